@@ -1,0 +1,127 @@
+"""Record what the installed steadfit offers, for tests/test_released.py to hold later ones to.
+
+    python tools/pin_release.py tests/fixtures/release1
+
+Run it once for each release, with that release installed. A folder is never written again.
+"""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import json
+import pickle
+import sys
+from pathlib import Path
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from distributed import Client
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import steadfit
+from steadfit import LDL4C, LDL4CCV, RGDR
+from steadfit.dask import DaskLDL4C, DaskRGDR
+from steadfit.datasets import make_label_distributions
+
+MODULES = ("", ".dask", ".datasets", ".metrics", ".model_selection", ".plot")
+METHODS = ("predict", "predict_proba", "transform", "score_samples", "embed")
+
+
+def parameters(function: Any) -> list[list[str | None]]:
+    """Each parameter's name, kind and default."""
+    return [
+        [p.name, p.kind.name, None if p.default is p.empty else repr(p.default)]
+        for p in inspect.signature(function).parameters.values()
+    ]
+
+
+def interface() -> dict[str, Any]:
+    """The parameters of every public function, class and method that steadfit defines."""
+    found = {}
+    for suffix in MODULES:
+        module = importlib.import_module(f"steadfit{suffix}")
+        for name in module.__all__:
+            member = getattr(module, name)
+            found[f"{module.__name__}:{name}"] = parameters(member) if callable(member) else None
+            if inspect.isclass(member):
+                for method_name, method in inspect.getmembers(member, inspect.isfunction):
+                    if method_name[0] != "_" and method.__module__.startswith("steadfit"):
+                        found[f"{module.__name__}:{name}.{method_name}"] = parameters(method)
+    return found
+
+
+def fitted_attributes(estimator: Any) -> dict[str, Any]:
+    names = [name for name in dir(estimator) if name.endswith("_") and name[0] != "_"]
+    attributes = {name: getattr(estimator, name) for name in names if hasattr(estimator, name)}
+    if "estimators_" in attributes:
+        attributes["estimators_"] = list(map(fitted_attributes, estimator.estimators_))
+    return attributes
+
+
+def fit_each_kind(X: Any, D: Any) -> dict[str, tuple[Any, str]]:
+    """Each kind of fitted estimator, with the container of its rows."""
+    frame, sparse = pd.DataFrame(X, columns=list("abcdef")), sp.csr_matrix(X)
+    named = pd.DataFrame(D, columns=["jazz", "pop", "rock"])
+    chunked = da.from_array(X, chunks=(40, -1))
+    search = {"gammas": [0.05, 0.2], "alphas": [0.3, 3.0], "margins": [0.3], "cv": 3}
+    search |= {"n_best": 10, "n_landmarks": 20, "search_landmarks": 10}
+    pipeline = make_pipeline(StandardScaler(), RGDR(4), LDL4C())
+    return {
+        "linear": (LDL4C().fit(X, D), "array"),
+        "linear_named": (LDL4C(calibrate=True).fit(frame, named), "frame"),
+        "linear_sparse": (LDL4C(standardize=True).fit(sparse, D), "sparse"),
+        "kl": (LDL4C(1.0, loss="kl", entropy_weighting=False, margin_weight=0).fit(X, D), "array"),
+        "hinge": (LDL4C(1.0, margin_loss="hinge", standardize=False).fit(X, D), "array"),
+        "rbf": (LDL4C(kernel="rbf", n_landmarks=20).fit(X, D), "array"),
+        "laplacian_sparse": (LDL4C(kernel="laplacian", n_landmarks=20).fit(sparse, D), "sparse"),
+        "search": (LDL4CCV(**search, calibrate=True).fit(frame, named), "frame"),
+        "search_linear": (LDL4CCV(kernels=["linear"], cv=3).fit(X, D), "array"),
+        "rgdr": (RGDR(3).fit(X), "array"),
+        "rgdr_named": (RGDR(0.8).fit(frame), "frame"),
+        "rgdr_sparse": (RGDR(2, graph_weight=0).fit(sparse), "sparse"),
+        "dask_ldl4c": (DaskLDL4C().fit(chunked, da.from_array(D, chunks=(40, -1))), "array"),
+        "dask_rgdr": (DaskRGDR(3).fit(chunked), "array"),
+        "pipeline": (pipeline.fit(X, D), "array"),
+    }
+
+
+def outputs(estimator: Any, rows: Any) -> dict[str, Any]:
+    methods = [name for name in METHODS if hasattr(estimator, name)]
+    if not hasattr(estimator, "embedding_"):
+        methods = [name for name in methods if name != "embed"]
+    return {name: np.asarray(getattr(estimator, name)(rows)) for name in methods}
+
+
+def main(folder: Path) -> None:
+    folder.mkdir()
+    lines = [f" {json.dumps(name)}: {json.dumps(entry)}" for name, entry in interface().items()]
+    (folder / "interface.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    X, D = make_label_distributions(80, 6, 3, n_votes=9, random_state=0)
+    X = X * [6, 4, 3, 1, 0.5, 0.5]
+    rows = {"array": X, "frame": pd.DataFrame(X, columns=list("abcdef"))}
+    rows["sparse"] = sp.csr_matrix(X)
+    expected: dict[str, Any] = {"X": X, "D": D, "models": {}}
+    for name, (fitted, container) in fit_each_kind(X, D).items():
+        pickled = pickle.dumps(fitted, protocol=4)
+        (folder / f"{name}.pickle").write_bytes(pickled)
+        estimator = pickle.loads(pickled)  # without what stays on a cluster
+        if name != "pipeline":
+            steadfit.save(estimator, folder / f"{name}.npz")
+        expected["models"][name] = {
+            "container": container,
+            "attributes": fitted_attributes(estimator),
+            "outputs": outputs(estimator, rows[container]),
+        }
+    (folder / "expected.pickle").write_bytes(pickle.dumps(expected, protocol=4))
+    others = [LDL4C(alpha=2.0), LDL4CCV(cv=4), RGDR(3), RGDR(3).fit(X).outlier_map(X)]
+    (folder / "others.pickle").write_bytes(pickle.dumps(others, protocol=4))
+
+
+if __name__ == "__main__":
+    with Client(processes=False, dashboard_address=None):
+        main(Path(sys.argv[1]))
