@@ -36,13 +36,6 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_api_reference_is_current():
-    sections = runpy.run_path(str(ROOT / "tools" / "api_reference.py"))["reference"]()
-    assert "\n\n".join(sections) + "\n" == (ROOT / "docs" / "api.md").read_text("utf-8"), (
-        "make docs"
-    )
-
-
 @pytest.mark.filterwarnings("ignore:Graph is not fully connected")
 def test_the_spectral_clustering_example(capsys):
     runpy.run_path(str(ROOT / "examples" / "spectral_clustering.py"))

@@ -1,6 +1,7 @@
 find_package(benchmark REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(isa IN LISTS STEADFIT_ISAS)
-  add_executable(bench_${isa} peaks.cpp ldl.cpp linear.cpp graph.cpp)
+  add_executable(bench_${isa} ${sources})
   steadfit_configure(bench_${isa} ${isa})
   set_target_properties(bench_${isa} PROPERTIES UNITY_BUILD ON)
   target_link_libraries(bench_${isa} PRIVATE benchmark::benchmark_main)

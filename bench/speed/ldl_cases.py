@@ -32,7 +32,8 @@ def _fingerprint(result: tuple[Any, ...]) -> str:
 
 
 def evaluate_native(shape: Shape, dtype: Any, inputs: Inputs) -> Work:
-    from steadfit._backend import Loss, get_kernels
+    from steadfit._backend import get_kernels
+    from steadfit._backend.types.ldl import Loss
 
     (X, D), kernels = _data(shape, dtype, inputs), get_kernels()
     top, _, entropy = kernels.label_statistics(D)

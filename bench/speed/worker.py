@@ -12,10 +12,14 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from . import ldl_cases, problems, rgdr_cases
+from . import cells_cases, crowd_cases, ldl_cases, problems, rgdr_cases
 from .case import Inputs, Work
 
-CASES = {case.name: case for case in ldl_cases.CASES + rgdr_cases.CASES}
+CASES = {
+    case.name: case
+    for area in (ldl_cases, crowd_cases, rgdr_cases, cells_cases)
+    for case in area.CASES
+}
 
 
 def resident_bytes(field: str) -> float:

@@ -4,6 +4,7 @@
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
 
 #include <stdexcept>
 
@@ -70,7 +71,10 @@ auto run(int threads, Kernel&& kernel) {
 }
 
 void bind_ldl(py::module_& module);
-void bind_linear(py::module_& module);
+void bind_crowd(py::module_& module);
+void bind_affine(py::module_& module);
+void bind_subspace(py::module_& module);
+void bind_cells(py::module_& module);
 void bind_neighbors(py::module_& module);
 void bind_graph(py::module_& module);
 

@@ -29,7 +29,10 @@ PYBIND11_MODULE(STEADFIT_MODULE, module) {
   module.attr("openmp") = false;
 #endif
   bind_ldl(module);
-  bind_linear(module);
+  bind_crowd(module);
+  bind_affine(module);
+  bind_subspace(module);
+  bind_cells(module);
   bind_neighbors(module);
   bind_graph(module);
 }

@@ -3,22 +3,23 @@
 import importlib
 from types import ModuleType
 
-from steadfit._ldl.cv import LDL4CCV
-from steadfit._ldl.estimator import LDL4C
-from steadfit._rgdr.estimator import RGDR
-from steadfit._rgdr.outliers import OutlierMap
+from steadfit import _crowd, _detector, _ldl, _rgdr, metrics  # noqa: F401
+from steadfit._crowd import *  # noqa: F403
+from steadfit._detector import *  # noqa: F403
+from steadfit._ldl import *  # noqa: F403
+from steadfit._rgdr import *  # noqa: F403
 from steadfit._storage import load, save
 from steadfit._versions import show_versions
 
 __version__ = "0.1.0"
-__all__ = ["LDL4C", "LDL4CCV", "RGDR", "OutlierMap", "load", "save", "show_versions"]
-
-# Pickles then name the public path, and survive a change of the private layout.
-for _public in (LDL4C, LDL4CCV, RGDR, OutlierMap):
-    _public.__module__ = __name__
+__all__ = ["load", "save", "show_versions"]
+__all__ += _ldl.__all__
+__all__ += _crowd.__all__
+__all__ += _rgdr.__all__
+__all__ += _detector.__all__
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name in ("dask", "datasets", "plot"):
+    if name in ("dask", "datasets", "model_selection", "plot"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,101 +2,20 @@
 
 from __future__ import annotations
 
-import math
 import time
 import warnings
 from collections.abc import Callable
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from steadfit._backend import Kernels, get_kernels
-from steadfit._checks import Array, require_finite
-
-_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
-
-
-def check_option(name: str, value: Any, *options: Any) -> None:
-    if not (isinstance(value, str | bool | np.bool_) and value in options):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}.")
-
-
-def check_number(
-    name: str,
-    value: Any,
-    low: float,
-    *,
-    above: bool = False,
-    integer: bool = False,
-    also: tuple[Any, ...] = (),
-) -> None:
-    """Require a finite number of at least `low` (or `above` it), or one of the values in `also`."""
-    if isinstance(value, str | Real | None) and value in also:
-        return
-    if isinstance(value, Integral if integer else Real) and not isinstance(value, bool):
-        number = float(value)
-        if math.isfinite(number) and (number > low if above else number >= low):
-            return
-    wanted = f"{'an integer' if integer else 'a number'} {'>' if above else '>='} {low}"
-    raise ValueError(f"{name} must be {' or '.join([wanted, *map(repr, also)])}; got {value!r}.")
-
-
-def check_features(X: Any, estimator: Any = None, min_rows: int = 1) -> Any:
-    """Return a float32 or float64 array, or a canonical float64 CSR matrix. NaN is not checked."""
-    if np.ma.is_masked(X):
-        X = X.astype(np.float64).filled(np.nan)
-    try:
-        X = check_array(
-            X,
-            accept_sparse="csr",
-            dtype=_FLOATS,
-            ensure_all_finite=False,
-            ensure_min_samples=min_rows,
-            estimator=estimator,
-            input_name="X",
-        )
-    except (TypeError, ValueError) as error:
-        others = (
-            list(X.select_dtypes(exclude=["number", "bool"])) if hasattr(X, "select_dtypes") else []
-        )
-        if not others:
-            raise
-        raise ValueError(
-            f"X has columns that are not numeric: {others[:10]} ({error}). Drop or encode them."
-        ) from error
-    if not sp.issparse(X):
-        return X
-    # The kernels trust these indices, and SciPy does not check them when it builds a matrix.
-    starts, columns = X.indptr, X.indices
-    if (
-        X.shape[1] >= 2**31
-        or starts[0] != 0
-        or starts[-1] > min(len(columns), len(X.data))
-        or (np.diff(starts) < 0).any()
-        or (len(columns) and not 0 <= columns.min() <= columns.max() < X.shape[1])
-    ):
-        raise ValueError(
-            "X is not a valid CSR matrix with fewer than 2**31 columns: check its indices."
-        )
-    X = sp.csr_matrix(X, dtype=np.float64)
-    if not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
-    return X
-
-
-def finite_result(result: Array | None, X: Any, first_row: int = 0) -> Array:
-    """Return what `Kernels.affine` gave, or raise with the reason why it gave nothing."""
-    if result is None:
-        require_finite(X, "X", first_row)
-        raise ValueError(f"X holds values too large for {X.dtype}. Rescale or drop those rows.")
-    return result
+from steadfit._validation.features import FLOATS, check_features
+from steadfit._validation.parameters import check_number, check_option
 
 
 class Estimator(BaseEstimator):
@@ -182,7 +101,7 @@ class Estimator(BaseEstimator):
             type(X) is np.ndarray
             and X.ndim == 2
             and X.shape[1] == state.get("n_features_in_")
-            and X.dtype in _FLOATS
+            and X.dtype in FLOATS
             and len(X)
             and "feature_names_in_" not in state
         ):

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from steadfit import LDL4C, RGDR, __version__
-from steadfit._checks import Array
+from steadfit._typing import Array
 from steadfit._versions import describe_backend
 
 __all__ = ["main"]

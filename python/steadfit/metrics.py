@@ -11,7 +11,8 @@ import numpy as np
 from scipy.special import rel_entr
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from steadfit._checks import Array, as_floats, check_distributions, check_sample_weight
+from steadfit._typing import Array
+from steadfit._validation.values import as_floats, check_distributions, check_sample_weight
 
 __all__ = [
     "canberra",

@@ -13,7 +13,7 @@ from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.utils import _safe_indexing, check_random_state, check_scalar, get_tags, indexable
 from sklearn.utils.parallel import Parallel, delayed
 
-from steadfit._checks import Array
+from steadfit._typing import Array
 from steadfit.metrics import _classes, _match_labels, _read_target
 
 __all__ = ["DistributionKFold", "cross_val_predict_proba"]

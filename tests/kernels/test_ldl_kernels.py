@@ -8,8 +8,9 @@ from scipy.spatial.distance import cdist
 from scipy.stats import entropy
 
 from oracles import paper_objective
-from steadfit._backend import Kernels, Loss
+from steadfit._backend import Kernels
 from steadfit._backend.native import NativeKernels
+from steadfit._backend.types.ldl import Loss
 
 REFERENCE = Kernels()
 seeds = st.integers(0, 2**31)

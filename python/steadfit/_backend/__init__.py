@@ -8,9 +8,8 @@ import warnings
 from steadfit._backend import loader
 from steadfit._backend.native import NativeKernels
 from steadfit._backend.reference import Kernels
-from steadfit._backend.types import Evaluation, Laplacian, Loss, Neighbors
 
-__all__ = ["Evaluation", "Kernels", "Laplacian", "Loss", "Neighbors", "get_kernels"]
+__all__ = ["Kernels", "get_kernels"]
 
 
 @functools.cache

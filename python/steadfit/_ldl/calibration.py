@@ -8,9 +8,9 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import softmax
 
-from steadfit._backend import Loss
-from steadfit._checks import Array
+from steadfit._backend.types.ldl import Loss
 from steadfit._ldl.problem import Problem
+from steadfit._typing import Array
 
 _LOG_RANGE = (-7.0, 3.0)
 _TOLERANCE = 1e-10

@@ -9,11 +9,14 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
 from steadfit._backend import Kernels
-from steadfit._checks import Array, require_finite
-from steadfit._estimator import Estimator, check_features, check_number, check_option, finite_result
+from steadfit._estimator import Estimator
 from steadfit._ldl.rows import Rows, check_target, make_rows
 from steadfit._ldl.similarity import Similarity
-from steadfit._resources import single_threaded_blas
+from steadfit._runtime.blas import single_threaded_blas
+from steadfit._typing import Array
+from steadfit._validation.features import check_features, finite_result
+from steadfit._validation.parameters import check_number, check_option
+from steadfit._validation.values import require_finite
 from steadfit.metrics import get_scorer
 
 KERNELS = ("linear", "rbf", "laplacian")

@@ -12,8 +12,6 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from scipy.stats import rankdata
 
-from steadfit._checks import Array
-from steadfit._estimator import check_number
 from steadfit._ldl import grid
 from steadfit._ldl.classifier import DistributionClassifier, model_logits
 from steadfit._ldl.ensemble import HeldOut, equal_voices
@@ -25,8 +23,11 @@ from steadfit._ldl.problem import Problem, pack_rows, working_dtype
 from steadfit._ldl.rows import Rows, Summary, summarise
 from steadfit._ldl.search import Budget, Family, Judge, Trial, run_fold
 from steadfit._ldl.similarity import Similarity
-from steadfit._resources import map_in_threads, single_threaded_blas
-from steadfit._shards import InMemory
+from steadfit._runtime.blas import single_threaded_blas
+from steadfit._runtime.shards import InMemory
+from steadfit._runtime.threads import map_in_threads
+from steadfit._typing import Array
+from steadfit._validation.parameters import check_number
 
 
 class LDL4CCV(DistributionClassifier):

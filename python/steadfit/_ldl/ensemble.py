@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import log_softmax
 
-from steadfit._checks import Array
 from steadfit._ldl.calibration import temperature_on_logits
 from steadfit._ldl.rows import Rows
 from steadfit._ldl.search import Trial, calibration_rows
+from steadfit._typing import Array
 
 _LIKELIHOOD_WEIGHT = 0.5
 

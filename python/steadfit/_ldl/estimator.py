@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._checks import Array
-from steadfit._estimator import check_number, check_option, finite_result
 from steadfit._ldl.calibration import temperature_on_problem
 from steadfit._ldl.classifier import KERNELS, DistributionClassifier, model_logits
 from steadfit._ldl.features import (
@@ -21,8 +19,12 @@ from steadfit._ldl.problem import Objective, Problem, pack_rows, resolve_objecti
 from steadfit._ldl.rows import Rows, Summary, summarise
 from steadfit._ldl.similarity import Similarity
 from steadfit._ldl.solver import solve
-from steadfit._resources import require_memory, single_threaded_blas
-from steadfit._shards import InMemory, Shards
+from steadfit._runtime.blas import single_threaded_blas
+from steadfit._runtime.memory import require_memory
+from steadfit._runtime.shards import InMemory, Shards
+from steadfit._typing import Array
+from steadfit._validation.features import finite_result
+from steadfit._validation.parameters import check_number, check_option
 
 
 class LDL4C(DistributionClassifier):

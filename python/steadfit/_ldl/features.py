@@ -10,12 +10,12 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from steadfit._backend import Kernels
-from steadfit._checks import Array
 from steadfit._ldl.rows import Rows, Summary
 from steadfit._ldl.sampling import sample_covariance, sample_rows
 from steadfit._ldl.similarity import Landmarks, Similarity
-from steadfit._resources import require_memory
-from steadfit._shards import Shards, distinct_rows
+from steadfit._runtime.memory import require_memory
+from steadfit._runtime.shards import Shards, distinct_rows
+from steadfit._typing import Array
 
 # Added to the kernel's diagonal, which is singular when landmarks nearly coincide.
 _JITTER = 1e-7

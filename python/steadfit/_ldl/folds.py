@@ -14,13 +14,13 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing
 
 from steadfit import metrics
-from steadfit._checks import Array
 from steadfit._ldl.calibration import temperature_on_problem
 from steadfit._ldl.estimator import LDL4C
 from steadfit._ldl.features import FeatureMap
 from steadfit._ldl.problem import Problem
 from steadfit._ldl.rows import Rows
 from steadfit._ldl.search import Judge
+from steadfit._typing import Array
 from steadfit.model_selection import DistributionKFold
 
 Fold = tuple[Array, Array]

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from steadfit._backend import Kernels
-from steadfit._estimator import check_number, check_option
 from steadfit._ldl.classifier import KERNELS
 from steadfit._ldl.features import (
     FeatureMap,
@@ -21,8 +20,9 @@ from steadfit._ldl.problem import Objective, default_margin, resolve_objective
 from steadfit._ldl.rows import Rows, Summary
 from steadfit._ldl.search import Family
 from steadfit._ldl.similarity import Similarity
-from steadfit._resources import map_in_threads
-from steadfit._shards import InMemory
+from steadfit._runtime.shards import InMemory
+from steadfit._runtime.threads import map_in_threads
+from steadfit._validation.parameters import check_number, check_option
 
 # Multiples of the values that LDL4C would choose.
 _GAMMAS = {"rbf": (0.25, 1.0, 3.0), "laplacian": (1.0, 3.0)}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steadfit._backend import Kernels
-from steadfit._checks import Array
+from steadfit._typing import Array
 
 _MEMORY = 10
 _MEMORY_BYTES = 1 << 30

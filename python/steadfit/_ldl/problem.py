@@ -8,12 +8,13 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
 
-from steadfit._backend import Evaluation, Kernels, Loss
-from steadfit._checks import Array
+from steadfit._backend import Kernels
+from steadfit._backend.types.ldl import Evaluation, Loss
 from steadfit._ldl.features import FeatureMap, LinearMap
 from steadfit._ldl.lbfgs import LBFGS, Point
 from steadfit._ldl.rows import Rows, Summary
-from steadfit._shards import Shards
+from steadfit._runtime.shards import Shards
+from steadfit._typing import Array
 
 _FLOAT32_FROM_ENTRIES = 1 << 18
 

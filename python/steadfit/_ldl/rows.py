@@ -10,15 +10,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from steadfit._backend import Kernels
-from steadfit._checks import (
-    Array,
+from steadfit._runtime.memory import require_memory, row_blocks
+from steadfit._runtime.shards import Shards, add_fieldwise
+from steadfit._typing import Array
+from steadfit._validation.values import (
     check_distributions,
     check_weight_values,
     require_finite,
     require_some_weight,
 )
-from steadfit._resources import require_memory, row_blocks
-from steadfit._shards import Shards, add_fieldwise
 
 # Top-two gaps are counted in bins, so that their median can be found across machines.
 _GAP_BINS = 2000

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from steadfit._checks import Array
 from steadfit._ldl.rows import Rows
-from steadfit._shards import Shards, draw_rows, stack_rows
+from steadfit._runtime.shards import Shards, draw_rows, stack_rows
+from steadfit._typing import Array
 
 
 def sample_rows(shards: Shards[Rows], count: int, rng: np.random.Generator) -> tuple[Any, Array]:

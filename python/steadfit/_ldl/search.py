@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from steadfit._backend import Kernels
-from steadfit._checks import Array
 from steadfit._ldl.features import FeatureMap
 from steadfit._ldl.problem import Objective, Packed, Problem, pack_targets
 from steadfit._ldl.rows import Rows, Summary
 from steadfit._ldl.solver import SMOOTHING, solve
-from steadfit._resources import single_threaded_blas
-from steadfit._shards import InMemory
+from steadfit._runtime.blas import single_threaded_blas
+from steadfit._runtime.shards import InMemory
+from steadfit._typing import Array
 
 # The held-out logits that a fold keeps of each candidate, for calibration.
 _KEPT_LOGITS = 20_000

@@ -9,8 +9,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from steadfit._backend import Kernels
-from steadfit._checks import Array
-from steadfit._resources import map_in_threads, row_blocks
+from steadfit._runtime.memory import row_blocks
+from steadfit._runtime.threads import map_in_threads
+from steadfit._typing import Array
 
 
 class Landmarks:

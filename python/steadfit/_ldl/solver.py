@@ -7,9 +7,9 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from steadfit._checks import Array
 from steadfit._ldl.lbfgs import LBFGS, Point
 from steadfit._ldl.problem import Objective, Problem
+from steadfit._typing import Array
 
 # The width over which kinks are rounded, in margins, at each stage.
 SMOOTHING = tuple(0.3 * 0.1**stage for stage in range(9))

@@ -8,9 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from steadfit._backend import Kernels
-from steadfit._checks import Array, require_finite
-from steadfit._estimator import finite_result
-from steadfit._resources import row_blocks
+from steadfit._runtime.memory import row_blocks
+from steadfit._typing import Array
+from steadfit._validation.features import finite_result
+from steadfit._validation.values import require_finite
 
 # Larger values could overflow in a sum of squares.
 _LARGEST = 1e140

@@ -11,9 +11,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from steadfit._checks import Array
-from steadfit._estimator import Estimator, check_features, check_number, check_option
-from steadfit._resources import require_memory, single_threaded_blas
+from steadfit._estimator import Estimator
 from steadfit._rgdr import data, patch
 from steadfit._rgdr.data import Subspace
 from steadfit._rgdr.extension import attach
@@ -21,7 +19,12 @@ from steadfit._rgdr.fitting import Fit, Fitter, Settings
 from steadfit._rgdr.neighbors import APPROXIMATE_FROM_ROWS, Search
 from steadfit._rgdr.outliers import OutlierMap
 from steadfit._rgdr.patch import Block, Patch, Plan, Scales
-from steadfit._shards import InMemory, Shards
+from steadfit._runtime.blas import single_threaded_blas
+from steadfit._runtime.memory import require_memory
+from steadfit._runtime.shards import InMemory, Shards
+from steadfit._typing import Array
+from steadfit._validation.features import check_features
+from steadfit._validation.parameters import check_number, check_option
 
 
 class RGDR(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):

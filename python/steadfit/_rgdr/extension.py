@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from steadfit._backend import Kernels
-from steadfit._checks import Array
 from steadfit._rgdr.data import row_norms
 from steadfit._rgdr.patch import Scales, row_weights
+from steadfit._typing import Array
 
 # A fixed count, so that a row's result does not depend on its batch.
 _STEPS = 5

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadfit._checks import Array
 from steadfit._rgdr import data, patch, start
 from steadfit._rgdr.data import Subspace
 from steadfit._rgdr.outliers import OutlierModel, fit_outlier_model
 from steadfit._rgdr.patch import Block, Patch, Plan, Scales
 from steadfit._rgdr.scales import choose_scales
 from steadfit._rgdr.solver import solve
-from steadfit._shards import Shards, distinct_rows, draw_rows, stack_rows
+from steadfit._runtime.shards import Shards, distinct_rows, draw_rows, stack_rows
+from steadfit._typing import Array
 
 _CUTOFF_ROWS = 20_000
 

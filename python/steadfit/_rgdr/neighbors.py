@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadfit._backend import Kernels, Neighbors
-from steadfit._checks import Array
+from steadfit._backend import Kernels
+from steadfit._backend.types.graph import Neighbors
+from steadfit._typing import Array
 
 # With neighbors="auto", the search is approximate from this many rows.
 APPROXIMATE_FROM_ROWS = 20_000

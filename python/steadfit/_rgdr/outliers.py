@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtr, chdtri, fdtri, ndtri
 
-from steadfit._checks import Array
 from steadfit._rgdr.data import row_norms
-from steadfit._shards import distinct_rows
+from steadfit._runtime.shards import distinct_rows
+from steadfit._typing import Array
 
 _REWEIGHT_LEVEL = 0.99
 

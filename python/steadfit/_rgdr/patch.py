@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from steadfit._backend import Kernels, Neighbors
-from steadfit._checks import Array
+from steadfit._backend import Kernels
+from steadfit._backend.types.graph import Neighbors
 from steadfit._rgdr import data
 from steadfit._rgdr.data import Subspace
 from steadfit._rgdr.neighbors import Search
+from steadfit._typing import Array
 
 # Each solve starts from the last Z, and the next iteration corrects what it leaves.
 _SOLVE_TOLERANCE = 0.05

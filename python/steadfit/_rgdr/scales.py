@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from steadfit._backend.reference_graph import geman_mcclure
-from steadfit._checks import Array
-from steadfit._resources import row_blocks
+from steadfit._backend.reference.graph import geman_mcclure
 from steadfit._rgdr import data
 from steadfit._rgdr.data import Subspace
 from steadfit._rgdr.outliers import distance_cutoff
 from steadfit._rgdr.patch import Patch, Plan, Scales, connect, smooth
 from steadfit._rgdr.start import Start
-from steadfit._shards import Shards
+from steadfit._runtime.memory import row_blocks
+from steadfit._runtime.shards import Shards
+from steadfit._typing import Array
 
 _MEDIAN_ROWS = 50_000
 

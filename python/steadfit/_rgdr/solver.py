@@ -8,7 +8,7 @@ from typing import NamedTuple
 from steadfit._rgdr import patch
 from steadfit._rgdr.data import Subspace, orthonormalise
 from steadfit._rgdr.patch import Patch, Plan, Scales
-from steadfit._shards import Shards
+from steadfit._runtime.shards import Shards
 
 
 class Solution(NamedTuple):

@@ -10,8 +10,8 @@ import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import randomized_svd
 
-from steadfit._checks import Array
 from steadfit._rgdr.data import Subspace, orthonormalise, row_norms
+from steadfit._typing import Array
 
 _TRUSTED_SHARE = 0.55
 _DIRECTIONS = 250

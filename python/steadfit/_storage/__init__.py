@@ -6,19 +6,18 @@ import os
 from typing import Any
 
 from steadfit._storage.archive import read_archive, write_archive
-from steadfit._storage.codec import decode, encode
-from steadfit._storage.models import describe, restore
+from steadfit._storage.estimators import read_estimator, write_estimator
 
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted `LDL4C`, `LDL4CCV` or `RGDR` to exactly `path`, atomically.
+    """Write a fitted steadfit estimator to exactly `path`, atomically.
 
     A Dask estimator is saved as its ordinary counterpart. Parameters that are code or live objects
     (a callable `scoring`, a splitter as `cv`, a ``RandomState``) cannot be stored. They do not
     affect the fitted model, and are saved as their defaults, with a warning.
     """
     arrays: dict[str, Any] = {}
-    write_archive(path, encode(describe(estimator), arrays), arrays)
+    write_archive(path, write_estimator(estimator, arrays), arrays)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -26,9 +25,9 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Raises ValueError if the file is truncated, altered, of another kind, or from a newer format.
     """
-    tree, arrays = read_archive(path)
+    tree, arrays, version = read_archive(path)
     try:
-        return restore(decode(tree, arrays))
+        return read_estimator(tree, arrays, version)
     except (
         ValueError,
         TypeError,

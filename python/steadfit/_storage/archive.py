@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._checks import Array
+from steadfit._typing import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MAGIC = "steadfit"
 # Booleans, numbers and text: nothing that needs pickle.
 PLAIN_KINDS = "biufUSMm"
@@ -59,7 +59,7 @@ def write_archive(path: str | os.PathLike[str], tree: Any, arrays: dict[str, Arr
         temporary.unlink(missing_ok=True)
 
 
-def read_archive(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Array]]:
+def read_archive(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Array], int]:
     with open(path, "rb") as file:
         try:
             return _read(file)
@@ -81,7 +81,7 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Array]]:
             ) from error
 
 
-def _read(file: io.BufferedReader) -> tuple[Any, dict[str, Array]]:
+def _read(file: io.BufferedReader) -> tuple[Any, dict[str, Array], int]:
     with zipfile.ZipFile(file) as archive:
         entries = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
         if "header" not in entries:
@@ -97,8 +97,8 @@ def _read(file: io.BufferedReader) -> tuple[Any, dict[str, Array]]:
         header = json.loads(_read_array(archive, entries["header"]).tobytes())
         if not isinstance(header, dict) or header.get("format") != _MAGIC:
             raise _Unreadable("is not a steadfit model: its header is of another kind.")
-        version = header.get("format_version")
-        if version != FORMAT_VERSION:
+        version: Any = header.get("format_version")
+        if version not in range(1, FORMAT_VERSION + 1):
             raise _Unreadable(
                 f"has format version {version!r}, and this steadfit reads up to {FORMAT_VERSION}. "
                 "If it is from a newer release, upgrade steadfit."
@@ -106,7 +106,7 @@ def _read(file: io.BufferedReader) -> tuple[Any, dict[str, Array]]:
         members = {name: _read_array(archive, entry) for name, entry in entries.items()}
     if members.pop("checksum", np.empty(0)).tobytes() != _checksum(members).tobytes():
         raise _Unreadable("was altered or damaged after it was saved: its checksum does not match.")
-    return header.get("model"), members
+    return header.get("model"), members, version
 
 
 def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:

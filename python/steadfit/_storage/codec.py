@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.base import BaseEstimator
 
-from steadfit._checks import Array
-from steadfit._estimator import check_features
 from steadfit._storage.archive import PLAIN_KINDS
+from steadfit._typing import Array
+from steadfit._validation.features import check_features
 
 
-def encode(value: Any, arrays: dict[str, Array]) -> Any:
-    """Return JSON for `value`, adding its arrays to `arrays`. Other objects are a TypeError."""
+def encode(value: Any, arrays: dict[str, Array], describe: Callable[[Any], Any]) -> Any:
+    """Return JSON for `value`, adding its arrays to `arrays`. Other objects are a TypeError.
+
+    `describe` gives the plain data for an estimator. An array that occurs twice is stored once.
+    """
+
+    def each(items: Any) -> list[Any]:
+        return [encode(item, arrays, describe) for item in items]
+
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
@@ -22,25 +31,34 @@ def encode(value: Any, arrays: dict[str, Array]) -> Any:
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, list | range):
-        return [encode(item, arrays) for item in value]
+        return each(value)
     if isinstance(value, tuple):
-        return {"tuple": encode(list(value), arrays)}
+        return {"tuple": each(value)}
     if isinstance(value, dict):
-        return {"dict": {key: encode(item, arrays) for key, item in value.items()}}
+        if all(isinstance(key, str) for key in value):
+            return {"dict": dict(zip(value, each(value.values()), strict=True))}
+        return {"pairs": each(map(list, value.items()))}
     if sp.issparse(value):
-        return {"csr": encode([value.data, value.indices, value.indptr, list(value.shape)], arrays)}
+        return {"csr": each([value.data, value.indices, value.indptr, list(value.shape)])}
     if isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1:
-        return {"objects": encode(list(value), arrays)}
+        return {"objects": each(value)}
     if isinstance(value, np.ndarray) and value.dtype.kind in PLAIN_KINDS:
         name = next((name for name, known in arrays.items() if known is value), f"a{len(arrays)}")
         arrays[name] = value
         return {"array": name}
+    if isinstance(value, BaseEstimator):
+        return {"estimator": encode(describe(value), arrays, describe)}
     raise TypeError(f"A {type(value).__name__} cannot be saved without pickle: {value!r}.")
 
 
-def decode(tree: Any, arrays: dict[str, Array]) -> Any:
+def decode(tree: Any, arrays: dict[str, Array], restore: Callable[[Any], Any]) -> Any:
+    """The inverse of `encode`; `restore` is that of its `describe`."""
+
+    def each(items: Any) -> list[Any]:
+        return [decode(item, arrays, restore) for item in items]
+
     if isinstance(tree, list):
-        return [decode(item, arrays) for item in tree]
+        return each(tree)
     if not isinstance(tree, dict):
         return tree
     ((tag, content),) = tree.items()
@@ -48,14 +66,18 @@ def decode(tree: Any, arrays: dict[str, Array]) -> Any:
         case "float":
             return float(content)
         case "tuple":
-            return tuple(decode(content, arrays))
+            return tuple(each(content))
         case "dict":
-            return {key: decode(item, arrays) for key, item in content.items()}
+            return dict(zip(content, each(content.values()), strict=True))
+        case "pairs":
+            return dict(each(content))
         case "objects":
-            return np.fromiter(decode(content, arrays), object)
+            return np.fromiter(each(content), object)
         case "array":
             return arrays[content].astype(arrays[content].dtype.newbyteorder("="), copy=False)
         case "csr":
-            values, columns, starts, shape = decode(content, arrays)
+            values, columns, starts, shape = each(content)
             return check_features(sp.csr_matrix((values, columns, starts), tuple(shape)))
+        case "estimator":
+            return restore(decode(content, arrays, restore))
     raise ValueError(f"unknown tag {tag!r}")

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.validation import check_is_fitted
 
+from steadfit._estimator import Estimator as Estimator
 from steadfit._ldl.cv import LDL4CCV
 from steadfit._ldl.estimator import LDL4C
 from steadfit._rgdr.estimator import RGDR
@@ -76,7 +77,7 @@ def describe(estimator: Any) -> dict[str, Any]:
     parameters = {}
     for name, value in estimator.get_params(deep=False).items():
         try:
-            encode(value, {})
+            encode(value, {}, describe)
             parameters[name] = value
         except TypeError:
             warnings.warn(

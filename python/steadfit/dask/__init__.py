@@ -12,5 +12,3 @@ from steadfit.dask._ldl import DaskLDL4C
 from steadfit.dask._rgdr import DaskRGDR
 
 __all__ = ["DaskLDL4C", "DaskRGDR"]
-
-DaskLDL4C.__module__ = DaskRGDR.__module__ = __name__

@@ -69,6 +69,12 @@ def aligned_weights(sample_weight: Any, X: da.Array) -> da.Array:
 
 def to_local(estimator: Any, cls: type, leave_out: tuple[str, ...] = ()) -> Any:
     check_is_fitted(estimator)
+    if hasattr(estimator, "_model"):
+        local = cls(**estimator.get_params(deep=False))
+        local._model = estimator._model
+        if hasattr(estimator, "_sklearn_output_config"):
+            local.set_output(**estimator._sklearn_output_config)
+        return local
     local = cls()
     vars(local).update(
         {name: value for name, value in vars(estimator).items() if name not in leave_out}
@@ -80,7 +86,8 @@ def model_for_blocks(estimator: Any, X: Any, array: da.Array) -> Any:
     """Check the names and width of X once; return a local model that takes its bare blocks."""
     model = estimator.to_local()
     validate_data(estimator, header(X, array), reset=False, skip_check_array=True)
-    vars(model).pop("feature_names_in_", None)
+    if hasattr(model, "feature_names_in_"):
+        del model.feature_names_in_
     return model
 
 
@@ -115,5 +122,6 @@ class _OnBlock:
             return np.empty((0, *self.trailing), self.dtype)
         # Where chunk lengths are unknown, an error can count rows only within its block.
         first_row = int(np.nan_to_num(block_info[0]["array-location"][0][0]))
-        result = self.function(self.model, self.model._check_new_rows(block), first_row)
+        fitted = [self.model._model] if hasattr(self.model, "_model") else []
+        result = self.function(self.model, self.model._check_new_rows(block, *fitted), first_row)
         return result.astype(self.dtype, copy=False)

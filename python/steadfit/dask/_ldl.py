@@ -9,12 +9,17 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from steadfit._backend import Kernels
-from steadfit._checks import Array, check_distributions, check_weight_values, require_some_weight
-from steadfit._estimator import check_features
 from steadfit._ldl.estimator import LDL4C
 from steadfit._ldl.rows import Rows, check_labels, column_labels, make_rows, one_hot
-from steadfit._resources import single_threaded_blas
-from steadfit._shards import Shards
+from steadfit._runtime.blas import single_threaded_blas
+from steadfit._runtime.shards import Shards
+from steadfit._typing import Array
+from steadfit._validation.features import check_features
+from steadfit._validation.values import (
+    check_distributions,
+    check_weight_values,
+    require_some_weight,
+)
 from steadfit.dask import _arrays
 from steadfit.dask._shards import distribute
 

@@ -8,13 +8,13 @@ import dask.array as da
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from steadfit._checks import Array
-from steadfit._estimator import check_features
-from steadfit._resources import single_threaded_blas
 from steadfit._rgdr import data, patch
 from steadfit._rgdr.estimator import RGDR, model_attributes
 from steadfit._rgdr.outliers import OutlierMap
 from steadfit._rgdr.patch import Block
+from steadfit._runtime.blas import single_threaded_blas
+from steadfit._typing import Array
+from steadfit._validation.features import check_features
 from steadfit.dask import _arrays
 from steadfit.dask._shards import OnCluster, distribute
 

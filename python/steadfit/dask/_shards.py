@@ -10,8 +10,8 @@ import dask.array as da
 import numpy as np
 from distributed import Client, Future, get_client, wait
 
-from steadfit._resources import single_threaded_blas
-from steadfit._shards import Part, Result, Shards, add_fieldwise
+from steadfit._runtime.blas import single_threaded_blas
+from steadfit._runtime.shards import Part, Result, Shards, add_fieldwise
 
 
 class _OnEachPart:

@@ -6,9 +6,9 @@ import hashlib
 import os
 from pathlib import Path
 
-from steadfit._checks import Array
+from steadfit._optional import require
+from steadfit._typing import Array
 from steadfit.datasets._matlab import load_mat
-from steadfit.datasets._optional import require
 
 _GITHUB = "https://raw.githubusercontent.com"
 _PYLDL = "SpriteMisaka/PyLDL/082937638e075b35d349a2e69e36219d52512dc8"

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils import check_random_state, check_scalar
 
-from steadfit._checks import Array
+from steadfit._typing import Array
 
 _KINDS = ("scattered", "cluster", "leverage", "pixels")
 

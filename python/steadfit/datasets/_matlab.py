@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from steadfit._checks import Array
+from steadfit._typing import Array
 from steadfit.datasets._matlab_formats import NUMERIC, open_mat
 
 # The first group with a match wins; two matches in one group are ambiguous.

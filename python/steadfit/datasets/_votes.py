@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadfit._checks import Array
-from steadfit.datasets._optional import require
+from steadfit._optional import require
+from steadfit._typing import Array
 
 # Drop what pasted text carries unseen, and narrow the full-width letters of East Asian keyboards.
 _PLAIN = dict.fromkeys([0, 0x200B, 0x2060, 0xFEFF]) | {c + 0xFEE0: c for c in range(0x21, 0x7F)}

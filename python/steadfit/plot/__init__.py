@@ -1,13 +1,8 @@
-"""Displays in the style of scikit-learn's: build one with `from_estimator`, and pass `ax=`."""
-
+from steadfit.plot import _labels, _tables
 from steadfit.plot._fitting import ConvergenceDisplay, CVPathDisplay
-from steadfit.plot._ldl import DistributionDisplay
-from steadfit.plot._rgdr import EmbeddingDisplay, OutlierMapDisplay
+from steadfit.plot._labels import *  # noqa: F403
+from steadfit.plot._tables import *  # noqa: F403
 
-__all__ = [
-    "CVPathDisplay",
-    "ConvergenceDisplay",
-    "DistributionDisplay",
-    "EmbeddingDisplay",
-    "OutlierMapDisplay",
-]
+__all__ = ["CVPathDisplay", "ConvergenceDisplay"]
+__all__ += _labels.__all__
+__all__ += _tables.__all__

@@ -23,6 +23,11 @@ class Display:
         return self.ax_
 
 
+def as_typed(text: Any) -> str:
+    """Users' text, escaped so that matplotlib does not read a pair of $ as a formula."""
+    return str(text).replace("$", r"\$")
+
+
 def final_step(estimator: Any, needs: str, kind: str) -> Any:
     """The fitted estimator itself, or the last step of a Pipeline; it must have `needs`."""
     step = estimator[-1] if isinstance(estimator, Pipeline) else estimator

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from steadfit._typing import Array
 
 
 def as_floats(values: Any, name: str) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._checks import check_distributions
+from steadfit._validation.values import check_distributions
 from steadfit.metrics import _as_distributions, _match_labels, _read_target
 from steadfit.plot._base import Display, final_step
 

@@ -6,9 +6,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
-from steadfit._backend.types import Laplacian, Neighbors
-from steadfit._checks import Array
-from steadfit._resources import row_blocks
+from steadfit._backend.types.graph import Laplacian, Neighbors
+from steadfit._runtime.memory import row_blocks
+from steadfit._typing import Array
 
 
 class GraphKernels:

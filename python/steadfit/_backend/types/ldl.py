@@ -1,10 +1,10 @@
-"""The records that kernels take and return."""
+"""The records of LDL4C's kernels."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from steadfit._checks import Array
+from steadfit._typing import Array
 
 
 class Loss(NamedTuple):
@@ -26,19 +26,3 @@ class Evaluation(NamedTuple):
     smooth: float
     exact: float
     gradient: Array
-
-
-class Neighbors(NamedTuple):
-    """One row a point, ordered by squared distance and then by id."""
-
-    ids: Array
-    distances: Array
-
-
-class Laplacian(NamedTuple):
-    """diag(degrees) minus a CSR matrix, in which an entry may be stored twice."""
-
-    starts: Array
-    columns: Array
-    values: Array
-    degrees: Array

@@ -10,9 +10,9 @@ import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 from scipy.special import entr, log_softmax, logsumexp
 
-from steadfit._backend.types import Evaluation, Loss
-from steadfit._checks import Array
-from steadfit._resources import row_blocks
+from steadfit._backend.types.ldl import Evaluation, Loss
+from steadfit._runtime.memory import row_blocks
+from steadfit._typing import Array
 
 # What the first of tied labels keeps for itself, so that it wins when nothing else decides.
 _FIRST_LABELS_EDGE = 0.02

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from steadfit._checks import Array
+from steadfit._typing import Array
 
 Part = TypeVar("Part")
 Part_co = TypeVar("Part_co", covariant=True)

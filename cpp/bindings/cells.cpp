@@ -1,0 +1,7 @@
+#include "arrays.hpp"
+
+namespace steadfit::bindings {
+
+void bind_cells(py::module_&) {}
+
+}  // namespace steadfit::bindings

@@ -1,0 +1,16 @@
+"""The interface of the extension modules _core_portable, _core_avx2 and _core_avx512."""
+
+from typing import Protocol
+
+from steadfit._backend._core.affine import AffineCore
+from steadfit._backend._core.cells import CellCore
+from steadfit._backend._core.crowd import CrowdCore
+from steadfit._backend._core.graph import GraphCore
+from steadfit._backend._core.ldl import LDLCore
+from steadfit._backend._core.subspace import SubspaceCore
+
+class Core(AffineCore, SubspaceCore, LDLCore, GraphCore, CrowdCore, CellCore, Protocol):
+    compiler: str
+    openmp: bool
+    def cpu_supports(self, isa: str, /) -> bool: ...
+    def available_threads(self) -> int: ...

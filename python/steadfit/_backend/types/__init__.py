@@ -1,0 +1,1 @@
+"""The records that kernels take and return, a module for each area."""

@@ -1,0 +1,175 @@
+"""The bases of the estimators. An estimator is its parameters and one frozen model."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
+
+from steadfit import _frames
+from steadfit._backend import Kernels, get_kernels
+from steadfit._model import Fitted
+from steadfit._records import from_plain, to_plain
+from steadfit._runtime.progress import Progress
+from steadfit._validation.features import FLOATS, check_features
+from steadfit._validation.parameters import check_number, check_option
+
+
+class _NoModelYet:
+    """Answers for `_model` until a fit sets one, and so costs a fitted estimator nothing."""
+
+    def __get__(self, estimator: Any, owner: type) -> Any:
+        if estimator is None:
+            return self
+        raise NotFittedError(
+            f"This {owner.__name__} instance is not fitted yet. Call 'fit' with appropriate "
+            "arguments before using this estimator."
+        )
+
+
+class Estimator(BaseEstimator):
+    """Holds the model, a `Record` of the type `_model_type`.
+
+    `fit` assigns `_model` last, so an error or Ctrl-C leaves the earlier one whole. Any other
+    method reads `_model` once, so a refit in another thread cannot mix two.
+    """
+
+    _model: Any = _NoModelYet()
+    _model_type: ClassVar[Any]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def _check_parameters(self) -> None:
+        """Raise ValueError for the first parameter that is not valid."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model as plain data, so that a pickle names none of its classes."""
+        state = dict(super().__getstate__())
+        if "_model" in state:
+            state["_model"] = to_plain(state["_model"])
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = self._default_parameters() | state  # an older pickle lacks the newer parameters
+        if "_model" in state:
+            state["_model"] = from_plain(state["_model"])
+        elif "n_features_in_" in state:  # release 1 kept the fitted attributes themselves
+            names = [name for name in state if isinstance(getattr(type(self), name, None), Fitted)]
+            attributes = {name: state.pop(name) for name in names}
+            state["_model"] = self._model_from_release_1(attributes)
+        super().__setstate__(state)
+
+    @classmethod
+    def _default_parameters(cls) -> dict[str, Any]:
+        """With those of the bases, which a user's subclass may not list."""
+        return {
+            name: parameter.default
+            for base in reversed(cls.__mro__)
+            if issubclass(base, Estimator)
+            for name, parameter in inspect.signature(base.__init__).parameters.items()
+            if parameter.default is not parameter.empty
+        }
+
+    @classmethod
+    def _model_from_release_1(cls, attributes: dict[str, Any]) -> Any:
+        """The model that the fitted attributes of a format-1 file or pickle describe."""
+        raise ValueError(f"format 1 has no {cls.__name__}")
+
+
+class FeatureEstimator(Estimator):
+    """An estimator that runs the kernels on X. Its model's first field is `columns`."""
+
+    n_threads: int | None
+    backend: str
+    random_state: Any
+    verbose: int
+
+    n_features_in_ = Fitted("columns.count")
+    feature_names_in_ = Fitted("columns.names")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _check_parameters(self) -> None:
+        check_number("n_threads", self.n_threads, 1, integer=True, also=(None, -1))
+        check_option("backend", self.backend, "auto", "native", "numpy")
+        check_number("verbose", self.verbose, 0, integer=True, also=(False, True))
+        if not isinstance(self.random_state, np.random.RandomState | np.random.Generator):
+            check_number("random_state", self.random_state, 0, integer=True, also=(None,))
+
+    def _kernels(self) -> Kernels:
+        return get_kernels(self.backend, self.n_threads)
+
+    def _seed(self) -> int:
+        """None stands for 0, so that a fit is repeatable unless the user asks otherwise."""
+        if isinstance(self.random_state, np.random.Generator):
+            return int(self.random_state.integers(2**31 - 1))
+        state = check_random_state(0 if self.random_state is None else self.random_state)
+        return int(state.randint(2**31 - 1))
+
+    def _progress(self, unit: str = "iteration", total: int | None = None) -> Progress:
+        return Progress(type(self).__name__, self.verbose, unit, total)
+
+    def _check_new_rows(self, X: Any, model: Any) -> Any:
+        """Check X against the fit. NaN is left to the kernel, which meets it at no cost."""
+        columns = model.columns
+        if (
+            type(X) is np.ndarray
+            and X.ndim == 2
+            and X.shape[1] == columns.count
+            and X.dtype in FLOATS
+            and len(X)
+            and columns.names is None
+        ):
+            return X
+        if _frames.is_frame(X):  # a wrong column is best reported by its name
+            validate_data(self, X, reset=False, skip_check_array=True)
+            return check_features(X, self)
+        checked = check_features(X, self)
+        validate_data(self, checked, reset=False, skip_check_array=True)
+        return checked
+
+
+class IterativeEstimator(FeatureEstimator):
+    """An estimator with a solver. Its model has the field `convergence`."""
+
+    max_iter: int
+    tol: float
+
+    objective_history_ = Fitted("convergence.history")
+    n_iter_ = Fitted("convergence.n_iter")
+    converged_ = Fitted("convergence.converged")
+    backend_ = Fitted("convergence.backend")
+
+    def _check_parameters(self) -> None:
+        check_number("max_iter", self.max_iter, 1, integer=True)
+        check_number("tol", self.tol, 0)
+        super()._check_parameters()
+
+    def _finish_fit(self, model: Any) -> None:
+        """Say how the solver ended, and adopt the model. The last call in `fit`."""
+        ending, name = model.convergence, type(self).__name__
+        if self.verbose:
+            outcome = "converged" if ending.converged else "stopped"
+            print(
+                f"[{name}] {outcome} after {ending.n_iter} iterations, "
+                f"on the {ending.backend} backend",
+                flush=True,
+            )
+        if not ending.converged:
+            warnings.warn(
+                f"{name} did not converge in max_iter={self.max_iter} iterations. "
+                "Raise max_iter or tol.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        self._model = model

@@ -1,0 +1,3 @@
+"""Learning from named voters."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The outlier detector."""
+
+__all__: list[str] = []

@@ -1,0 +1,95 @@
+"""The records that every fitted model has, and the attributes that estimators put on top."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from steadfit._records import Axes, Record, replace_field
+from steadfit._typing import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Columns(Record, kind="columns"):
+    """The features that a model was fitted on. `names` is None unless all of them were text."""
+
+    count: Annotated[int, Axes("features")]
+    names: Annotated[Array | None, Axes("features", holds="anything")] = None
+
+    @classmethod
+    def of(cls, X: Any) -> Columns:
+        """Describe X as the user passed it, by scikit-learn's rules."""
+        probe = BaseEstimator()
+        validate_data(probe, X, skip_check_array=True)
+        return cls(probe.n_features_in_, getattr(probe, "feature_names_in_", None))
+
+    @classmethod
+    def from_release_1(cls, attributes: dict[str, Any]) -> Columns:
+        return cls(attributes["n_features_in_"], attributes.get("feature_names_in_"))
+
+    @functools.cached_property
+    def name_list(self) -> list[str] | None:
+        return None if self.names is None else list(self.names)
+
+
+@dataclass(frozen=True, eq=False)
+class Convergence(Record, kind="convergence"):
+    """How a solver ended. `history` is its objective at the start and after each iteration."""
+
+    history: Annotated[Array, Axes("iterates")]
+    n_iter: int
+    converged: bool
+    backend: str
+
+    @classmethod
+    def of(cls, history: Any, converged: bool, backend: str) -> Convergence:
+        return cls(np.array(history, np.float64), len(history) - 1, bool(converged), backend)
+
+    @classmethod
+    def from_release_1(cls, attributes: dict[str, Any]) -> Convergence:
+        names = ("objective_history_", "n_iter_", "converged_", "backend_")
+        return cls(*(attributes[name] for name in names))
+
+
+class Fitted:
+    """A fitted attribute, which stands for the field or property of the model at a dotted path.
+
+    It is absent where the path leads nowhere or to None. Assigning to one that stands for a field
+    gives the estimator a new model, with that field replaced.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._path = path.split(".")
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, estimator: Any, owner: type | None = None) -> Any:
+        if estimator is None:
+            return self
+        value = estimator._model
+        for step in self._path:
+            value = getattr(value, step, None)
+        if value is None:
+            raise AttributeError(
+                f"This {type(estimator).__name__} has no attribute {self._name!r}: "
+                "its kind of model does not have one."
+            )
+        return value
+
+    def __set__(self, estimator: Any, value: Any) -> None:
+        self._replace(estimator, value)
+
+    def __delete__(self, estimator: Any) -> None:
+        self._replace(estimator, None)
+
+    def _replace(self, estimator: Any, value: Any) -> None:
+        try:
+            estimator._model = replace_field(estimator._model, self._path, value)
+        except TypeError as error:
+            raise AttributeError(f"{self._name} follows from other attributes.") from error

@@ -1,0 +1,1 @@
+"""Living in a process: memory, threads, progress, and where rows are kept."""

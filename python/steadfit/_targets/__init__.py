@@ -1,0 +1,1 @@
+"""What y can be: labels, distributions or votes."""

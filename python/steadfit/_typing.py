@@ -1,0 +1,7 @@
+"""Names for the types that every layer uses."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]

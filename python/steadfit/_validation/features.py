@@ -1,0 +1,66 @@
+"""Checks of X."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import check_array
+
+from steadfit._typing import Array
+from steadfit._validation.values import require_finite
+
+FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+def check_features(X: Any, estimator: Any = None, min_rows: int = 1) -> Any:
+    """Return a float32 or float64 array, or a canonical float64 CSR matrix. NaN is not checked."""
+    if np.ma.is_masked(X):
+        X = X.astype(np.float64).filled(np.nan)
+    try:
+        X = check_array(
+            X,
+            accept_sparse="csr",
+            dtype=FLOATS,
+            ensure_all_finite=False,
+            ensure_min_samples=min_rows,
+            estimator=estimator,
+            input_name="X",
+        )
+    except (TypeError, ValueError) as error:
+        others = (
+            list(X.select_dtypes(exclude=["number", "bool"])) if hasattr(X, "select_dtypes") else []
+        )
+        if not others:
+            raise
+        raise ValueError(
+            f"X has columns that are not numeric: {others[:10]} ({error}). Drop or encode them."
+        ) from error
+    if not sp.issparse(X):
+        return X
+    # The kernels trust these indices, and SciPy does not check them when it builds a matrix.
+    starts, columns = X.indptr, X.indices
+    if (
+        X.shape[1] >= 2**31
+        or starts[0] != 0
+        or starts[-1] > min(len(columns), len(X.data))
+        or (np.diff(starts) < 0).any()
+        or (len(columns) and not 0 <= columns.min() <= columns.max() < X.shape[1])
+    ):
+        raise ValueError(
+            "X is not a valid CSR matrix with fewer than 2**31 columns: check its indices."
+        )
+    X = sp.csr_matrix(X, dtype=np.float64)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def finite_result(result: Array | None, X: Any, first_row: int = 0) -> Array:
+    """Return what `Kernels.affine` gave, or raise with the reason why it gave nothing."""
+    if result is None:
+        require_finite(X, "X", first_row)
+        raise ValueError(f"X holds values too large for {X.dtype}. Rescale or drop those rows.")
+    return result
