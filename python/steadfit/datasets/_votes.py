@@ -6,46 +6,17 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from steadfit._optional import require
+from steadfit._targets.votes import VoteDistributions
 from steadfit._typing import Array
 
 # Drop what pasted text carries unseen, and narrow the full-width letters of East Asian keyboards.
 _PLAIN = dict.fromkeys([0, 0x200B, 0x2060, 0xFEFF]) | {c + 0xFEE0: c for c in range(0x21, 0x7F)}
 # A final stop, or a separator between letters. Signs and decimal points carry meaning.
 _PUNCTUATION = re.compile(r"[.,;]+$|(?<=[^\W\d])[-_ ](?=[^\W\d])")
-
-
-class VoteDistributions(NamedTuple):
-    """The result of `votes_to_distribution`.
-
-    Attributes
-    ----------
-    distributions : ndarray of shape (n_items, n_labels)
-        Each label's share of each item's votes.
-    items : ndarray of shape (n_items,)
-        The id of each row.
-    labels : ndarray of shape (n_labels,)
-        The label of each column.
-    """
-
-    distributions: Array
-    items: Array
-    labels: Array
-
-    def to_frame(self) -> Any:
-        """Return a pandas DataFrame. An estimator fitted on it predicts the labels by name.
-
-        Returns
-        -------
-        DataFrame
-            The distributions, indexed by item, with the labels as column names.
-        """
-        pandas = require("pandas", "to_frame")
-        return pandas.DataFrame(self.distributions, self.items, self.labels, copy=True)
 
 
 def _clean(value: Any, name: str, tidy: bool) -> Any:
