@@ -34,6 +34,13 @@ BY_ROW = {
     "intersection": (0.75, 0.8),
     "plug_in_bound": (0.5, 0.4),
 }
+AS_IN_SCIKIT_LEARN = [
+    "average_precision",
+    "balanced_accuracy",
+    "f1_macro",
+    "neg_log_loss",
+    "roc_auc",
+]
 
 
 class Echo(ClassifierMixin, BaseEstimator):
@@ -113,7 +120,7 @@ def test_the_papers_bounds():
             metrics.zero_one_bound(D, H, **{"radius": 1, "margin": 0.1, **bad})
 
 
-@pytest.mark.parametrize("name", get_scorer_names())
+@pytest.mark.parametrize("name", sorted(set(get_scorer_names()) - set(AS_IN_SCIKIT_LEARN)))
 def test_scorers_match_the_worked_values(name):
     a, b = BY_ROW.get(name.removeprefix("neg_"), (0, 1))
     expected = (a + 3 * b) / (-4 if name.startswith("neg_") else 4)

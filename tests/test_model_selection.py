@@ -78,6 +78,7 @@ def test_a_search_takes_the_splitter():
 
 
 @pytest.mark.parametrize("convert", [np.array, list, sp.coo_matrix, pd.DataFrame])
+@pytest.mark.filterwarnings("ignore:X and y have the same ids")
 def test_predictions_come_from_the_other_rows(convert):
     y = pd.DataFrame([[1, 0], [0.5, 0.5], [0.2, 0.8]], columns=["z", "a"], index=[2, 0, 1])
     weights = pd.Series([1, 1, 3], index=y.index)

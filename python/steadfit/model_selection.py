@@ -13,14 +13,12 @@ from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.utils import _safe_indexing, check_random_state, check_scalar, get_tags, indexable
 from sklearn.utils.parallel import Parallel, delayed
 
+from steadfit._targets import read_targets, warn_if_rows_are_shuffled
+from steadfit._targets.targets import classes_of
+from steadfit._targets.votes import VoteDistributions
 from steadfit._typing import Array
-from steadfit.metrics import _classes, _match_labels, _read_target
 
 __all__ = ["DistributionKFold", "cross_val_predict_proba"]
-
-
-def _top_labels(target: Array) -> Array:
-    return target if target.ndim == 1 else target.argmax(axis=1)
 
 
 def _n_rows(values: Any) -> int | None:
@@ -69,7 +67,7 @@ class DistributionKFold(BaseCrossValidator):
         X : array-like of shape (n_samples, n_features)
             Only its length is used.
         y : array-like of shape (n_samples, n_labels) or (n_samples,)
-            Distributions or labels. Required.
+            Distributions, `Votes` or labels. Required.
         groups : None
             Ignored, with a warning.
 
@@ -80,7 +78,10 @@ class DistributionKFold(BaseCrossValidator):
         """
         if groups is not None:
             warnings.warn("DistributionKFold ignores groups; use GroupKFold.", stacklevel=2)
-        top = _top_labels(_read_target(y)[0])
+        targets = read_targets(y)
+        top = targets.top
+        if targets.n_votes is not None:  # rows with no votes are shared out like a label
+            top = np.where(targets.n_votes > 0, top, -1)
         n = len(top)
         if _n_rows(X) not in (None, n):
             raise ValueError(f"X has {_n_rows(X)} rows but y has {n}.")
@@ -108,11 +109,11 @@ def _fit_and_predict(
     if get_tags(estimator).input_tags.pairwise:
         X_train, X_test = (_safe_indexing(part, train, axis=1) for part in (X_train, X_test))
     params = {
-        name: _safe_indexing(value, train) if _n_rows(value) == len(y) else value
+        name: _safe_indexing(value, train) if _n_rows(value) == _n_rows(y) else value
         for name, value in params.items()
     }
     estimator.fit(X_train, _safe_indexing(y, train), **params)
-    return np.asarray(estimator.predict_proba(X_test)), _classes(estimator)
+    return np.asarray(estimator.predict_proba(X_test)), classes_of(estimator)
 
 
 def cross_val_predict_proba(
@@ -137,7 +138,7 @@ def cross_val_predict_proba(
     X : array-like or sparse matrix of shape (n_samples, n_features)
         The features.
     y : array-like of shape (n_samples, n_labels) or (n_samples,)
-        Distributions or labels.
+        Distributions, `Votes` or labels.
     groups : array-like of shape (n_samples,), default=None
         The group of each row, for a splitter such as ``GroupKFold``.
     cv : int, splitter or iterable of (train, test), default=5
@@ -156,22 +157,26 @@ def cross_val_predict_proba(
     """
     if not hasattr(estimator, "predict_proba"):
         raise TypeError(f"estimator must have predict_proba; {type(estimator).__name__} has none.")
-    target, names = _read_target(y)
+    targets = read_targets(y)
+    warn_if_rows_are_shuffled(X, y)
+    if isinstance(y, VoteDistributions):  # a tuple of three, which cannot be split by rows
+        y = y.to_frame()
     X, y, groups = indexable(X, y, groups)
     if cv is None or isinstance(cv, Integral):
         cv = DistributionKFold(5 if cv is None else int(cv))
-    rows = np.arange(len(target))
-    folds = [(rows[a], rows[b]) for a, b in check_cv(cv).split(X, _top_labels(target), groups)]
+    rows = np.arange(len(targets))
+    folds = [(rows[a], rows[b]) for a, b in check_cv(cv).split(X, targets.top, groups)]
     if not folds or not np.array_equal(np.sort(np.concatenate([b for _, b in folds])), rows):
         raise ValueError("cv must put each row in exactly one test fold, as KFold does.")
     results = Parallel(n_jobs=n_jobs)(
         delayed(_fit_and_predict)(clone(estimator), X, y, train, test, params or {})
         for train, test in folds
     )
-    H = np.zeros((len(target), len(names) if names else target.shape[1]))
+    H = np.zeros((len(targets), len(targets.classes)))
     for (_, test), (predicted, classes) in zip(folds, results, strict=True):
-        columns, width = _match_labels(target, names, classes)
-        if width > H.shape[1]:
+        columns = targets.columns_among(classes)
+        is_known = columns < len(classes)
+        if is_known.sum() < len(classes):
             raise ValueError(f"The estimator's classes_, {classes}, include labels that y lacks.")
-        H[np.ix_(test, columns)] = predicted
+        H[np.ix_(test, is_known)] = predicted[:, columns[is_known]]
     return H

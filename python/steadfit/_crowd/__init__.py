@@ -1,3 +1,5 @@
-"""Learning from named voters."""
+"""Learning from the voters themselves."""
 
-__all__: list[str] = []
+from steadfit._targets import Votes
+
+__all__ = ["Votes"]

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from sklearn.utils.validation import column_or_1d
 
 from steadfit import _frames
+from steadfit._targets.cells import is_missing
 from steadfit._targets.targets import Targets, as_list, positions
 from steadfit._targets.votes import VoteDistributions, Votes
 from steadfit._typing import Array
@@ -32,7 +33,7 @@ def read_targets(y: Any, name: str = "y", *, first_row: int = 0, known: Any = ()
         return Targets(y.labels, check_distributions(y.distributions, name, first_row))
     if sp.issparse(y):
         raise TypeError(f"{name} is sparse; pass {name}.toarray().")
-    shape = _shape(y, name)
+    shape = shape_of(y, name)
     if len(shape) < 2 or shape[1:] == (1,):
         return _from_labels(label_column(y, name), name, first_row, known)
     names = _frames.column_names(y)
@@ -73,21 +74,15 @@ def label_column(y: Any, name: str) -> Array:
     return labels.ravel()
 
 
-def is_missing(value: Any) -> bool:
-    """Whether a cell is None, NaN, NaT or pandas' NA."""
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # NA is neither equal nor unequal to itself
-        return True
-
-
 def warn_if_column_vector(y: Any) -> None:
     """As scikit-learn's classifiers do in `fit`."""
-    if _shape(y, "y")[1:] == (1,):
+    if shape_of(y, "y")[1:] == (1,):
         column_or_1d(np.empty((1, 1)), warn=True)
 
 
-def _shape(y: Any, name: str) -> tuple[int, ...]:
+def shape_of(y: Any, name: str) -> tuple[int, ...]:
+    if isinstance(y, VoteDistributions):
+        return y.distributions.shape
     if hasattr(y, "shape"):
         return tuple(y.shape)
     try:

@@ -58,8 +58,8 @@ def require_usable_classes(classes: Array) -> None:
     if not is_sorted:
         warnings.warn(
             f"The labels of y are not in sorted order: {labels[:10]}. classes_ and predict_proba "
-            "keep that order, but scikit-learn's scorers and metrics, such as roc_auc and log_loss, "
-            "assume sorted classes and would be wrong. Sort the columns, as in "
+            "keep that order, but scikit-learn's scorers and metrics, such as roc_auc and "
+            "log_loss, assume sorted classes and would be wrong. Sort the columns, as in "
             "y[sorted(y.columns)], or score with steadfit.metrics.get_scorer.",
             stacklevel=4,
         )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from steadfit import _frames
 from steadfit._targets.targets import Targets, as_list
 from steadfit._typing import Array
 from steadfit._validation.parameters import check_number
@@ -19,6 +20,10 @@ _CORRELATION_OF_VOTES = 0.5
 
 def row_weights(targets: Targets, sample_weight: Any, first_row: int = 0) -> Array:
     """The checked `sample_weight`, or ones, with 0 in the rows that have no votes."""
+    if _frames.is_frame(sample_weight) or _frames.is_series(sample_weight):
+        sample_weight = _frames.to_numbers(sample_weight, "sample_weight")
+        if sample_weight.shape[1:] == (1,):
+            sample_weight = sample_weight[:, 0]
     weights = check_weight_values(sample_weight, len(targets), first_row)
     return weights if targets.n_votes is None else weights * (targets.n_votes > 0)
 

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from steadfit._validation.values import check_distributions
-from steadfit.metrics import _as_distributions, _match_labels, _read_target
-from steadfit.plot._base import Display, final_step
+from steadfit._targets.pairs import pair_with_estimator, read_pair
+from steadfit.plot._base import Display, as_typed, final_step
 
 _MOST_POINTS = 5000
 _MOST_LEGEND_ENTRIES = 10
@@ -28,13 +25,9 @@ class DistributionDisplay(Display):
     """
 
     def __init__(self, D_true: Any, D_pred: Any, *, labels: Any = None) -> None:
-        self.D_true = check_distributions(D_true, "D_true")
-        self.D_pred = check_distributions(D_pred, "D_pred")
-        if self.D_true.shape != self.D_pred.shape:
-            raise ValueError(
-                f"D_true has the shape {self.D_true.shape} and D_pred {self.D_pred.shape}."
-            )
-        self.labels = np.arange(self.D_true.shape[1]) if labels is None else labels
+        pair = read_pair(D_true, D_pred)
+        self.D_true, self.D_pred = pair.weighted_rows()
+        self.labels = pair.labels if labels is None else labels
 
     @classmethod
     def from_estimator(
@@ -42,12 +35,10 @@ class DistributionDisplay(Display):
     ) -> DistributionDisplay:
         """Plot a fitted classifier's `predict_proba(X)` against y."""
         classes = final_step(estimator, "classes_", "a classifier").classes_
-        target, names = _read_target(y)
-        columns, width = _match_labels(target, names, list(np.asarray(classes, dtype=object)))
-        if width > len(classes):
+        pair = pair_with_estimator(estimator, X, y)
+        if len(pair.labels) > len(classes):
             raise ValueError(f"y has labels that the estimator lacks; it knows {list(classes)}.")
-        D = _as_distributions(target, width)
-        display = cls(D[:, columns], estimator.predict_proba(X), labels=classes)
+        display = cls(*pair.weighted_rows(), labels=classes)
         return display.plot(ax, **scatter_kw)
 
     @classmethod
@@ -63,7 +54,7 @@ class DistributionDisplay(Display):
         rows = slice(None, None, 1 + self.D_true.size // _MOST_POINTS)
         style = {"s": 10, "alpha": 0.6, "linewidths": 0} | scatter_kw
         self.scatters_ = [
-            ax.scatter(true, predicted, label=str(label), **style)
+            ax.scatter(true, predicted, label=as_typed(label), **style)
             for true, predicted, label in zip(
                 self.D_true[rows].T, self.D_pred[rows].T, self.labels, strict=True
             )
@@ -72,5 +63,8 @@ class DistributionDisplay(Display):
         ax.axline((middle, middle), slope=1, color="black", linestyle="--", linewidth=1)
         ax.set(xlabel="True share", ylabel="Predicted share")
         if len(self.labels) <= _MOST_LEGEND_ENTRIES:
-            ax.legend(title="Label", fontsize="small", markerscale=2, loc="upper left")
+            # Given outright, a name that starts with "_" is shown too.
+            names = [as_typed(label) for label in self.labels]
+            style = {"title": "Label", "fontsize": "small", "markerscale": 2, "loc": "upper left"}
+            ax.legend(self.scatters_, names, **style)
         return self

@@ -1,0 +1,33 @@
+"""Measures of predicted label distributions, scorers made from them, bounds, and agreement."""
+
+from steadfit.metrics._agreement import krippendorff_alpha
+from steadfit.metrics._bounds import excess_error_bound, plug_in_bound, zero_one_bound
+from steadfit.metrics._distances import (
+    canberra,
+    chebyshev,
+    clark,
+    cosine,
+    error_probability,
+    intersection,
+    kl_divergence,
+    zero_one_loss,
+)
+from steadfit.metrics._scorers import _Scorer, get_scorer, get_scorer_names  # noqa: F401
+
+# Pickles of searches name `_Scorer` in this module.
+__all__ = [
+    "canberra",
+    "chebyshev",
+    "clark",
+    "cosine",
+    "error_probability",
+    "excess_error_bound",
+    "get_scorer",
+    "get_scorer_names",
+    "intersection",
+    "kl_divergence",
+    "krippendorff_alpha",
+    "plug_in_bound",
+    "zero_one_bound",
+    "zero_one_loss",
+]

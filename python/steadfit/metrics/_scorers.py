@@ -1,0 +1,101 @@
+"""Scorers for scikit-learn's ``scoring=`` that understand distributions and votes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sklearn.utils.metadata_routing import MetadataRequest
+
+from steadfit._targets.pairs import pair_with_estimator
+from steadfit.metrics import _distances as distances
+from steadfit.metrics import _top_label as top_label
+
+
+class _Rule(NamedTuple):
+    metric: Callable[..., float]
+    sign: int = 1
+    # `predict` need not be the argmax of `predict_proba`, if that even exists.
+    uses_predict: bool = False
+
+
+_SCORERS = {
+    "accuracy": _Rule(top_label.accuracy, uses_predict=True),
+    "balanced_accuracy": _Rule(top_label.balanced_accuracy, uses_predict=True),
+    "f1_macro": _Rule(top_label.f1_macro, uses_predict=True),
+    "roc_auc": _Rule(top_label.roc_auc),
+    "average_precision": _Rule(top_label.average_precision),
+    "neg_log_loss": _Rule(top_label.log_loss, -1),
+    "cosine": _Rule(distances.cosine),
+    "intersection": _Rule(distances.intersection),
+    "neg_zero_one_loss": _Rule(distances.zero_one_loss, -1, uses_predict=True),
+    "neg_error_probability": _Rule(distances.error_probability, -1, uses_predict=True),
+    "neg_chebyshev": _Rule(distances.chebyshev, -1),
+    "neg_clark": _Rule(distances.clark, -1),
+    "neg_canberra": _Rule(distances.canberra, -1),
+    "neg_kl_divergence": _Rule(distances.kl_divergence, -1),
+}
+
+
+@dataclass(frozen=True)
+class _Scorer:
+    """Not from `make_scorer`, which passes one column of probabilities if there are two labels."""
+
+    name: str
+
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        metric, sign, uses_predict = _SCORERS[self.name]
+        pair = pair_with_estimator(estimator, X, y, sample_weight, uses_predict=uses_predict)
+        return sign * metric(pair.true, pair.predicted, sample_weight=pair.weights)
+
+    def __repr__(self) -> str:
+        return f"get_scorer({self.name!r})"
+
+    def _accept_sample_weight(self) -> bool:
+        # A search with several scorers calls this on each, whatever its type.
+        return True
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Ask for `sample_weight` when scikit-learn's metadata routing is on."""
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
+
+def get_scorer(name: str) -> Callable[..., float]:
+    """Return a scorer for scikit-learn's ``scoring=`` that understands label distributions.
+
+    Parameters
+    ----------
+    name : str
+        Against the distribution: "cosine", "intersection", or "neg_" and the name of a loss, such
+        as "neg_kl_divergence". Against its top label: "accuracy", "balanced_accuracy",
+        "f1_macro", "neg_log_loss", "roc_auc" and "average_precision". With more than two labels,
+        the last two average each label against the rest. `get_scorer_names` lists them all.
+
+    Returns
+    -------
+    callable
+        A picklable ``scorer(estimator, X, y, sample_weight=None)``; greater is better. `y` holds
+        distributions, `Votes`, or labels, which count as one-hot rows. Its labels are matched
+        with the estimator's ``classes_``, and of tied top labels the first in ``classes_`` counts.
+        A label that the estimator never saw has probability 0, and rows with no votes are left
+        out. The accuracies, "f1_macro", "neg_zero_one_loss" and "neg_error_probability" call
+        ``predict``, and the others ``predict_proba``.
+    """
+    if not isinstance(name, str) or name not in _SCORERS:
+        hint = f" Scorers are maximised, so use 'neg_{name}'." if f"neg_{name}" in _SCORERS else ""
+        raise ValueError(f"Unknown scorer {name!r}.{hint} The names are {get_scorer_names()}.")
+    return _Scorer(name)
+
+
+def get_scorer_names() -> list[str]:
+    """List the names that `get_scorer` takes.
+
+    Returns
+    -------
+    list of str
+        The names, sorted.
+    """
+    return sorted(_SCORERS)
