@@ -1,5 +1,7 @@
 #include "steadfit/linear/affine.hpp"
 
+#include <algorithm>
+#include <functional>
 #include <optional>
 
 #include "arrays.hpp"
@@ -47,11 +49,30 @@ py::object affine_sparse(const Starts& starts, const Ids& columns, const Doubles
                               softmax, threads);
 }
 
+// False also for index types that would need converting: the caller then checks the slow way.
+bool is_canonical_csr(py::handle starts, py::handle columns, Index stored, Index rows, Index cols) {
+  if (!Ids::check_(starts) || !Ids::check_(columns)) return false;
+  const auto start_array = as_array<RowId>(starts), column_array = as_array<RowId>(columns);
+  const RowId *start = start_array.data(), *column = column_array.data();
+  if (start_array.size() != rows + 1 || column_array.size() != stored || start[0] != 0 ||
+      start[rows] != stored || !std::is_sorted(start, start + rows + 1)) {
+    return false;
+  }
+  for (Index row = 0; row < rows; ++row) {
+    const RowId *first = column + start[row], *last = column + start[row + 1];
+    if (first == last) continue;
+    if (*first < 0 || last[-1] >= cols) return false;
+    if (std::adjacent_find(first, last, std::greater_equal<>()) != last) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void bind_affine(py::module_& module) {
   module.def("affine", affine);
   module.def("affine_sparse", affine_sparse);
+  module.def("is_canonical_csr", is_canonical_csr);
 }
 
 }  // namespace steadfit::bindings

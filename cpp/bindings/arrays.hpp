@@ -8,11 +8,10 @@
 
 #include <stdexcept>
 
+#include "interpreter.hpp"
 #include "steadfit/panels.hpp"
 
 namespace steadfit::bindings {
-
-namespace py = pybind11;
 
 template <class T>
 using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
@@ -56,18 +55,6 @@ inline Csr csr(const Starts& starts, const Ids& columns, const Doubles& values, 
               starts.data()[starts.size() - 1] <= std::min(columns.size(), values.size()),
           "the parts of a CSR matrix do not agree");
   return {starts.data(), columns.data(), values.data(), starts.size() - 1, cols};
-}
-
-inline void raise_pending_signal() {
-  const py::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-}
-
-// Runs kernel(execution) without the GIL; Ctrl-C interrupts it.
-template <class Kernel>
-auto run(int threads, Kernel&& kernel) {
-  const py::gil_scoped_release released;
-  return kernel(Execution{threads, raise_pending_signal});
 }
 
 void bind_ldl(py::module_& module);

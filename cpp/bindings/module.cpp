@@ -22,6 +22,9 @@ PYBIND11_MODULE(STEADFIT_MODULE, module) {
   using namespace steadfit::bindings;
   module.def("cpu_supports", cpu_supports);
   module.def("available_threads", [] { return steadfit::available_threads({}); });
+  module.def("call_in_long_loops", [](py::function check) {
+    if (!long_loop_check) long_loop_check = check.release();  // kept until the process ends
+  });
   module.attr("compiler") = STEADFIT_COMPILER;
 #ifdef _OPENMP
   module.attr("openmp") = true;

@@ -17,7 +17,7 @@ from steadfit._backend import Kernels, get_kernels
 from steadfit._model import Fitted
 from steadfit._records import from_plain, to_plain
 from steadfit._runtime.progress import Progress
-from steadfit._validation.features import FLOATS, check_features
+from steadfit._validation.features import CSR_TYPES, FLOATS, check_features, with_float64_entries
 from steadfit._validation.parameters import check_number, check_option
 
 
@@ -120,23 +120,43 @@ class FeatureEstimator(Estimator):
         return Progress(type(self).__name__, self.verbose, unit, total)
 
     def _check_new_rows(self, X: Any, model: Any) -> Any:
-        """Check X against the fit. NaN is left to the kernel, which meets it at no cost."""
+        """Check X against the fit, and return an array or a CSR matrix or array, as floats.
+
+        NaN is left to the kernel, which meets it at no cost. What is plainly in order skips
+        scikit-learn's checks, which take many times as long as a row's prediction.
+        """
         columns = model.columns
-        if (
-            type(X) is np.ndarray
-            and X.ndim == 2
-            and X.shape[1] == columns.count
-            and X.dtype in FLOATS
-            and len(X)
-            and columns.names is None
-        ):
-            return X
-        if _frames.is_frame(X):  # a wrong column is best reported by its name
-            validate_data(self, X, reset=False, skip_check_array=True)
-            return check_features(X, self)
+        if type(X) is np.ndarray:
+            if columns.names is None and X.dtype in FLOATS and _has_rows_of(X, columns.count):
+                return X
+        elif type(X) in CSR_TYPES:
+            if (
+                columns.names is None
+                and X.dtype.kind in "fiub"
+                and _has_rows_of(X, columns.count)
+                and self._kernels().is_canonical_csr(X)
+            ):
+                return with_float64_entries(X)
+        elif _frames.is_frame(X):
+            if not columns.are_named(_frames.column_names(X) or []):
+                self._compare_columns(X, model)  # a wrong column is best reported by its name
+            values = _frames.to_features(X)
+            is_ready = type(values) is np.ndarray and len(values)
+            return values if is_ready else check_features(values, self)
         checked = check_features(X, self)
-        validate_data(self, checked, reset=False, skip_check_array=True)
+        self._compare_columns(checked, model)
         return checked
+
+    def _compare_columns(self, X: Any, model: Any) -> None:
+        """Raise or warn as scikit-learn does. A twin holds `model`: a refit may replace ours."""
+        twin = type(self)(**self.get_params(deep=False))
+        twin._model = model
+        validate_data(twin, X, reset=False, skip_check_array=True)
+
+
+def _has_rows_of(X: Any, n_columns: int) -> bool:
+    shape = X.shape
+    return len(shape) == 2 and shape[0] > 0 and shape[1] == n_columns
 
 
 class IterativeEstimator(FeatureEstimator):

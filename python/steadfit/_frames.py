@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -12,20 +12,56 @@ from narwhals.dependencies import is_into_dataframe, is_into_series, is_pandas_l
 from steadfit._optional import require
 from steadfit._typing import Array
 
+# Up to this many cells, converting a frame costs less than looking at its columns' types.
+_FEW_CELLS = 4096
+
+
+class _Container(NamedTuple):
+    is_frame: bool
+    is_series: bool
+    is_pandas_like_frame: bool
+    library: str | None
+
+
+# By type, because asking narwhals takes longer than predicting a row.
+_CONTAINERS: dict[type, _Container] = {}
+
+
+def _container(value: Any) -> _Container:
+    if type(value) not in _CONTAINERS:
+        frame, series = is_into_dataframe(value), is_into_series(value)
+        library = None
+        if is_pandas_like_dataframe(value):  # narwhals would refuse repeated names
+            library = "pandas"
+        elif frame or series:
+            library = nw.from_native(value, allow_series=True).implementation.value
+        _CONTAINERS[type(value)] = _Container(
+            frame, series, is_pandas_like_dataframe(value), library
+        )
+    return _CONTAINERS[type(value)]
+
 
 def is_frame(value: Any) -> bool:
-    return not isinstance(value, np.ndarray) and is_into_dataframe(value)
+    return _container(value).is_frame
 
 
 def is_series(value: Any) -> bool:
-    return not isinstance(value, np.ndarray) and is_into_series(value)
+    return _container(value).is_series
+
+
+def kind_of(value: Any) -> Any:
+    """The library of a frame or series, such as "pandas", "polars" or "pyarrow"; else None."""
+    return _container(value).library
 
 
 def column_names(value: Any) -> list[Any] | None:
     """A frame's column names, which in pandas may repeat or be numbers; None for anything else."""
-    if is_pandas_like_dataframe(value):
-        return list(value.columns)
-    return nw.from_native(value).columns if is_frame(value) else None
+    container = _container(value)
+    if not container.is_frame:
+        return None
+    if container.is_pandas_like_frame:
+        return value.columns.tolist()
+    return value.columns if container.library == "polars" else nw.from_native(value).columns
 
 
 def row_index(value: Any) -> Any:
@@ -46,10 +82,9 @@ def to_numbers(table: Any, name: str) -> Array:
     """A frame or series as floats, with NaN for what is missing. float32 stays float32."""
     if is_series(table):
         return _column_to_numbers(nw.from_native(table, series_only=True), name)
-    if is_pandas_like_dataframe(table):
-        values = table.to_numpy()  # often a view
-        if values.dtype.kind in "fiub":
-            return values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
+    values = _convert_at_once(table)
+    if values is not None:
+        return _as_float(values)
     converted, refused = [], []
     for column in columns_of(table):
         try:
@@ -63,6 +98,41 @@ def to_numbers(table: Any, name: str) -> Array:
     return np.column_stack(converted) if converted else np.empty((len(table), 0))
 
 
+def _convert_at_once(frame: Any) -> Array | None:
+    """The frame's numbers, often without a copy; None if some column needs a closer look."""
+    container = _container(frame)
+    if container.is_pandas_like_frame:
+        if frame.size <= _FEW_CELLS and (values := frame.to_numpy()).dtype.kind in "fiub":
+            return values
+        dtypes = set(frame.dtypes)
+        if not dtypes or any(dtype.kind not in "fiub" for dtype in dtypes):
+            return None
+        single = np.result_type(*(dtype.type for dtype in dtypes)) == np.float32
+        return frame.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
+    if container.library == "polars":  # narwhals takes ten times as long to list the types
+        numeric = all(dtype.is_float() or dtype.is_integer() for dtype in set(frame.dtypes))
+        return frame.to_numpy() if numeric else None
+    wrapped = nw.from_native(frame)
+    numeric = all(dtype.is_float() or dtype.is_integer() for dtype in set(wrapped.schema.dtypes()))
+    return wrapped.to_numpy() if numeric and wrapped.columns else None
+
+
+def _as_float(values: Array) -> Array:
+    return values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
+
+
+def to_features(frame: Any) -> Any:
+    """Like `to_numbers`, but a large pandas frame of columns that are sparse around 0 gives CSR."""
+    if (
+        _container(frame).is_pandas_like_frame
+        and frame.size > _FEW_CELLS
+        and hasattr(frame, "sparse")
+        and all(dtype.fill_value == 0 for dtype in frame.dtypes)
+    ):
+        return frame.sparse.to_coo().tocsr()
+    return to_numbers(frame, "X")
+
+
 def _column_to_numbers(column: Any, name: str) -> Array:
     try:
         if column.dtype.is_temporal():
@@ -72,8 +142,8 @@ def _column_to_numbers(column: Any, name: str) -> Array:
         values, missing = column.to_numpy(), column.is_null().to_numpy()
         if values.dtype.kind == "c":
             raise ValueError("Complex data not supported")
-        if values.dtype.kind == "f":
-            return values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
+        if values.dtype.kind == "f" or (values.dtype.kind in "iub" and not missing.any()):
+            return _as_float(values)
         return np.where(missing, np.nan, values.astype(object)).astype(np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold real numbers: {error}") from error
@@ -103,15 +173,6 @@ def from_columns(columns: Mapping[Any, Any], kind: Any = None, index: Any = None
         return require("pandas", "A table", extra="data").DataFrame(dict(columns), index)
     named = {str(name): _without_objects(values) for name, values in columns.items()}
     return nw.from_dict(named, backend=backend).to_native()
-
-
-def kind_of(value: Any) -> Any:
-    """The library of a frame or series, such as "pandas", "polars" or "pyarrow"; else None."""
-    if is_pandas_like_dataframe(value):
-        return "pandas"
-    if is_frame(value) or is_series(value):
-        return nw.from_native(value, allow_series=True).implementation.value
-    return None
 
 
 def _pandas_namespace(table: Any) -> Any:

@@ -32,6 +32,12 @@ class Columns(Record, kind="columns"):
     def from_release_1(cls, attributes: dict[str, Any]) -> Columns:
         return cls(attributes["n_features_in_"], attributes.get("feature_names_in_"))
 
+    def are_named(self, names: list[Any]) -> bool:
+        """Whether a frame with these column names plainly has the same columns."""
+        if self.names is not None:
+            return names == self.name_list
+        return len(names) == self.count and set(map(type, names)) == {int}
+
     @functools.cached_property
     def name_list(self) -> list[str] | None:
         return None if self.names is None else list(self.names)

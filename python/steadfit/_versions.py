@@ -7,17 +7,27 @@ from importlib import metadata
 
 from threadpoolctl import threadpool_info
 
-from steadfit._backend import loader
+from steadfit._backend import get_kernels, loader
 
-_PACKAGES = ("numpy", "scipy", "scikit-learn", "joblib", "threadpoolctl")
-_OPTIONAL = ("pandas", "h5py", "pooch", "matplotlib", "dask", "distributed")
+_PACKAGES = ("numpy", "scipy", "scikit-learn", "joblib", "narwhals", "threadpoolctl")
+_OPTIONAL = (
+    "pandas",
+    "polars",
+    "pyarrow",
+    "h5py",
+    "pooch",
+    "tqdm",
+    "matplotlib",
+    "dask",
+    "distributed",
+)
 
 
 def describe_backend() -> str:
     if loader.ISA is None:
         return f"numpy, because {loader.WHY_MISSING}"
-    core = loader.load(loader.ISA)
-    threads = f"OpenMP with {core.available_threads()} thread(s)" if core.openmp else "no OpenMP"
+    has_openmp, count = loader.load(loader.ISA).openmp, get_kernels().thread_count()
+    threads = f"OpenMP with {count} thread(s)" if has_openmp else "no OpenMP"
     return f"native, {loader.ISA} instruction set, {threads}"
 
 

@@ -33,7 +33,8 @@ def test_the_expected_build_is_under_test():
 
 
 def test_every_kernel_has_a_native_twin():
-    assert {name for name in dir(Kernels) if not name.startswith("_")} <= vars(NativeKernels).keys()
+    names = [name for name in dir(Kernels) if not name.startswith("_")]
+    assert [name for name in names if getattr(NativeKernels, name) is getattr(Kernels, name)] == []
 
 
 def test_the_widest_usable_instruction_set_is_chosen():

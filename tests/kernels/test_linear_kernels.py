@@ -75,3 +75,28 @@ def test_cross_product_does_not_depend_on_threads(native):
     )
     assert_array_equal(one, three)
     assert_allclose(one, (Z.T * weights) @ (X - centre))
+
+
+def test_affine_does_not_depend_on_threads(native):
+    X, W, centre, bias = draw(60_003, 40, 7)
+    for rows, shift in [(X, centre), (sp.csr_matrix(X * (X > 1)), None)]:
+        one, three = (
+            NativeKernels(native.isa, t).affine(rows, W, shift, bias, True) for t in (1, 3)
+        )
+        assert_array_equal(one, three)
+
+
+@given(shapes, st.sampled_from(["indices", "indptr"]), st.integers(0, 10_000), st.integers(-2, 45))
+def test_a_csr_matrix_is_canonical_exactly_when_scipy_says_so(kernels, shape, part, where, value):
+    X = sp.csr_matrix(next(draw(*shape)) > -0.5, dtype=float)
+    assert kernels.is_canonical_csr(X)
+    indices = getattr(X, part)
+    if len(indices):
+        indices[where % len(indices)] = value
+    try:
+        rebuilt = sp.csr_matrix((X.data, X.indices, X.indptr), X.shape, copy=True)
+        rebuilt.check_format(full_check=True)
+        expected = rebuilt.nnz == len(X.data) and rebuilt.has_canonical_format
+    except ValueError:
+        expected = False
+    assert kernels.is_canonical_csr(X) == expected

@@ -19,12 +19,12 @@
 
 namespace steadfit {
 
-namespace ei = Eigen::internal;
-
 constexpr int kLineBytes = 64;
 
 // Operations on one hardware vector, with overloads where Eigen's own are slow.
 namespace packet {
+
+namespace ei = Eigen::internal;
 
 // clang-format off
 template <class P> STEADFIT_INLINE P equal(P a, P b) { return ei::pcmp_eq(a, b); }
@@ -33,6 +33,18 @@ template <class P> STEADFIT_INLINE P where(P mask, P a, P b) { return ei::pselec
 template <class P> STEADFIT_INLINE P only(P mask, P a) { return ei::pand(a, mask); }
 template <class P> STEADFIT_INLINE P unless(P mask, P a) { return ei::pandnot(a, mask); }
 template <class P> STEADFIT_INLINE P exp(P x) { return ei::pexp(x); }
+
+// Where Eigen does not vectorise a type, a vector is one number and its mask is a bool.
+#define STEADFIT_SCALAR(T)                                                \
+  STEADFIT_INLINE bool equal(T a, T b) { return a == b; }                 \
+  STEADFIT_INLINE bool less(T a, T b) { return a < b; }                   \
+  STEADFIT_INLINE T where(bool mask, T a, T b) { return mask ? a : b; }   \
+  STEADFIT_INLINE T only(bool mask, T a) { return mask ? a : 0; }         \
+  STEADFIT_INLINE T unless(bool mask, T a) { return mask ? 0 : a; }
+STEADFIT_SCALAR(float)
+STEADFIT_SCALAR(double)
+#undef STEADFIT_SCALAR
+STEADFIT_INLINE unsigned bits(bool mask) { return mask; }
 // clang-format on
 
 template <class P>
@@ -123,8 +135,6 @@ STEADFIT_INLINE __m256 exp(__m256 x) {
 }
 #endif
 
-}  // namespace packet
-
 // `Count` hardware vectors that act as one. Scalars convert to it by broadcast.
 template <class T, int Count>
 struct Simd {
@@ -200,6 +210,10 @@ struct Simd {
   }
 };
 
+}  // namespace packet
+
+using packet::Simd;
+
 // One hardware vector.
 template <class T>
 using Vec = Simd<T, 1>;
@@ -208,7 +222,13 @@ constexpr int kVecsPerLine = kLineBytes / sizeof(Vec<float>);
 
 // Whole cache lines. Packed data is laid out in lines, so it is the same in every instruction set.
 template <class T, int Count = 1>
-using Line = Simd<T, Count * kVecsPerLine>;
+using Line = Simd<T, Count* int(kLineBytes / sizeof(Vec<T>))>;
+
+// a * b + c, rounded as a vector's lanes are.
+template <class T, std::enable_if_t<std::is_floating_point_v<T>, int> = 0>
+STEADFIT_INLINE T mul_add(T a, T b, T c) {
+  return packet::ei::pmadd(a, b, c);
+}
 
 // The sums that a product keeps in registers: enough to hide the latency of a multiply-add.
 constexpr int kAccumulators = packet::kRegisters * 3 / 4;

@@ -6,6 +6,8 @@ import sys
 import time
 from typing import Any
 
+from steadfit._runtime.threads import raise_if_abandoned
+
 _SECONDS_BETWEEN_LINES = 1.0
 
 
@@ -33,6 +35,7 @@ class Progress:
 
     def advance(self, steps: int = 1, **figures: float) -> None:
         """Count finished steps, and show the latest figures, as in ``advance(T=3.2)``."""
+        raise_if_abandoned()
         if not self._verbose:
             return
         self._steps += steps

@@ -2,43 +2,40 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
+from steadfit import _frames
 from steadfit._typing import Array
 from steadfit._validation.values import require_finite
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+CSR_TYPES = (sp.csr_matrix, sp.csr_array)
 
 
 def check_features(X: Any, estimator: Any = None, min_rows: int = 1) -> Any:
     """Return a float32 or float64 array, or a canonical float64 CSR matrix. NaN is not checked."""
-    if np.ma.is_masked(X):
+    if _frames.is_frame(X):
+        X = _frames.to_features(X)
+    elif np.ma.is_masked(X):
         X = X.astype(np.float64).filled(np.nan)
-    try:
-        X = check_array(
-            X,
-            accept_sparse="csr",
-            dtype=FLOATS,
-            ensure_all_finite=False,
-            ensure_min_samples=min_rows,
-            estimator=estimator,
-            input_name="X",
-        )
-    except (TypeError, ValueError) as error:
-        others = (
-            list(X.select_dtypes(exclude=["number", "bool"])) if hasattr(X, "select_dtypes") else []
-        )
-        if not others:
-            raise
-        raise ValueError(
-            f"X has columns that are not numeric: {others[:10]} ({error}). Drop or encode them."
-        ) from error
-    if not sp.issparse(X):
-        return X
+    X = check_array(
+        X,
+        accept_sparse="csr",
+        dtype=FLOATS,
+        ensure_all_finite=False,
+        ensure_min_samples=min_rows,
+        estimator=estimator,
+        input_name="X",
+    )
+    return _canonical_csr(X) if sp.issparse(X) else X
+
+
+def _canonical_csr(X: Any) -> Any:
     # The kernels trust these indices, and SciPy does not check them when it builds a matrix.
     starts, columns = X.indptr, X.indices
     if (
@@ -56,6 +53,15 @@ def check_features(X: Any, estimator: Any = None, min_rows: int = 1) -> Any:
         X = X.copy()
         X.sum_duplicates()
     return X
+
+
+def with_float64_entries(X: Any) -> Any:
+    """`X.astype` for CSR, without its copy and checks of the indices."""
+    if X.dtype == np.float64:
+        return X
+    converted = copy.copy(X)
+    converted.data = X.data.astype(np.float64)
+    return converted
 
 
 def finite_result(result: Array | None, X: Any, first_row: int = 0) -> Array:

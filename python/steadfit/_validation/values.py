@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from steadfit import _frames
 from steadfit._typing import Array
 
 
@@ -14,12 +15,12 @@ def as_floats(values: Any, name: str) -> Array:
     """Return `values` as a float64 array, without a copy where it is one already."""
     if sp.issparse(values):
         raise TypeError(f"{name} is sparse; pass {name}.toarray().")
+    if _frames.is_frame(values) or _frames.is_series(values):
+        values = _frames.to_numbers(values, name)
     try:
         array = np.asarray(values)
         if array.dtype.kind == "c":
             raise ValueError("Complex data not supported")
-        if array.dtype == object and hasattr(values, "to_numpy"):
-            return np.asarray(values.to_numpy(dtype=np.float64, na_value=np.nan))
         return array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from error

@@ -88,6 +88,14 @@ def group_chunks(chunks: Sequence[int], count: int) -> list[range]:
     return [range(first, last) for first, last in zip(cuts, [*cuts[1:], len(chunks)], strict=True)]
 
 
+def _worker_threads(client: Client) -> dict[str, int]:
+    """The threads of each worker, once there is one."""
+    while not (threads := client.nthreads()):
+        # An adaptive cluster starts a worker only for a task, and may retire it right after.
+        client.submit(int, pure=False).result()
+    return threads
+
+
 def distribute(*arrays: da.Array) -> OnCluster[tuple[Any, ...]]:
     """Load arrays with equal row chunks. A part is (its first row, its block of each array)."""
     try:
@@ -97,8 +105,7 @@ def distribute(*arrays: da.Array) -> OnCluster[tuple[Any, ...]]:
             "Fitting with Dask needs a distributed.Client. Create one first: Client() starts a "
             "local cluster, and Client(address) joins an existing one."
         ) from None
-    client.wait_for_workers(1)
-    threads = client.nthreads()
+    threads = _worker_threads(client)
     slots = [
         worker
         for turn in range(max(threads.values()))

@@ -18,7 +18,7 @@ STEADFIT_INLINE double squared_distance(const double* a, const double* b, Index 
     lanes = mul_add(difference, difference, lanes);
   }
   double total = sum(lanes);
-  for (; f < dimensions; ++f) total = ei::pmadd(a[f] - b[f], a[f] - b[f], total);
+  for (; f < dimensions; ++f) total = mul_add(a[f] - b[f], a[f] - b[f], total);
   return total;
 }
 

@@ -49,7 +49,7 @@ STEADFIT_INLINE void product_tile(const T* x, const T* weights, const T* centre,
     STEADFIT_UNROLL for (int i = 0; i < Rows; ++i) {
       const T value = Centred ? x[i * p + f] - centre[f] : x[i * p + f];
       STEADFIT_UNROLL for (int j = 0; j < Outputs; ++j) {
-        out.at(i, j) = ei::pmadd(value, weights[j * p + f], out.at(i, j));
+        out.at(i, j) = mul_add(value, weights[j * p + f], out.at(i, j));
       }
     }
   }

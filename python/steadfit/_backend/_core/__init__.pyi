@@ -1,5 +1,6 @@
 """The interface of the extension modules _core_portable, _core_avx2 and _core_avx512."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from steadfit._backend._core.affine import AffineCore
@@ -14,3 +15,4 @@ class Core(AffineCore, SubspaceCore, LDLCore, GraphCore, CrowdCore, CellCore, Pr
     openmp: bool
     def cpu_supports(self, isa: str, /) -> bool: ...
     def available_threads(self) -> int: ...
+    def call_in_long_loops(self, check: Callable[[], None], /) -> None: ...

@@ -25,3 +25,6 @@ class AffineCore(Protocol):
         threads: int,
         /,
     ) -> Array | None: ...
+    def is_canonical_csr(
+        self, starts: Array, columns: Array, stored: int, rows: int, cols: int, /
+    ) -> bool: ...

@@ -27,10 +27,10 @@ class NativeKernels(
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Another machine picks its own instruction set; packed data is the same in all of them.
-        return _on_this_machine, (self.threads,)
+        return _on_this_machine, (self.requested_threads,)
 
     def thread_count(self) -> int:
-        return self.threads or self.core.available_threads()
+        return self.threads
 
     def serial(self) -> Kernels:
         return NativeKernels(self.isa, 1)

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from steadfit._backend import loader
+from steadfit._runtime.cpus import allowed_threads
 from steadfit._runtime.memory import row_blocks
+from steadfit._runtime.threads import raise_if_abandoned
 from steadfit._typing import Array
 
 
@@ -14,8 +16,15 @@ class NativeBase:
 
     def __init__(self, isa: str, threads: int = 0) -> None:
         self.isa = isa
-        self.threads = threads
+        self.requested_threads = threads
         self.core = loader.load(isa)
+        self.core.call_in_long_loops(raise_if_abandoned)
+
+    @property
+    def threads(self) -> int:
+        """The threads for a kernel that is about to run."""
+        raise_if_abandoned()
+        return allowed_threads(self.requested_threads, self.core.available_threads)
 
 
 def contiguous_blocks(X: Array) -> Iterable[slice]:

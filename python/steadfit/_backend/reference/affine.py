@@ -29,3 +29,18 @@ class AffineKernels:
             if not np.isfinite(out).all():
                 return None
             return scipy.special.softmax(out, axis=1) if softmax else out
+
+    def is_canonical_csr(self, X: Any) -> bool:
+        """Whether X has 32-bit indices that are in range, and rise along each row."""
+        starts, columns = X.indptr, X.indices
+        if not (
+            starts.dtype == columns.dtype == np.int32
+            and len(starts) == X.shape[0] + 1
+            and starts[0] == 0
+            and starts[-1] == len(columns) == len(X.data)
+            and (starts[1:] >= starts[:-1]).all()
+            and ((columns >= 0) & (columns < X.shape[1])).all()
+        ):
+            return False
+        falls = 1 + np.flatnonzero(columns[1:] <= columns[:-1])
+        return bool(np.isin(falls, starts).all())
