@@ -78,9 +78,9 @@ def test_a_search_takes_the_splitter():
 
 
 @pytest.mark.parametrize("convert", [np.array, list, sp.coo_matrix, pd.DataFrame])
-@pytest.mark.filterwarnings("ignore:X and y have the same ids")
 def test_predictions_come_from_the_other_rows(convert):
     y = pd.DataFrame([[1, 0], [0.5, 0.5], [0.2, 0.8]], columns=["z", "a"], index=[2, 0, 1])
+    y = y.reset_index(drop=True) if convert is pd.DataFrame else y
     weights = pd.Series([1, 1, 3], index=y.index)
     H = cross_val_predict_proba(Mean(), convert(X[:3]), y, cv=3, params={"sample_weight": weights})
     assert_allclose(H, [[0.275, 0.725], [0.4, 0.6], [0.75, 0.25]])
