@@ -1,7 +1,11 @@
+import contextlib
 import io
 import json
+import os
 import struct
+import tempfile
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -102,6 +106,74 @@ def test_a_failed_save_keeps_the_old_file(path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         save(RGDR().fit(X), path)
     assert [file.read_bytes() for file in path.parent.iterdir()] == [before]
+
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs pipes and permissions")
+
+
+def test_the_home_folder_is_expanded(path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(path.parent))
+    save(load("~/model.npz"), "~/copy.npz")
+    assert_same(load(path.with_name("copy.npz")), load(path))
+
+
+@pytest.mark.parametrize("name", ["missing/model.npz", "model.npz/inner.npz", ".", "new/"])
+def test_errors_name_the_path_that_was_given(path, name):
+    target = f"{path.parent}/{name}"
+    with pytest.raises(OSError) as caught:
+        save(load(path), target)
+    assert caught.value.filename == target
+    assert list(path.parent.iterdir()) == [path]
+
+
+@posix_only
+def test_a_pipe_is_written_to_and_read_from(path):
+    pipe = path.with_name("pipe")
+    os.mkfifo(pipe)
+    with ThreadPoolExecutor(1) as pool:
+        reader = pool.submit(load, pipe)
+        save(load(path), pipe)
+        assert_same(reader.result(60), load(path))
+    assert pipe.is_fifo()
+
+
+@posix_only
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+def test_a_link_stays_a_link(path, link):
+    link(path, path.with_name("latest"))
+    save(RGDR().fit(X), path.with_name("latest"))
+    assert isinstance(load(path), RGDR)
+
+
+@posix_only
+def test_permissions_are_those_of_open(path):
+    first, second = load(path), RGDR().fit(X)
+    with tempfile.TemporaryDirectory() as folder, without_root(folder):
+        target = Path(folder, "model.npz")
+        save(first, target)
+        target.chmod(0o444)
+        with pytest.raises(PermissionError, match=r"model\.npz"):
+            save(second, target)
+        assert isinstance(load(target), LDL4C)
+        target.chmod(0o644)
+        os.chmod(folder, 0o555)
+        save(second, target)
+        assert isinstance(load(target), RGDR)
+
+
+@contextlib.contextmanager
+def without_root(folder):
+    """Root may write anywhere."""
+    user = os.geteuid()
+    if user == 0:
+        os.chown(folder, 65534, -1)
+        os.setresuid(65534, 65534, 0)
+    try:
+        yield
+    finally:
+        if user == 0:
+            os.setresuid(0, 0, 0)
 
 
 def test_no_truncated_or_flipped_byte_gives_another_model(path):

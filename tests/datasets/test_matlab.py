@@ -1,8 +1,11 @@
+import struct
 import sys
+from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+import scipy.io
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 from scipy.io import savemat
@@ -16,7 +19,12 @@ D = np.array([[1, 0], [0.5, 0.5], [0.25, 0.75], [0, 1]])
 def save_v73(path, variables):
     with h5py.File(path, "w", userblock_size=512) as file:
         file.create_group("#refs#")
-        for key, value in variables.items():
+        pending = list(variables.items())
+        for key, value in pending:
+            if isinstance(value, dict):
+                file.create_group(key).attrs["MATLAB_class"] = np.bytes_("struct")
+                pending += [(f"{key}/{field}", item) for field, item in value.items()]
+                continue
             if sp.issparse(value):
                 value, node = value.tocsc(), file.create_group(key)
                 node.attrs["MATLAB_sparse"] = np.uint64(value.shape[0])
@@ -98,6 +106,76 @@ def test_other_variables_may_be_anything(tmp_path):
         load_mat(path, y_key="c")
 
 
+def element(kind, data):
+    return struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8)
+
+
+@pytest.mark.parametrize("matlab_class", ["string", "table", "categorical"])
+def test_matlab_objects_beside_the_data(tmp_path, matlab_class):
+    def matrix(class_code, shape, values):
+        parts = [element(6, struct.pack("<II", class_code, 0)), element(5, shape), element(1, b"")]
+        return element(14, b"".join([*parts, values]))
+
+    names = b"".join(element(1, text.encode()) for text in ("names", "MCOS", matlab_class))
+    handle = matrix(13, struct.pack("<ii", 6, 1), element(6, bytes(24)))
+    opaque = element(14, element(6, struct.pack("<II", 17, 0)) + names + handle)
+    subsystem = matrix(9, struct.pack("<ii", 1, 8), element(2, bytes(8)))
+    path = tmp_path / "a.mat"
+    savemat(path, {"X": X, "y": D})
+    data = path.read_bytes()
+    path.write_bytes(data[:128] + 2 * opaque + data[128:] + subsystem)
+    features, y = load_mat(path)
+    assert_array_equal(features, X)
+    assert_array_equal(y, D)
+    with pytest.raises(ValueError, match=f"numeric matrix.*'names' .a {matlab_class}"):
+        load_mat(path, y_key="names")
+
+
+def test_fields_of_a_struct(save):
+    features, y = load_mat(save(data={"X": sp.csc_matrix(X), "y": D, "more": {"seed": 1.0}}))
+    assert_array_equal(features.toarray(), X)
+    assert_array_equal(y, D)
+    path = save(train={"X": X, "y": D}, test={"X": X[:2], "y": D[:2]})
+    with pytest.raises(ValueError, match=r"which variable is X.*'train\.X' \(4x3 double"):
+        load_mat(path)
+    assert_array_equal(load_mat(path, X_key="test.X")[1], D[:2])
+    assert_array_equal(load_mat(save(fea=X, gnd=D, options={"X": 1.0, "y": 2.0}))[1], D)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csc_matrix])
+def test_version_4(tmp_path, form):
+    path = tmp_path / "a.mat"
+    savemat(path, {"X": form(X), "note": "text", "y": D}, format="4")
+    features, y = load_mat(path)
+    assert_array_equal(sp.csr_matrix(features).toarray(), X)
+    assert_array_equal(y, D)
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(ValueError, match="damaged"):
+        load_mat(path)
+
+
+def test_a_scipy_that_returns_coo(tmp_path, monkeypatch):
+    savemat(tmp_path / "a.mat", {"X": sp.csc_matrix(X)})
+    monkeypatch.setattr(scipy.io, "loadmat", lambda *_, **__: {"values": sp.coo_array(X)})
+    assert_array_equal(load_mat(tmp_path / "a.mat")[0].toarray(), X)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_matrices_that_matlab_wrote_for_scipy_read_as_in_scipy():
+    compared = 0
+    for path in sorted(Path(scipy.io.matlab.__file__).with_name("tests").glob("data/test*.mat")):
+        if "hdf5" in path.name:
+            continue
+        for key, value in scipy.io.loadmat(path).items():
+            is_matrix = getattr(value, "ndim", 0) == 2 and value.dtype.kind in "biuf"
+            if is_matrix and value.size and not key.startswith("__"):
+                found = load_mat(path, X_key=key, y_key=None)[0]
+                assert abs(found - value).max() == 0, path.name
+                compared += 1
+    if not compared:
+        pytest.skip("this SciPy was installed without its tests")
+
+
 def test_truncated_files(save):
     path = save(X=X, y=D)
     data = path.read_bytes()
@@ -110,7 +188,7 @@ def test_truncated_files(save):
 @pytest.mark.parametrize("compress", [False, True])
 def test_any_changed_byte_loads_or_gives_a_value_error(tmp_path, compress):
     path = tmp_path / "a.mat"
-    savemat(path, {"X": sp.csc_matrix(X), "y": D}, do_compression=compress)
+    savemat(path, {"s": {"X": sp.csc_matrix(X), "y": D}}, do_compression=compress)
     data = path.read_bytes()
     for i in range(128, len(data)):
         path.write_bytes(data[:i] + bytes([data[i] ^ 0x88]) + data[i + 1 :])

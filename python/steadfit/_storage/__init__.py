@@ -10,8 +10,9 @@ from steadfit._storage.estimators import read_estimator, write_estimator
 
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted steadfit estimator to exactly `path`, atomically.
+    """Write a fitted steadfit estimator to exactly `path`, with ``~`` expanded.
 
+    A failure leaves an earlier file whole. For a Pipeline, use ``skops.io.dump``.
     A Dask estimator is saved as its ordinary counterpart. Parameters that are code or live objects
     (a callable `scoring`, a splitter as `cv`, a ``RandomState``) cannot be stored. They do not
     affect the fitted model, and are saved as their defaults, with a warning.

@@ -7,14 +7,13 @@ import io
 import json
 import math
 import os
-import secrets
 import tokenize
 import zipfile
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
+from steadfit._storage.files import open_to_replace
 from steadfit._typing import Array
 
 FORMAT_VERSION = 2
@@ -41,28 +40,14 @@ def write_archive(path: str | os.PathLike[str], tree: Any, arrays: dict[str, Arr
         "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
     }
     members["checksum"] = _checksum(members)
-    target = Path(os.path.realpath(path))
-    if not target.parent.is_dir():
-        raise FileNotFoundError(
-            f"Cannot save to {os.fspath(path)}: the folder {target.parent} does not exist."
-        )
-    temporary = target.with_name(f".steadfit-{secrets.token_hex(8)}.tmp")
-    try:
-        with temporary.open("xb") as file:
-            np.savez(file, **members)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.is_file():
-            temporary.chmod(target.stat().st_mode)
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
+    with open_to_replace(path) as file:
+        np.savez(file, **members)
 
 
 def read_archive(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Array], int]:
-    with open(path, "rb") as file:
+    with open(os.path.expanduser(path), "rb") as file:
         try:
-            return _read(file)
+            return _read(file if file.seekable() else io.BytesIO(file.read()))
         except _Unreadable as reason:
             raise ValueError(f"{os.fspath(path)} {reason}") from None
         except (
@@ -81,7 +66,7 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Array], i
             ) from error
 
 
-def _read(file: io.BufferedReader) -> tuple[Any, dict[str, Array], int]:
+def _read(file: BinaryIO) -> tuple[Any, dict[str, Array], int]:
     with zipfile.ZipFile(file) as archive:
         entries = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
         if "header" not in entries:
@@ -89,10 +74,8 @@ def _read(file: io.BufferedReader) -> tuple[Any, dict[str, Array], int]:
         # Uncompressed members that fit in the file bound every allocation by its size.
         if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries.values()):
             raise _Unreadable("was not written by steadfit.save: its members are compressed.")
-        if (
-            sum(max(entry.file_size, entry.compress_size) for entry in entries.values())
-            > os.fstat(file.fileno()).st_size
-        ):
+        claimed = sum(max(entry.file_size, entry.compress_size) for entry in entries.values())
+        if claimed > file.seek(0, os.SEEK_END):
             raise _Unreadable("is damaged: its members claim more bytes than it has.")
         header = json.loads(_read_array(archive, entries["header"]).tobytes())
         if not isinstance(header, dict) or header.get("format") != _MAGIC:

@@ -1,7 +1,8 @@
-"""Features and targets from MATLAB files."""
+"""Choosing the features and the target among a file's variables."""
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from steadfit._typing import Array
-from steadfit.datasets._matlab_formats import NUMERIC, open_mat
+from steadfit.datasets._matlab.formats import NUMERIC, open_mat
 
 # The first group with a match wins; two matches in one group are ambiguous.
 _X_KEYS = (("features", "X", "fea"), ("x", "data", "feature"))
@@ -29,15 +30,43 @@ def _reading(path: Path) -> Iterator[None]:
         raise ValueError(f"{path} is damaged or incomplete ({error}). Copy it again.") from error
 
 
-def _choose(key: str, argument: str, usual: tuple[tuple[str, ...], ...], keys: list[str]) -> str:
-    if key == "auto":
-        found = next(filter(None, ([k for k in group if k in keys] for group in usual)), [])
+def _choose(
+    key: str, argument: str, usual: tuple[tuple[str, ...], ...], scopes: list[list[str]]
+) -> str:
+    """The variable named `key`, or for "auto" by a usual name, in the first scope that has one."""
+    if any(key in scope for scope in scopes):
+        return key
+    for scope, names in itertools.product(scopes, usual if key == "auto" else [(key,)]):
+        found = [variable for variable in scope if variable.rpartition(".")[2] in names]
         if len(found) == 1:
             return found[0]
-        raise LookupError(f"Cannot tell which variable is {argument[0]}; choose with {argument}=")
-    if key not in keys:
-        raise LookupError(f"{argument}={key!r} is not among the variables")
-    return key
+        if found:
+            break
+    else:
+        if key != "auto":
+            raise LookupError(f"{argument}={key!r} is not among the variables")
+    raise LookupError(f"Cannot tell which variable is {argument[0]}; choose with {argument}=")
+
+
+def _choose_keys(keys: list[str], X_key: str, y_key: str | None) -> list[str]:
+    """The features' variable, and the target's if there is one."""
+
+    def fields_of(struct: str) -> list[str]:
+        return [key for key in keys if key.rpartition(".")[0] == struct]
+
+    if X_key == "auto" and len(keys) == 1:
+        features = keys[0]
+    else:
+        features = _choose(X_key, "X_key", _X_KEYS, [fields_of(""), keys])
+    keys = [key for key in keys if key != features]
+    if y_key is None or (y_key == "auto" and not keys):
+        return [features]
+    # train.X goes with train.y, never with test.y.
+    scopes = [fields_of(features.rpartition(".")[0]), fields_of("")]
+    return [
+        features,
+        _choose(y_key, "y_key", _Y_KEYS, scopes if y_key == "auto" else [*scopes, keys]),
+    ]
 
 
 def _as_target(y: Any) -> Array:
@@ -54,9 +83,10 @@ def _as_target(y: Any) -> Array:
 def load_mat(
     path: str | os.PathLike[str], *, X_key: str = "auto", y_key: str | None = "auto"
 ) -> tuple[Any, Any]:
-    """Read features and a target from a MATLAB file, of version 5 to 7.3.
+    """Read features and a target from a MATLAB file, of version 4 to 7.3.
 
-    Version 7.3 needs h5py. The values are not normalised or checked for NaN.
+    They may be fields of a struct, which keys name as in ``"train.X"``. Other variables may be of
+    any class. Version 7.3 needs h5py. The values are not normalised or checked for NaN.
 
     Parameters
     ----------
@@ -88,15 +118,11 @@ def load_mat(
     with _reading(path):
         variables = reader.variables()
     listing = ", ".join(
-        f"{key!r} ({'x'.join(map(str, shape))} {kind})" for key, (shape, kind) in variables.items()
+        f"{key!r} ({'x'.join(map(str, shape)) or 'a'} {kind})"
+        for key, (shape, kind) in variables.items()
     )
-    keys = list(variables)
     try:
-        only = X_key == "auto" and len(keys) == 1
-        chosen = keys[:] if only else [_choose(X_key, "X_key", _X_KEYS, keys)]
-        keys.remove(chosen[0])
-        if y_key is not None and (keys or y_key != "auto"):
-            chosen.append(_choose(y_key, "y_key", _Y_KEYS, keys))
+        chosen = _choose_keys(list(variables), X_key, y_key)
     except LookupError as error:
         raise ValueError(f"{error}. {path} holds {listing or 'no variables'}.") from None
     arrays = []
