@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from .cells import Record
 from .command import Job, load_cells, make_parser, run
 from .data import LDL_SETS, load_ldl
-from .ldl4c_methods import GROUPS, METHODS, UNPENALISED, WEIGHTS, Method, warm_up_pyldl
+from .ldl4c_methods import GROUPS, METHODS, PEERS, UNPENALISED, WEIGHTS, Method, warm_up
 from .selection import Params, search
 
 FOLDS = KFold(10, shuffle=True, random_state=0)
@@ -61,7 +61,7 @@ def job(args: argparse.Namespace, dataset: str, name: str) -> Job:
     if name in UNPENALISED and X.shape[0] < X.shape[1]:
         # With more features than rows, standardising lets these interpolate; offer the raw ones.
         method = Method(method.predict, {"scaled": [True, False]})
-    return Job(partial(run_fold, method, how, X, D), FOLDS.n_splits, settings)
+    return Job(partial(run_fold, method, how, X, D), args.folds, settings)
 
 
 def main() -> None:
@@ -72,9 +72,11 @@ def main() -> None:
                         help="try every Nth of the paper's six values of C1 and C2")  # fmt: skip
     parser.add_argument("--search", choices=["full", "axes"], default="full",
                         help="try the whole grid, or one parameter at a time")  # fmt: skip
+    parser.add_argument("--folds", type=int, choices=range(1, 11), default=10, metavar="N",
+                        help="run only the first N of the ten folds")  # fmt: skip
     args = parser.parse_args()
     if args.as_peer:
-        warm_up_pyldl()
+        warm_up([name for name in PEERS if {name, "peers"} & set(args.methods)])
     run(args, partial(job, args))
     if not args.as_peer:
         from .ldl4c_report import report

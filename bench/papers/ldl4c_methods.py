@@ -9,8 +9,11 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
+from sklearn import config_context
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.svm import SVC
 
 from .selection import Grid
@@ -18,6 +21,8 @@ from .selection import Grid
 Prediction = tuple[np.ndarray, np.ndarray]  # labels and distributions
 WEIGHTS = [0.001, 0.01, 0.1, 1, 10, 100]
 MARGINS = [0.001, 0.01, 0.1]
+SVC_PENALTIES = [0.3, 1, 3, 10]
+SVC_WIDTHS = [0.25, 1, 3]  # multiples of gamma="scale"; LDL4CCV tries the same
 PAPER = "LDL4C (paper's objective)"
 ABLATION = ["KL only", "+absolute", "+entropy", "+margin"]
 
@@ -50,7 +55,33 @@ def majority(X: Any, D: np.ndarray, X_test: Any) -> Prediction:
 
 
 def top_label(make: Callable[[], Any], X: Any, D: np.ndarray, X_test: Any) -> Prediction:
-    model = make().fit(X, D.argmax(axis=1))
+    return _predictions(make().fit(X, D.argmax(axis=1)), X, D, X_test)
+
+
+def tuned_svc(X: Any, D: np.ndarray, X_test: Any) -> Prediction:
+    """C and gamma by three inner folds. Kernels are precomputed, so the values of C share them."""
+    distances = euclidean_distances(X, squared=True)
+    gammas = np.multiply(SVC_WIDTHS, 2 / distances.mean())
+    folds = KFold(3, shuffle=True, random_state=0)
+    searches = [
+        GridSearchCV(SVC(kernel="precomputed"), {"C": SVC_PENALTIES}, cv=folds, refit=False).fit(
+            np.exp(-gamma * distances), D.argmax(axis=1)
+        )
+        for gamma in gammas
+    ]
+    best = np.argmax([search.best_score_ for search in searches])
+    return top_label(partial(SVC, gamma=gammas[best], **searches[best].best_params_), X, D, X_test)
+
+
+def pt_svm(X: Any, D: np.ndarray, X_test: Any) -> Prediction:
+    """An RBF SVC on n x m (row, label) pairs, drawn by their shares. Repeats become weights."""
+    draws = np.random.default_rng(0).multinomial(D.size, D.ravel() / D.sum()).reshape(D.shape)
+    rows, labels = np.nonzero(draws)
+    model = SVC(cache_size=1000).fit(X[rows], labels, sample_weight=draws[rows, labels])
+    return _predictions(model, X, D, X_test)
+
+
+def _predictions(model: Any, X: Any, D: np.ndarray, X_test: Any) -> Prediction:
     P = np.zeros((X_test.shape[0], D.shape[1]))
     if isinstance(model, SVC):
         P[:, model.classes_] = _svc_distributions(model, X, D[:, model.classes_], X_test)
@@ -72,7 +103,6 @@ def _svc_distributions(model: SVC, X: Any, D: np.ndarray, X_test: Any) -> np.nda
 
 
 def pyldl(name: str, X: Any, D: np.ndarray, X_test: Any, **params: Any) -> Prediction:
-    import keras
     from pyldl import algorithms
 
     X, X_test = (rows.toarray() if sparse.issparse(rows) else rows for rows in (X, X_test))
@@ -81,6 +111,8 @@ def pyldl(name: str, X: Any, D: np.ndarray, X_test: Any, **params: Any) -> Predi
         X, X_test = (np.column_stack([rows, np.ones(len(rows))]) for rows in (X, X_test))
     model, options = getattr(algorithms, name)(random_state=0, **params), {}
     if name in ("AA_BP", "LDL_SCL"):
+        import keras
+
         # The same full batch, without collating it row by row in every epoch.
         model._make_dataset = lambda X, D: [(X, D)]
         # The default 1,000 epochs at 0.001 leave AA-BP at chance, and do no better for LDL-SCL.
@@ -90,14 +122,26 @@ def pyldl(name: str, X: Any, D: np.ndarray, X_test: Any, **params: Any) -> Predi
     return P.argmax(axis=1), P
 
 
-def warm_up_pyldl() -> None:
-    """Pay for imports and just-in-time compilation before any peer's clock starts."""
-    from pyldl import algorithms
+def struct_rf(X: Any, D: np.ndarray, X_test: Any) -> Prediction:
+    from pyldl.algorithms import StructRF
 
-    algorithms.LDL_SCL, algorithms.AA_BP  # noqa: B018
+    class Tree(StructRF.StructTree):
+        def _split_recursively(self, node: Any, depth: int) -> None:
+            try:
+                super()._split_recursively(node, depth)
+            except TypeError:  # PyLDL's way of finding no split, as among equal distributions
+                node.prediction = self._D[node.indices].mean(axis=0)
+
+    # Each node runs KMeans, whose checks would take much of the time.
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        return pyldl("StructRF", X, D, X_test, estimator=Tree(), n_estimators=50)
+
+
+def warm_up(methods: list[str]) -> None:
+    """Pay for imports and just-in-time compilation before any peer's clock starts."""
     D = np.random.default_rng(0).dirichlet([1, 1, 1], 30)
-    for name in ("SA_BFGS", "LDL4C", "PT_Bayes", "PT_SVM", "LDSVR", "AA_KNN"):
-        pyldl(name, D, D, D)
+    for method in methods:
+        PEERS[method].predict(D, D, D)
 
 
 STEADFIT = {
@@ -117,16 +161,20 @@ BASELINES = {
     "Majority": Method(majority),
     "LogisticRegression": Method(partial(top_label, LogisticRegression)),
     "SVC": Method(partial(top_label, SVC)),
+    "SVC, tuned": Method(tuned_svc),
     "ExtraTrees": Method(partial(top_label, partial(ExtraTreesClassifier, random_state=0))),
+    "ExtraTrees, leaves of 3": Method(
+        partial(top_label, partial(ExtraTreesClassifier, min_samples_leaf=3, random_state=0))
+    ),
 }
 PEERS = {
     "PyLDL LDL4C": Method(partial(pyldl, "LDL4C")),
     "PT-Bayes": Method(partial(pyldl, "PT_Bayes")),
-    "PT-SVM": Method(partial(pyldl, "PT_SVM")),
+    "PT-SVM": Method(pt_svm),
     "AA-BP": Method(partial(pyldl, "AA_BP", n_hidden=64)),
     "AA-kNN": Method(partial(pyldl, "AA_KNN"), {"k": range(3, 12)}),
     "LDL-SVR": Method(partial(pyldl, "LDSVR")),
-    "StructRF": Method(partial(pyldl, "StructRF", n_estimators=50, sampling_ratio=0.8)),
+    "StructRF": Method(struct_rf),
     "LDL-SCL": Method(partial(pyldl, "LDL_SCL", n_clusters=6, alpha=0.001, beta=0.001)),
     "BFGS-LDL": Method(partial(pyldl, "SA_BFGS")),
 }
