@@ -1,14 +1,13 @@
 // LDL4C's kernels. Arguments are rows / features / labels.
 #include "harness.hpp"
-#include "steadfit/ldl/lbfgs.hpp"
-#include "steadfit/ldl/manhattan.hpp"
-#include "steadfit/ldl/sparse.hpp"
-#include "steadfit/ldl/statistics.hpp"
+#include "steadfit/ldl/distances.hpp"
+#include "steadfit/ldl/objective.hpp"
+#include "steadfit/optim/lbfgs.hpp"
 
 namespace steadfit::bench {
 namespace {
 
-constexpr ldl::Loss kDefaultLoss{false, true, false, 0.1, 1.0, 0.01, 1.0};
+constexpr ldl::Objective<losses::Absolute> kObjective{{0.01}, {0.1, 1.0}};
 
 template <class T>
 struct RandomPanels {
@@ -36,8 +35,8 @@ void evaluate_dense(benchmark::State& state) {
   // One label's products are implied by the others, and are not counted.
   const Cost cost{4.0 * n * p * (m - 1), x.memory.bytes() + targets.memory.bytes(), sizeof(T) == 4};
   measure(state, cost, [&] {
-    benchmark::DoNotOptimize(
-        ldl::evaluate<T>(x.view, targets.view, theta.in(), kDefaultLoss, gradient.view, {}));
+    benchmark::DoNotOptimize(ldl::evaluate(ldl::DenseRows<T>{x.view, n, p - 1}, targets.view,
+                                           theta.in(), kObjective, gradient.view, {}));
   });
 }
 STEADFIT_BENCHMARK(evaluate_dense<double>)
@@ -61,11 +60,15 @@ void evaluate_sparse(benchmark::State& state) {
   const auto targets = random_targets<double>(n, m);
   const double bytes = 12.0 * x.stored() + targets.memory.bytes() + 2 * theta.bytes();
   measure(state, {4.0 * x.stored() * (m - 1), bytes}, [&] {
-    benchmark::DoNotOptimize(ldl::evaluate(x, scale.data(), scale.data(), targets.view, theta.in(),
-                                           kDefaultLoss, gradient.view, {}));
+    benchmark::DoNotOptimize(ldl::evaluate(ldl::SparseRows{x, scale.data(), scale.data()},
+                                           targets.view, theta.in(), kObjective, gradient.view,
+                                           {}));
   });
 }
-STEADFIT_BENCHMARK(evaluate_sparse)->Args({7755, 1869, 5})->Args({1000000, 100000, 10});
+STEADFIT_BENCHMARK(evaluate_sparse)
+    ->Args({5000, 20000, 2})
+    ->Args({7755, 1869, 5})
+    ->Args({1000000, 100000, 10});
 
 void pack(benchmark::State& state) {
   const Index n = rows(state.range(0)), p = state.range(1);
@@ -79,7 +82,7 @@ STEADFIT_BENCHMARK(pack)->Args({100000, 128});
 void column_moments(benchmark::State& state) {
   const Index n = rows(state.range(0)), p = state.range(1);
   const auto x = Array<double>::uniform(n, p), weights = Array<double>::uniform(1, n);
-  const Array<double> sums(2, p);
+  const Array<double> sums(ldl::kMoments, p);
   measure(state, {5.0 * n * p, x.bytes()},
           [&] { ldl::column_moments(x.in(), weights.data(), x.data(), sums.view, {}); });
 }
@@ -95,14 +98,28 @@ void label_statistics(benchmark::State& state) {
 }
 STEADFIT_BENCHMARK(label_statistics)->Args({100000, 10});
 
-void manhattan(benchmark::State& state) {
-  const Index n = rows(state.range(0)), p = state.range(1), landmarks = 700;
-  const auto a = Array<double>::uniform(n, p), b = Array<double>::uniform(landmarks, p);
-  const Array<double> out(n, landmarks);
-  measure(state, {3.0 * n * b.view.size(), a.bytes() + b.bytes() + out.bytes()},
-          [&] { ldl::manhattan(a.in(), b.in(), out.view, {}); });
+template <int Power>
+void distances(benchmark::State& state) {
+  const Index n = rows(state.range(0)), p = state.range(1), count = 700;
+  const auto x = Array<double>::uniform(n, p), scale = Array<double>::uniform(1, p);
+  const RandomPanels<double> landmarks(count, p + ldl::kOwnColumns, 1);
+  const Array<double> out(n, count);
+  measure(state, {2.0 * n * count * p, x.bytes() + landmarks.memory.bytes() + out.bytes()}, [&] {
+    ldl::distances<Power>(x.in(), scale.data(), scale.data(), landmarks.view, out.view);
+  });
 }
-STEADFIT_BENCHMARK(manhattan)->Args({2500, 243});
+STEADFIT_BENCHMARK(distances<1>)->Args({2500, 24})->Args({2500, 243});
+STEADFIT_BENCHMARK(distances<2>)->Args({2500, 24})->Args({2500, 243});
+
+void decay(benchmark::State& state) {
+  const Index size = rows(state.range(0));
+  const auto distances = Array<double>::uniform(1, size, 0, 10);
+  const Array<double> out(1, size);
+  // An exponential is about a dozen multiply-adds.
+  measure(state, {24.0 * size, 2 * out.bytes()},
+          [&] { ldl::decay(distances.data(), size, 1.0, out.data()); });
+}
+STEADFIT_BENCHMARK(decay)->Arg(500000);
 
 void lbfgs_direction(benchmark::State& state) {
   const Index size = rows(state.range(0)), pairs = 10;
@@ -110,8 +127,8 @@ void lbfgs_direction(benchmark::State& state) {
   const std::vector<double> curvatures(pairs, double(size));
   const Array<double> out(1, size);
   measure(state, {8.0 * pairs * size, 2 * steps.bytes()}, [&] {
-    ldl::lbfgs_direction(steps.in(), steps.in(), curvatures.data(), 0, pairs, g.view[0], g.view[1],
-                         out.data());
+    optim::lbfgs_direction(steps.in(), steps.in(), curvatures.data(), 0, pairs, g.view[0],
+                           g.view[1], out.data());
   });
 }
 STEADFIT_BENCHMARK(lbfgs_direction)->Arg(1290);

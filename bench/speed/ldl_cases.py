@@ -33,14 +33,16 @@ def _fingerprint(result: tuple[Any, ...]) -> str:
 
 def evaluate_native(shape: Shape, dtype: Any, inputs: Inputs) -> Work:
     from steadfit._backend import get_kernels
-    from steadfit._backend.types.ldl import Loss
+    from steadfit._ldl.losses import LOSSES
+    from steadfit._ldl.margin import Margin
+    from steadfit._ldl.objective import Objective
+    from steadfit._ldl.rows import make_rows
 
     (X, D), kernels = _data(shape, dtype, inputs), get_kernels()
-    top, _, entropy = kernels.label_statistics(D)
-    features = kernels.pack_dense([X], len(X), np.zeros(shape[1]), np.ones(shape[1]), dtype)
-    targets = kernels.pack_targets(D, top, np.ones(len(D)), entropy, dtype)
-    loss = Loss(False, True, False, MARGIN, 1.0, MU, 1.0)
-    return Work(partial(kernels.evaluate, features, targets, _theta(shape), loss), _fingerprint)
+    rows = kernels.pack_dense([X], len(X), np.zeros(shape[1]), np.ones(shape[1]), dtype)
+    targets = kernels.pack_targets(rows, make_rows(X, D, np.ones(len(D)), kernels).targets)
+    objective = Objective(LOSSES["absolute"], Margin(MARGIN, 1.0), True, 0.0, MU)
+    return Work(partial(kernels.evaluate, rows, targets, _theta(shape), objective), _fingerprint)
 
 
 def evaluate_numpy(shape: Shape, dtype: Any, transposed: bool, inputs: Inputs) -> Work:

@@ -1,61 +1,126 @@
+#include <string>
 #include <tuple>
 
-#include "arrays.hpp"
-#include "steadfit/ldl/dense.hpp"
-#include "steadfit/ldl/lbfgs.hpp"
-#include "steadfit/ldl/manhattan.hpp"
-#include "steadfit/ldl/sparse.hpp"
-#include "steadfit/ldl/statistics.hpp"
+#include "packed.hpp"
+#include "steadfit/ldl/distances.hpp"
+#include "steadfit/ldl/objective.hpp"
+#include "steadfit/optim/lbfgs.hpp"
 
 namespace steadfit::bindings {
 namespace {
 
-using LossFields = std::tuple<bool, bool, bool, double, double, double, double, bool>;
-
-template <class Source, class T>
-void pack(const Array<Source>& x, const Doubles& shift, const Doubles& factor, Array<T> out,
-          int threads) {
-  const auto rows = matrix(x);
-  const auto shape = panels(out);
-  require(shape.count * shape.kRows >= rows.rows && shape.cols >= rows.cols,
-          "the packed array has the wrong shape");
-  const double *offsets = vector(shift, rows.cols), *scales = vector(factor, rows.cols);
-  const Panels<T> packed{out.mutable_data(), shape.count, shape.cols};
-  run(threads, [&](Execution e) { pack_panels(rows, offsets, scales, packed, e); });
-}
-
-// Checks the shapes that dense and sparse evaluation share, and gives (smooth, exact, gradient).
-template <class T, class Kernel>
-py::tuple evaluate(Panels<const T> targets, Index count, const Doubles& theta, Index cols,
-                   const LossFields& fields, int threads, Kernel&& kernel) {
-  const auto parameters = matrix(theta, targets.cols - ldl::kExtraColumns, cols);
-  require(
-      targets.count == count && count > 0 && count % kPanelMultiple == 0 && parameters.rows >= 2,
-      "targets have the wrong shape");
-  const auto loss = std::apply([](auto... field) { return ldl::Loss{field...}; }, fields);
-  Doubles gradient({parameters.rows, cols});
-  const auto out = writable(gradient);
-  const auto value = run(threads, [&](Execution e) { return kernel(parameters, loss, out, e); });
-  return py::make_tuple(value.smooth, value.exact, gradient);
-}
+// Width, weight, temperature, hinge and share_ties.
+using MarginFields = std::tuple<double, double, double, bool, bool>;
 
 template <class T>
-py::tuple evaluate_dense(const Array<T>& x, const Array<T>& targets, const Doubles& theta,
-                         const LossFields& loss, int threads) {
-  const auto rows = panels(x), labels = panels(targets);
-  return evaluate(labels, rows.count, theta, rows.cols, loss, threads,
-                  [&](auto&&... rest) { return ldl::evaluate<T>(rows, labels, rest...); });
+py::object pack_blocks(const py::iterable& blocks, Index rows, const Doubles& shift,
+                       const Doubles& factor, int threads) {
+  const Index features = shift.size();
+  const double *offsets = vector(shift, features), *scales = vector(factor, features);
+  Array<T> packed = new_panels<T>(rows, features + 1);
+  const Panels<T> out = writable_panels(packed);
+  Index filled = 0;
+  for (const py::handle block : blocks) {
+    with_floats(block, [&](const auto& array) {
+      const auto x = matrix(array, -1, features);
+      require(filled % out.kRows == 0 && filled + x.rows <= rows, "a block has the wrong shape");
+      const bool is_last = filled + x.rows == rows;
+      run(threads,
+          [&](Execution e) { ldl::pack_rows(x, offsets, scales, filled, is_last, out, e); });
+      filled += x.rows;
+    });
+  }
+  require(filled == rows, "the blocks have the wrong shape");
+  return py::make_tuple(packed, rows);
 }
 
-py::tuple evaluate_sparse(const Starts& starts, const Ids& columns, const Doubles& values,
-                          const Doubles& shift, const Doubles& factor, const Doubles& targets,
-                          const Doubles& theta, const LossFields& loss, int threads) {
-  const Csr x = csr(starts, columns, values, shift.size());
-  const double *offsets = vector(shift, x.cols), *scales = vector(factor, x.cols);
-  const auto labels = panels(targets);
-  return evaluate(
-      labels, padded_panels<double>(x.rows), theta, x.cols + 1, loss, threads,
-      [&](auto&&... rest) { return ldl::evaluate(x, offsets, scales, labels, rest...); });
+py::object pack_dense(const py::iterable& blocks, Index rows, const Doubles& shift,
+                      const Doubles& factor, bool single, int threads) {
+  return (single ? pack_blocks<float> : pack_blocks<double>)(blocks, rows, shift, factor, threads);
+}
+
+py::tuple pack_sparse(const Starts& starts, const Ids& columns, const Doubles& values,
+                      const Doubles& shift, const Doubles& factor) {
+  return py::make_tuple(starts, columns, values, shift, factor);
+}
+
+py::object pack_targets(py::handle packed, const Doubles& distributions, const Ids& top,
+                        const Doubles& weights, const Doubles& entropy, int threads) {
+  return with_rows(packed, [&](auto rows) -> py::object {
+    using T = typename decltype(rows)::Scalar;
+    const auto d = matrix(distributions, rows.rows);
+    const RowId* tops = vector(top, d.rows);
+    const double *w = vector(weights, d.rows), *entropies = vector(entropy, d.rows);
+    Array<T> targets = new_panels<T>(d.rows, d.cols + ldl::kExtraColumns);
+    const Panels<T> out = writable_panels(targets);
+    run(threads, [&](Execution e) { ldl::pack_targets(d, tops, w, entropies, out, e); });
+    return std::move(targets);
+  });
+}
+
+template <class Rows>
+Matrix<const double> parameters_for(const Rows& rows, const Doubles& theta) {
+  const auto view = matrix(theta, -1, rows.features + 1);
+  require(view.rows >= 2, "theta has the wrong shape");
+  return view;
+}
+
+// Gives (smooth, exact, gradient).
+template <class Loss>
+py::object evaluate_objective(py::handle packed, py::handle packed_targets, const Doubles& theta,
+                              const ldl::Objective<Loss>& objective, int threads) {
+  return with_rows(packed, [&](auto rows) -> py::object {
+    using T = typename decltype(rows)::Scalar;
+    const auto parameters = parameters_for(rows, theta);
+    const auto target_array = packed_targets.cast<Array<T>>();
+    const Panels<const T> targets = panels(target_array);
+    require(targets.count == padded_panels<T>(rows.rows) &&
+                targets.cols == parameters.rows + ldl::kExtraColumns,
+            "the targets have the wrong shape");
+    Doubles gradient({parameters.rows, parameters.cols});
+    const auto out = writable(gradient);
+    const ldl::Value value = run(threads, [&](Execution e) {
+      return ldl::evaluate(rows, targets, parameters, objective, out, e);
+    });
+    return py::make_tuple(value.smooth, value.exact, gradient);
+  });
+}
+
+// None if no loss in C++ has that name.
+py::object evaluate(py::handle packed, py::handle targets, const Doubles& theta,
+                    const std::string& name, double smoothing, const MarginFields& fields,
+                    bool entropy_weighting, double alpha, int threads) {
+  const auto margin = std::apply([](auto... field) { return losses::Margin{field...}; }, fields);
+  py::object result = py::none();
+  const auto try_loss = [&](auto loss) {
+    if (name != loss.kName) return;
+    loss.smoothing = smoothing;
+    const ldl::Objective<decltype(loss)> objective{loss, margin, entropy_weighting, alpha};
+    result = evaluate_objective(packed, targets, theta, objective, threads);
+  };
+  std::apply([&](auto... loss) { (try_loss(loss), ...); }, losses::All{});
+  return result;
+}
+
+Doubles logits(py::handle packed, const Doubles& theta, int threads) {
+  return with_rows(packed, [&](auto rows) {
+    const auto parameters = parameters_for(rows, theta);
+    Doubles result({rows.rows, parameters.rows});
+    const auto out = writable(result);
+    run(threads, [&](Execution e) { ldl::logits(rows, parameters, out, e); });
+    return result;
+  });
+}
+
+Doubles back_project(py::handle packed, const Doubles& on_logits, int threads) {
+  return with_rows(packed, [&](auto rows) {
+    const auto residuals = matrix(on_logits, rows.rows);
+    require(residuals.cols >= 2, "the gradient has the wrong shape");
+    Doubles gradient({residuals.cols, rows.features + 1});
+    const auto out = writable(gradient);
+    run(threads, [&](Execution e) { ldl::back_project(rows, residuals, out, e); });
+    return gradient;
+  });
 }
 
 py::tuple label_statistics(const Doubles& distributions, int threads) {
@@ -68,69 +133,104 @@ py::tuple label_statistics(const Doubles& distributions, int threads) {
   return py::make_tuple(top, gap, entropy);
 }
 
-template <class T>
-Doubles column_moments(const Array<T>& x, const Doubles& weights, const Doubles& origin,
-                       int threads) {
-  const auto rows = matrix(x);
-  const double *w = vector(weights, rows.rows), *o = vector(origin, rows.cols);
-  Doubles sums({Index{2}, rows.cols});
+template <class Rows>
+Doubles moments_of(Rows x, const Doubles& weights, const Doubles& origin, int threads) {
+  const double *w = vector(weights, x.rows), *o = vector(origin, x.cols);
+  Doubles sums({Index{ldl::kMoments}, x.cols});
   const auto out = writable(sums);
-  run(threads, [&](Execution e) { ldl::column_moments(rows, w, o, out, e); });
+  run(threads, [&](Execution e) { ldl::column_moments(x, w, o, out, e); });
   return sums;
 }
 
-Doubles manhattan(const Doubles& first, const Doubles& second, int threads) {
-  const auto a = matrix(first), b = matrix(second, -1, a.cols);
-  Doubles distances({a.rows, b.rows});
-  const auto out = writable(distances);
-  run(threads, [&](Execution e) { ldl::manhattan(a, b, out, e); });
-  return distances;
+Doubles column_moments(py::handle x, const Doubles& weights, const Doubles& origin, int threads) {
+  return with_floats(
+      x, [&](const auto& a) { return moments_of(matrix(a), weights, origin, threads); });
 }
 
-Doubles manhattan_overlap(const Starts& a_starts, const Ids& a_columns, const Doubles& a_values,
-                          const Starts& b_starts, const Ids& b_columns, const Doubles& b_values,
-                          Index cols, int threads) {
-  const Csr b = csr(b_starts, b_columns, b_values, cols),
-            a = csr(a_starts, a_columns, a_values, b.rows);
-  Doubles overlap({a.rows, cols});
-  const auto out = writable(overlap);
-  run(threads, [&](Execution e) { ldl::manhattan_overlap(a, b, out, e); });
-  return overlap;
+Doubles sparse_column_moments(const Starts& starts, const Ids& columns, const Doubles& values,
+                              const Doubles& weights, const Doubles& origin, int threads) {
+  return moments_of(csr(starts, columns, values, origin.size()), weights, origin, threads);
+}
+
+Doubles pack_landmarks(const Doubles& points, const Doubles& shift, const Doubles& factor) {
+  const auto x = matrix(points);
+  const double *offsets = vector(shift, x.cols), *scales = vector(factor, x.cols);
+  Doubles packed = new_panels<double>(x.rows, x.cols + ldl::kOwnColumns);
+  const Panels<double> out = writable_panels(packed);
+  run(1, [&](Execution e) { ldl::pack_landmarks(x, offsets, scales, out, e); });
+  return packed;
+}
+
+template <class... Arguments>
+Doubles distances_of(Index rows, Index count, int power, int threads, Arguments... arguments) {
+  require(power == 1 || power == 2, "the power must be 1 or 2");
+  Doubles result({rows, count});
+  const auto out = writable(result);
+  run(threads, [&](Execution e) {
+    power == 1 ? ldl::distances<1>(arguments..., out, e) : ldl::distances<2>(arguments..., out, e);
+  });
+  return result;
+}
+
+Doubles distances(const Doubles& rows, const Doubles& packed, Index count, const Doubles& shift,
+                  const Doubles& factor, int power, int threads) {
+  const Panels<const double> landmarks = panels(packed);
+  require(landmarks.count == padded_panels<double>(count), "the landmarks have the wrong shape");
+  const auto x = matrix(rows, -1, landmarks.cols - ldl::kOwnColumns);
+  return distances_of(x.rows, count, power, threads, x, vector(shift, x.cols),
+                      vector(factor, x.cols), landmarks);
+}
+
+Doubles sparse_distances(const Starts& starts, const Ids& columns, const Doubles& values,
+                         const Starts& b_starts, const Ids& b_columns, const Doubles& b_values,
+                         const Doubles& own, const Doubles& factor, int power, int threads) {
+  const Csr landmarks = csr(b_starts, b_columns, b_values, own.size()),
+            x = csr(starts, columns, values, landmarks.rows);
+  return distances_of(x.rows, landmarks.cols, power, threads, x, vector(factor, x.cols), landmarks,
+                      own.data());
+}
+
+template <class T>
+py::object decay_as(Matrix<const double> distances, double gamma, int threads) {
+  Array<T> result({distances.rows, distances.cols});
+  T* out = result.mutable_data();
+  run(threads, [&](Execution e) { ldl::decay(distances.data, distances.size(), gamma, out, e); });
+  return std::move(result);
+}
+
+py::object decay(const Doubles& distances, double gamma, bool single, int threads) {
+  return (single ? decay_as<float> : decay_as<double>)(matrix(distances), gamma, threads);
 }
 
 Doubles lbfgs_direction(const Doubles& steps, const Doubles& changes, const Doubles& curvatures,
-                        Index first, Index last, const Doubles& gradient, const Doubles& metric) {
+                        Index first, Index last, const Doubles& gradient, const Doubles& metric,
+                        int threads) {
   const auto s = matrix(steps), y = matrix(changes, s.rows, s.cols);
   require(0 <= first && first <= last && last - first <= s.rows, "the history is out of range");
   const double *c = vector(curvatures, s.rows), *g = vector(gradient, s.cols),
                *h = vector(metric, s.cols);
   Doubles direction(s.cols);
   double* out = direction.mutable_data();
-  run(1, [&](Execution) { ldl::lbfgs_direction(s, y, c, first, last, g, h, out); });
+  run(threads, [&](Execution e) { optim::lbfgs_direction(s, y, c, first, last, g, h, out, e); });
   return direction;
-}
-
-template <class Source, class T>
-void bind_pack(py::module_& module) {
-  module.def("pack", pack<Source, T>, py::arg("x"), py::arg("shift"), py::arg("factor"),
-             py::arg("out").noconvert(), py::arg("threads"));
 }
 
 }  // namespace
 
 void bind_ldl(py::module_& module) {
-  bind_pack<double, double>(module);
-  bind_pack<double, float>(module);
-  bind_pack<float, double>(module);
-  bind_pack<float, float>(module);
-  module.def("evaluate_dense", evaluate_dense<double>);
-  module.def("evaluate_dense", evaluate_dense<float>);
-  module.def("evaluate_sparse", evaluate_sparse);
+  module.def("pack_dense", pack_dense);
+  module.def("pack_sparse", pack_sparse);
+  module.def("pack_targets", pack_targets);
+  module.def("evaluate", evaluate);
+  module.def("logits", logits);
+  module.def("back_project", back_project);
   module.def("label_statistics", label_statistics);
-  module.def("column_moments", column_moments<double>);
-  module.def("column_moments", column_moments<float>);
-  module.def("manhattan", manhattan);
-  module.def("manhattan_overlap", manhattan_overlap);
+  module.def("column_moments", column_moments);
+  module.def("sparse_column_moments", sparse_column_moments);
+  module.def("pack_landmarks", pack_landmarks);
+  module.def("distances", distances);
+  module.def("sparse_distances", sparse_distances);
+  module.def("decay", decay);
   module.def("lbfgs_direction", lbfgs_direction);
 }
 

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -5,27 +7,44 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
+from scipy.special import softmax
 from scipy.stats import entropy
 
 from oracles import paper_objective
 from steadfit._backend import Kernels
 from steadfit._backend.native import NativeKernels
-from steadfit._backend.types.ldl import Loss
+from steadfit._backend.types.ldl import RowTargets
+from steadfit._ldl.landmarks import Landmarks
+from steadfit._ldl.losses import LOSSES
+from steadfit._ldl.margin import Margin
+from steadfit._ldl.objective import Objective
+from steadfit._ldl.problem import Packed
 
 REFERENCE = Kernels()
 seeds = st.integers(0, 2**31)
-losses = st.builds(
-    Loss,
-    kl=st.booleans(),
-    entropy_weighting=st.booleans(),
+margins = st.builds(
+    Margin,
+    width=st.sampled_from([0.02, 0.3]),
+    weight=st.sampled_from([0.0, 2.0]),
+    temperature=st.sampled_from([0.1, 1.0]),
     hinge=st.booleans(),
-    margin=st.sampled_from([0.02, 0.3]),
-    margin_weight=st.sampled_from([0.0, 2.0]),
-    mu=st.sampled_from([0.01, 0.1]),
-    tau=st.sampled_from([0.1, 1.0]),
     share_ties=st.booleans(),
 )
-SOFT = Loss(False, True, False, 0.1, 1.0, 0.01, 1.0)
+
+
+def objectives_of(*names):
+    return st.builds(
+        Objective,
+        loss=st.sampled_from([LOSSES[name] for name in names]),
+        margin=margins,
+        entropy_weighting=st.booleans(),
+        alpha=st.sampled_from([0.0, 0.7]),
+        smoothing=st.sampled_from([0.01, 0.1]),
+    )
+
+
+objectives = objectives_of(*LOSSES)
+SOFT = Objective(LOSSES["absolute"], Margin(0.1, 1.0), True, 0.0, 0.01)
 
 
 class Case:
@@ -39,16 +58,23 @@ class Case:
         self.shift, self.factor = rng.normal(size=p), rng.random(p)
         self.theta = rng.normal(size=(m, p + 1)) / np.sqrt(p)
 
-    def function(self, kernels, loss, form=np.float64):
+    def pack(self, kernels, form=np.float64):
         if form == "csr":
-            form = np.float64
-            features = kernels.pack_sparse(sp.csr_matrix(self.X), self.shift, self.factor)
-        else:
-            X = self.X.astype(form)
-            features = kernels.pack_dense([X], len(X), self.shift, self.factor, form)
-        top, _, entropies = kernels.label_statistics(self.D)
-        targets = kernels.pack_targets(self.D, top, self.weights, entropies, form)
-        return lambda theta=self.theta: kernels.evaluate(features, targets, theta, loss)
+            return kernels.pack_sparse(sp.csr_matrix(self.X), self.shift, self.factor)
+        blocks = np.split(self.X.astype(form), range(32, len(self.X), 4096))
+        return kernels.pack_dense(blocks, len(self.X), self.shift, self.factor, form)
+
+    def targets(self):
+        top, _, entropies = REFERENCE.label_statistics(self.D)
+        return RowTargets(self.D, top, self.weights, entropies)
+
+    def logits(self):
+        return (self.X - self.shift) * self.factor @ self.theta[:, :-1].T + self.theta[:, -1]
+
+    def function(self, kernels, objective, form=np.float64):
+        rows = self.pack(kernels, form)
+        targets = kernels.pack_targets(rows, self.targets())
+        return lambda theta=self.theta: kernels.evaluate(rows, targets, theta, objective)
 
 
 def assert_same_evaluation(found, expected, tolerance):
@@ -58,49 +84,92 @@ def assert_same_evaluation(found, expected, tolerance):
 
 
 @pytest.mark.parametrize("form", [np.float64, np.float32, "csr"])
-@given(st.integers(1, 300), st.integers(1, 21), st.integers(2, 40), losses, seeds)
-def test_native_matches_reference_on_ragged_shapes(native, form, n, p, m, loss, seed):
+@given(st.integers(1, 300), st.integers(1, 21), st.integers(2, 40), objectives, seeds)
+def test_native_matches_reference_on_ragged_shapes(native, form, n, p, m, objective, seed):
     case = Case(n, p, m, seed)
     tolerance = 1e-3 if form is np.float32 else 1e-10
-    found, expected = case.function(native, loss, form)(), case.function(REFERENCE, loss)()
+    found, expected = (
+        case.function(native, objective, form)(),
+        case.function(REFERENCE, objective)(),
+    )
     assert_same_evaluation(found, expected, tolerance)
 
 
 @pytest.mark.parametrize("form", [np.float64, "csr"])
-@given(losses, seeds)
-def test_gradient_matches_finite_differences(kernels, form, loss, seed):
+@given(objectives, seeds)
+def test_gradient_matches_finite_differences(kernels, form, objective, seed):
     case = Case(19, 3, 4, seed)
-    function = case.function(kernels, loss, form)
+    function = case.function(kernels, objective, form)
     steps = 1e-7 * np.eye(case.theta.size).reshape(-1, *case.theta.shape)
     slopes = [function(case.theta + h).smooth - function(case.theta - h).smooth for h in steps]
     assert_allclose(function().gradient.ravel(), np.divide(slopes, 2e-7), rtol=1e-4, atol=1e-4)
 
 
-@given(losses, seeds)
-def test_exact_value_is_the_objective_as_written(kernels, loss, seed):
-    case = Case(11, 3, 5, seed)
-    logits = (case.X - case.shift) * case.factor @ case.theta[:, :-1].T + case.theta[:, -1]
+@given(objectives_of("absolute", "kl"), seeds)
+def test_exact_value_is_the_objective_as_written(kernels, objective, seed):
+    case, margin = Case(11, 3, 5, seed), objective.margin
     expected = paper_objective(
-        logits,
+        case.logits(),
         case.D,
-        margin=loss.margin,
-        margin_weight=loss.margin_weight,
-        hinge=loss.hinge,
-        kl=loss.kl,
-        entropy_weighting=loss.entropy_weighting,
+        margin=margin.width,
+        margin_weight=margin.weight,
+        hinge=margin.hinge,
+        kl=objective.loss.name == "kl",
+        entropy_weighting=objective.entropy_weighting,
         weights=case.weights,
     )
-    as_written = loss._replace(tau=loss.tau if loss.hinge else 1.0, share_ties=False)
-    found = case.function(kernels, as_written)()
+    expected += objective.alpha / 2 * np.sum(case.theta[:, :-1] ** 2)
+    margin = margin._replace(
+        temperature=margin.temperature if margin.hinge else 1, share_ties=False
+    )
+    found = case.function(kernels, objective._replace(margin=margin))()
     assert found.exact == pytest.approx(expected, rel=1e-10, abs=1e-10)
 
 
-@pytest.mark.parametrize("kl", [False, True])
-def test_saturated_logits_stay_finite(native, kl):
+@pytest.mark.parametrize("hinge", [False, True])
+def test_shared_ties_match_the_rule_as_written(kernels, hinge):
+    case, width = Case(40, 3, 4), 0.2
+    expected = 0.0
+    for h, d, weight in zip(softmax(case.logits(), axis=1), case.D, case.weights, strict=True):
+        tied = [j for j in range(4) if d[j] == max(d)]
+        h_top = 0.98 * np.mean(h[tied]) + 0.02 * h[tied[0]]
+        u = [(j not in tied) + (h[j] - h_top) / width for j in range(4)]
+        expected += weight * (
+            np.abs(h - d).sum() + 3 * (max(u) if hinge else np.log(np.exp(u).sum()))
+        )
+    assert np.sum(np.diff(np.sort(case.D))[:, -1] == 0) > 3
+    objective = Objective(LOSSES["absolute"], Margin(width, 3.0, 1.0, hinge, True), False, 0.0)
+    assert case.function(kernels, objective)().exact == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("form", [np.float64, np.float32, "csr"])
+@given(st.integers(1, 100), st.integers(1, 9), st.integers(2, 12), seeds)
+def test_the_two_halves_of_a_pass_are_matrix_products(kernels, form, n, p, m, seed):
+    case, tolerance = Case(n, p, m, seed), 1e-4 if form is np.float32 else 1e-11
+    rows, logits = case.pack(kernels, form), case.logits()
+    assert_allclose(kernels.logits(rows, case.theta), logits - logits[:, -1:], atol=tolerance)
+    on_logits, mapped = case.D - 1 / m, (case.X - case.shift) * case.factor
+    expected = on_logits.T @ np.column_stack([mapped, np.ones(n)])
+    assert_allclose(kernels.back_project(rows, on_logits), expected, atol=tolerance)
+
+
+def test_packed_rows_take_other_targets_and_survive_a_pickle(kernels):
+    case = Case(50, 4, 3)
+    packed = Packed(case.pack(kernels), None).with_targets(case.targets(), kernels)
+    case.D, case.weights = case.D[::-1], case.weights[::-1]
+    rows, targets, _ = pickle.loads(pickle.dumps(packed.with_targets(case.targets(), kernels)))
+    found = kernels.evaluate(rows, targets, case.theta, SOFT)
+    assert_same_evaluation(found, case.function(REFERENCE, SOFT)(), 1e-10)
+
+
+@pytest.mark.parametrize("loss", ["absolute", "kl"])
+def test_saturated_logits_stay_finite(native, loss):
     case = Case(50, 4, 5)
     case.theta *= 1e4
-    loss = SOFT._replace(kl=kl, hinge=True, tau=1e-6, mu=1e-9)
-    assert_same_evaluation(case.function(native, loss)(), case.function(REFERENCE, loss)(), 1e-9)
+    objective = Objective(LOSSES[loss], Margin(0.1, 1.0, 1e-6, hinge=True), True, 0.0, 1e-9)
+    assert_same_evaluation(
+        case.function(native, objective)(), case.function(REFERENCE, objective)(), 1e-9
+    )
 
 
 @pytest.mark.parametrize("form", [np.float64, np.float32, "csr"])
@@ -129,21 +198,45 @@ def test_label_statistics_with_ties_and_zeros(kernels, n, m, seed):
     assert_allclose(entropies, entropy(D, axis=1), atol=1e-14)
 
 
-@pytest.mark.parametrize("dtype", [np.float64, np.float32])
-def test_column_moments(kernels, dtype):
+@pytest.mark.parametrize("container", [np.asfortranarray, np.float32, sp.csr_matrix])
+def test_column_moments(kernels, container):
     case = Case(101, 7, 2)
-    X = np.asfortranarray(case.X, dtype)
-    expected = [case.weights @ (X - case.shift) ** power for power in (1, 2)]
-    assert_allclose(kernels.column_moments(X, case.weights, case.shift), expected)
+    X = np.float32(case.X).astype(float)
+    expected = [case.weights @ terms for terms in (X - case.shift, (X - case.shift) ** 2, X != 0)]
+    assert_allclose(kernels.column_moments(container(X), case.weights, case.shift), expected)
 
 
-@given(st.integers(1, 20), st.integers(1, 20), st.integers(1, 20), seeds)
-def test_manhattan_distances(kernels, n, count, p, seed):
-    A, B = np.split(Case(n + count, p, 2, seed).X, [n])
-    expected = cdist(A, B, "cityblock")
-    assert_allclose(kernels.manhattan(A, B), expected)
-    overlap = kernels.manhattan_overlap(sp.csr_matrix(A), sp.csr_matrix(B.T))
-    assert_allclose(abs(A).sum(1)[:, None] + abs(B).sum(1) - overlap, expected, atol=1e-12)
+@pytest.mark.parametrize("container", [np.asarray, sp.csr_matrix])
+def test_column_moments_do_not_depend_on_threads(native, container):
+    case = Case(60_000, 64, 2)  # about four times the work at which a second thread starts
+    X = container(case.X)
+    one, three = (
+        NativeKernels(native.isa, t).column_moments(X, case.weights, case.shift) for t in (1, 3)
+    )
+    assert_array_equal(one, three)
+    assert_allclose(one[0], case.weights @ (case.X - case.shift))
+
+
+@pytest.mark.parametrize("container", [np.asarray, sp.csr_matrix])
+@given(st.integers(1, 50), st.integers(1, 70), st.integers(1, 20), seeds)
+def test_distances_to_landmarks(kernels, container, n, count, p, seed):
+    case = Case(n + count, p, 2, seed)
+    case.X[:, 0] += 1e6
+    A, B = np.split(case.X, [n])
+    landmarks = Landmarks(container(B), case.factor)
+    for power, metric in ((1, "cityblock"), (2, "sqeuclidean")):
+        expected = cdist(A * case.factor, B * case.factor, metric)
+        for rows in (A, sp.csr_matrix(A)):
+            assert_allclose(landmarks.distances(rows, power, kernels), expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_decay_takes_an_overflow_for_far_away(kernels, dtype):
+    distances = np.append(np.linspace(0, 50, 35), [1e308, np.inf, np.nan]).reshape(2, -1)
+    found = kernels.decay(distances, 2.0, dtype)
+    assert found.dtype == dtype
+    expected = np.exp(-2 * np.fmin(distances, 1e3))
+    assert_allclose(found, expected, rtol=30 * np.finfo(dtype).eps * 10, atol=1e-17)
 
 
 @pytest.mark.parametrize(("first", "last"), [(0, 0), (0, 2), (3, 7)])
@@ -160,6 +253,16 @@ def test_lbfgs_direction_matches_dense_bfgs_updates(kernels, first, last):
         H = V.T @ H @ V + np.outer(steps[i], steps[i]) / curvatures[i]
     found = kernels.lbfgs_direction(steps, changes, curvatures, first, last, gradient, metric)
     assert_allclose(found, -H @ gradient)
+
+
+def test_a_long_lbfgs_direction_does_not_depend_on_threads(native):
+    rng = np.random.default_rng(0)
+    steps, scales = rng.random((2, 2, 500_001))
+    changes = steps * (1 + scales)
+    arguments = steps, changes, (steps * changes).sum(axis=1), 1, 3, *scales
+    one, three = (NativeKernels(native.isa, t).lbfgs_direction(*arguments) for t in (1, 3))
+    assert_array_equal(one, three)
+    assert_allclose(one, REFERENCE.lbfgs_direction(*arguments), atol=1e-10)
 
 
 def test_mismatched_shapes_are_refused(native):

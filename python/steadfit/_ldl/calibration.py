@@ -2,46 +2,56 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import softmax
 
-from steadfit._backend.types.ldl import Loss
+from steadfit._ldl.objective import Objective
 from steadfit._ldl.problem import Problem
 from steadfit._typing import Array
 
+# The logarithm of the factor: from logits that say nothing to ones twenty times too timid.
 _LOG_RANGE = (-7.0, 3.0)
 _TOLERANCE = 1e-10
-_PLAIN_KL = Loss(
-    kl=True, entropy_weighting=False, hinge=False, margin=1, margin_weight=0, mu=1, tau=1
-)
 
 
 def temperature_on_problem(problem: Problem, theta: Array) -> float:
     """The divisor of `theta` with the lowest KL divergence on the problem's rows."""
-    x = theta.ravel()
-    return _minimise(lambda factor: float(problem.evaluate(factor * x, _PLAIN_KL, 0).gradient @ x))
+    x, plain_kl = theta.ravel(), Objective.plain_kl(alpha=0.0)
+    return _minimise(lambda factor: float(problem.evaluate(plain_kl, factor * x).gradient @ x))
 
 
 def temperature_on_logits(
     logits: Array, D: Array, weights: Array, tolerance: float = _TOLERANCE
 ) -> float:
     """The divisor of `logits` with the lowest KL divergence from D."""
-    return _minimise(
-        lambda factor: weights @ ((softmax(factor * logits, axis=1) - D) * logits).sum(axis=1),
-        tolerance,
-    )
+    by_label = centred_by_label(logits)
+    wanted = weights @ np.einsum("ij,ji->i", D, by_label)
+
+    def slope(factor: float) -> float:
+        odds = np.exp(factor * by_label)
+        return float(weights @ (np.einsum("ji,ji->i", odds, by_label) / odds.sum(axis=0)) - wanted)
+
+    return _minimise(slope, tolerance)
+
+
+def centred_by_label(logits: Array) -> Array:
+    """The logits less each row's largest, as m x n, which numpy reduces several times faster."""
+    by_label = np.array(logits.T, np.float64, order="C")
+    by_label -= by_label.max(axis=0)
+    return by_label
 
 
 def _minimise(slope: Callable[[float], float], tolerance: float = _TOLERANCE) -> float:
     """KL is convex in the factor on the logits, so its slope has at most one root."""
+    slope_at_log = functools.cache(lambda log_factor: slope(np.exp(log_factor)))
     low, high = _LOG_RANGE
-    if slope(np.exp(low)) >= 0:
+    if slope_at_log(low) >= 0:
         root = low
-    elif slope(np.exp(high)) <= 0:
+    elif slope_at_log(high) <= 0:
         root = high
     else:
-        root = brentq(lambda log_factor: slope(np.exp(log_factor)), low, high, xtol=tolerance)
+        root = brentq(slope_at_log, low, high, xtol=tolerance)
     return float(np.exp(-root))

@@ -1,89 +1,101 @@
-"""What LDL4C and LDL4CCV share: their common parameters, and everything after the logits."""
+"""The bases of the classifiers: what follows the logits, and what LDL4C and LDL4CCV share."""
 
 from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
-from steadfit._backend import Kernels
-from steadfit._estimator import Estimator
-from steadfit._ldl.rows import Rows, check_target, make_rows
-from steadfit._ldl.similarity import Similarity
-from steadfit._runtime.blas import single_threaded_blas
+from steadfit._base import IterativeEstimator
+from steadfit._ldl.defaults import ObjectiveOptions
+from steadfit._ldl.features import FeatureOptions
+from steadfit._ldl.losses import LOSSES
+from steadfit._ldl.training import Inputs
+from steadfit._model import Fitted
+from steadfit._targets import Targets, check_class_weight, row_weights
 from steadfit._typing import Array
-from steadfit._validation.features import check_features, finite_result
 from steadfit._validation.parameters import check_number, check_option
-from steadfit._validation.values import require_finite
 from steadfit.metrics import get_scorer
 
-KERNELS = ("linear", "rbf", "laplacian")
+
+class PredictorClassifier(ClassifierMixin, IterativeEstimator):
+    """A classifier whose model has the fields `classes` and `predictor`."""
+
+    classes_ = Fitted("classes")
+    coef_ = Fitted("predictor.coef")
+    intercept_ = Fitted("predictor.intercept")
+    dual_coef_ = Fitted("predictor.dual_coef")
+    landmarks_ = Fitted("predictor.landmarks.points")
+    feature_factors_ = Fitted("predictor.landmarks.factors")
+    kernel_ = Fitted("predictor.similarity")
+    gamma_ = Fitted("predictor.gamma")
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return a distribution over `classes_` for each row."""
+        model = self._model
+        return model.predictor.proba(self._check_new_rows(X, model), self._kernels())
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's most probable label; a tie goes to the first."""
+        model = self._model
+        logits = model.predictor.logits(self._check_new_rows(X, model), self._kernels())
+        return model.classes[logits.argmax(axis=1)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy against the top label of y: distributions, labels or `Votes`."""
+        return get_scorer("accuracy")(self, X, y, sample_weight=sample_weight)
 
 
-def model_logits(model: dict[str, Any], X: Any, kernels: Kernels, first_row: int = 0) -> Array:
-    """The logits of checked rows under the fitted attributes of one LDL4C."""
-    if "coef_" in model:
-        return finite_result(
-            kernels.affine(X, model["coef_"], None, model["intercept_"], False), X, first_row
-        )
-    require_finite(X, "X", first_row)
-    with single_threaded_blas:
-        blocks = list(
-            Similarity.of_model(model).blocks(X, kernels, lambda K: K @ model["dual_coef_"].T)
-        )
-    return np.concatenate(blocks) + model["intercept_"]
+class DistributionClassifier(PredictorClassifier):
+    """The parameters that LDL4C and LDL4CCV share."""
 
-
-class DistributionClassifier(ClassifierMixin, Estimator):
     margin_weight: float | str
     margin_loss: str
     ties: str
     loss: str
     entropy_weighting: bool
+    class_weight: Any
     n_landmarks: int
     fit_intercept: bool
-    standardize: bool
+    standardize: bool | str
     calibrate: bool
-    classes_: Array
 
-    def predict_proba(self, X: Any) -> Array:
-        """Return a distribution over `classes_` for each row."""
-        return self._proba(self._check_new_rows(X))
-
-    def predict(self, X: Any) -> Array:
-        """Return each row's most probable label; a tie goes to the first."""
-        return self._labels(self._check_new_rows(X))
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy against the top label of y, which holds distributions or labels."""
-        return get_scorer("accuracy")(self, X, y, sample_weight=sample_weight)
-
-    def _logits(self, X: Any, first_row: int = 0) -> Array:
-        raise NotImplementedError
-
-    def _labels(self, X: Any, first_row: int = 0) -> Array:
-        return self.classes_[self._logits(X, first_row).argmax(axis=1)]
-
-    def _proba(self, X: Any, first_row: int = 0) -> Array:
-        return softmax(self._logits(X, first_row), axis=1).astype(X.dtype, copy=False)
+    temperature_ = Fitted("temperature")
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_number("margin_weight", self.margin_weight, 0, also=("auto",))
         check_option("margin_loss", self.margin_loss, "soft", "hinge")
         check_option("ties", self.ties, "auto", "first", "share")
-        check_option("loss", self.loss, "absolute", "kl")
+        check_option("loss", self.loss, *LOSSES)
+        check_class_weight(self.class_weight)
         check_number("n_landmarks", self.n_landmarks, 1, integer=True)
-        for flag in ("entropy_weighting", "fit_intercept", "standardize", "calibrate"):
+        check_option("standardize", self.standardize, "auto", True, False)
+        for flag in ("entropy_weighting", "fit_intercept", "calibrate"):
             check_option(flag, getattr(self, flag), True, False)
 
-    def _check_training_data(
-        self, X: Any, y: Any, sample_weight: Any
-    ) -> tuple[Rows, dict[str, Any]]:
-        """Return the rows, and the fitted attributes that describe them."""
-        features = check_features(X, self)
-        classes, D = check_target(y)
-        rows = make_rows(features, D, sample_weight, self._kernels())
-        return rows, {**self._describe_features(X), "classes_": classes}
+    def _objective_options(
+        self, alpha: float | str = "auto", margin: float | str = "auto"
+    ) -> ObjectiveOptions:
+        return ObjectiveOptions(
+            alpha,
+            margin,
+            self.margin_weight,
+            self.margin_loss,
+            self.ties,
+            self.loss,
+            self.entropy_weighting,
+        )
+
+    def _feature_options(
+        self, kernel: str = "linear", gamma: float | str = "auto", seed: int = 0
+    ) -> FeatureOptions:
+        return FeatureOptions(
+            kernel, gamma, self.n_landmarks, self.standardize, bool(self.fit_intercept), seed
+        )
+
+
+def make_inputs(X: Any, targets: Targets, weights: Array, sample_weight: Any) -> Inputs:
+    """From checked features and what `read_training_targets` gave."""
+    given = weights if targets.n_votes is None else row_weights(targets, sample_weight)
+    return Inputs(X, targets.distributions, weights, given)

@@ -7,23 +7,22 @@ from typing import Any
 import numpy as np
 
 from steadfit._ldl.calibration import temperature_on_problem
-from steadfit._ldl.classifier import KERNELS, DistributionClassifier, model_logits
-from steadfit._ldl.features import (
-    FeatureMap,
-    LinearMap,
-    NystroemMap,
-    choose_landmarks,
-    default_gamma,
-)
-from steadfit._ldl.problem import Objective, Problem, pack_rows, resolve_objective
-from steadfit._ldl.rows import Rows, Summary, summarise
-from steadfit._ldl.similarity import Similarity
-from steadfit._ldl.solver import solve
+from steadfit._ldl.classifier import DistributionClassifier, make_inputs
+from steadfit._ldl.defaults import resolve_objective
+from steadfit._ldl.features import FeatureMap, feature_kinds, make_feature_map
+from steadfit._ldl.model import SingleModel
+from steadfit._ldl.objective import Objective
+from steadfit._ldl.path import Solution, fit_path
+from steadfit._ldl.precision import FINEST_FLOAT32_TOL, choose_dtype, finish_in_float64
+from steadfit._ldl.problem import Problem
+from steadfit._ldl.training import TrainingSet, prepare
+from steadfit._model import Columns, Convergence, Fitted
+from steadfit._optim import Stopping
 from steadfit._runtime.blas import single_threaded_blas
-from steadfit._runtime.memory import require_memory
-from steadfit._runtime.shards import InMemory, Shards
+from steadfit._runtime.shards import InMemory
+from steadfit._targets import read_training_targets
 from steadfit._typing import Array
-from steadfit._validation.features import finite_result
+from steadfit._validation.features import check_features
 from steadfit._validation.parameters import check_number, check_option
 
 
@@ -41,6 +40,8 @@ class LDL4C(DistributionClassifier):
     ----------
     alpha : "auto" or float, default="auto"
         The L2 penalty; the paper's C2. With `standardize` it applies to the standardised features.
+        "auto" follows the features' total variance, the loss and the margin. It takes whole sample
+        weights for counts, and follows the mean of any others.
     margin : "auto" or float, default="auto"
         The lead in probability that the top label should have; the paper's rho. "auto" follows the
         median lead in y.
@@ -58,6 +59,9 @@ class LDL4C(DistributionClassifier):
         The distance between h and d.
     entropy_weighting : bool, default=True
         Whether that distance is weighted by the row's entropy.
+    class_weight : None, "balanced" or dict, default=None
+        How many times a vote for each label counts. "balanced" gives every label the same total.
+        It moves `predict`, and `predict_proba` with it, towards the labels with more weight.
     kernel : {"linear", "rbf", "laplacian"}, default="linear"
         The last two put a Nystroem feature map in front of the linear model.
     gamma : "auto" or float, default="auto"
@@ -67,11 +71,14 @@ class LDL4C(DistributionClassifier):
         The training rows that span the feature map.
     fit_intercept : bool, default=True
         Whether to fit b, which is not penalised.
-    standardize : bool, default=True
-        Whether to give each feature unit variance. Sparse input stays sparse.
+    standardize : "auto" or bool, default="auto"
+        Whether to give each feature unit variance. "auto" does so too, but where 32 or more columns
+        are mostly zero, as words are, these keep their sizes relative to each other. Sparse input
+        stays sparse.
     calibrate : bool, default=False
         Whether to divide the logits by the temperature with the lowest training KL divergence.
-        This undoes most of the margin's bend in `predict_proba`, and changes no predicted label.
+        `predict_proba` then estimates the shares of votes, which the margin otherwise bends. No
+        predicted label changes.
     max_iter : int, default=1000
         The most L-BFGS iterations.
     tol : float, default=1e-4
@@ -86,7 +93,7 @@ class LDL4C(DistributionClassifier):
     random_state : int, RandomState or None, default=None
         Seeds the choice of landmarks. None behaves as 0.
     verbose : int, default=0
-        1 prints progress about once a second, 2 every iteration.
+        1 shows a progress bar, or without tqdm a line about once a second. 2 prints every step.
 
     Attributes
     ----------
@@ -110,6 +117,12 @@ class LDL4C(DistributionClassifier):
         The iterations run, whether they were enough, and "native" or "numpy".
     """
 
+    _model_type = SingleModel
+
+    alpha_ = Fitted("alpha")
+    margin_ = Fitted("margin")
+    margin_weight_ = Fitted("margin_weight")
+
     def __init__(
         self,
         alpha: float | str = "auto",
@@ -120,11 +133,12 @@ class LDL4C(DistributionClassifier):
         ties: str = "auto",
         loss: str = "absolute",
         entropy_weighting: bool = True,
+        class_weight: Any = None,
         kernel: str = "linear",
         gamma: float | str = "auto",
         n_landmarks: int = 700,
         fit_intercept: bool = True,
-        standardize: bool = True,
+        standardize: bool | str = "auto",
         calibrate: bool = False,
         max_iter: int = 1000,
         tol: float = 1e-4,
@@ -141,6 +155,7 @@ class LDL4C(DistributionClassifier):
         self.ties = ties
         self.loss = loss
         self.entropy_weighting = entropy_weighting
+        self.class_weight = class_weight
         self.kernel = kernel
         self.gamma = gamma
         self.n_landmarks = n_landmarks
@@ -156,102 +171,107 @@ class LDL4C(DistributionClassifier):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> LDL4C:
-        """Fit on dense or sparse X.
+        """Fit the model.
 
-        `y` is an array of shape (n_samples, n_labels) whose rows sum to 1, or a vector of labels.
-        A sample weight multiplies both of its row's terms.
+        Parameters
+        ----------
+        X : array, sparse matrix or table of shape (n_samples, n_features)
+            The features.
+        y : array or table of shape (n_samples, n_labels), vector of labels, or Votes
+            Distributions whose rows sum to 1. With `Votes`, a row with more votes weighs more.
+        sample_weight : array of shape (n_samples,), optional
+            Multiplies both of a row's terms. A whole number acts as that many copies of the row.
+
+        Returns
+        -------
+        LDL4C
+            This estimator.
         """
         self._check_parameters()
+        features = check_features(X, self)
+        targets, weights = read_training_targets(X, features.shape[0], y, sample_weight)
         with single_threaded_blas:
-            rows, described = self._check_training_data(X, y, sample_weight)
-            fitted = self._fit_shards(InMemory(rows), described)
-        self._finish_fit(fitted)
+            inputs = InMemory(make_inputs(features, targets, weights, sample_weight))
+            model = self._fit_model(
+                prepare(inputs, Columns.of(X), targets.classes, self.class_weight, self._kernels())
+            )
+        self._finish_fit(model)
         return self
 
-    def _logits(self, X: Any, first_row: int = 0) -> Array:
-        return model_logits(self.__dict__, X, self._kernels(), first_row)
-
-    def _proba(self, X: Any, first_row: int = 0) -> Array:
-        model = self.__dict__
-        if "coef_" not in model:
-            return super()._proba(X, first_row)
-        return finite_result(
-            self._kernels().affine(X, model["coef_"], None, model["intercept_"], True), X, first_row
-        )
+    @classmethod
+    def _model_from_release_1(cls, attributes: dict[str, Any]) -> SingleModel:
+        return SingleModel.from_release_1(attributes)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_number("alpha", self.alpha, 0, also=("auto",))
         check_number("margin", self.margin, 1e-12, also=("auto",))
         check_number("gamma", self.gamma, 0, above=True, also=("auto",))
-        check_option("kernel", self.kernel, *KERNELS)
+        check_option("kernel", self.kernel, *feature_kinds())
         check_option("warm_start", self.warm_start, True, False)
 
-    def _fit_shards(self, shards: Shards[Rows], described: dict[str, Any]) -> dict[str, Any]:
-        """Return the fitted attributes."""
-        kernels = self._kernels()
-        summary = summarise(shards, kernels)
-        features = self._feature_map(shards, summary)
-        m, width = len(summary.label_mean), len(features.variance)
-        require_memory(
-            128.0 * m * width,
-            f"A model of {m:,} labels on {width:,} features",
-            "Use fewer of either.",
+    def _fit_model(self, training: TrainingSet) -> SingleModel:
+        columns, classes, shards, summary = training
+        del training
+        kernels, stopping = self._kernels(), Stopping(self.max_iter, self.tol)
+        seed = 0 if self.kernel == "linear" else self._seed()
+        features = make_feature_map(
+            shards, summary, self._feature_options(self.kernel, self.gamma, seed), kernels
         )
-        objective = resolve_objective(self.__dict__, summary, features)
-        packed = shards.map(pack_rows, features, kernels)
-        del shards  # on a cluster this frees the raw rows
-        problem = Problem(packed, summary, features, self.fit_intercept, kernels)
-        resumes = self.warm_start and all(
-            np.array_equal(vars(self).get(name, ()), value) for name, value in described.items()
+        objective = resolve_objective(
+            self._objective_options(self.alpha, self.margin), summary, features
         )
-        return described | self._solve(
-            problem, objective, features, self.__dict__ if resumes else {}
-        )
+        start = self._warm_start(columns, classes, features)
 
-    def _solve(
-        self, problem: Problem, objective: Objective, features: FeatureMap, earlier: dict[str, Any]
-    ) -> dict[str, Any]:
-        """Start from the fitted attributes `earlier`, if they are of the same kind."""
-        start = features.theta(earlier, problem.kernels)
-        if start is not None:
-            start *= earlier.get("temperature_", 1)
-            start[:, -1] *= self.fit_intercept
-        theta, history, converged = solve(
-            problem,
-            objective,
-            problem.start() if start is None else start,
-            self.max_iter,
-            self.tol,
-            self._progress("T"),
-            warm_up=start is None,
+        dtype = choose_dtype(summary, features, objective)
+        problem = Problem.of(shards, summary, features, dtype, kernels)
+        needs_finish = (
+            dtype == np.float32 and not summary.is_float32 and self.tol < FINEST_FLOAT32_TOL
         )
-        if not np.isfinite(history[-1]):
-            raise ValueError(
-                "The objective overflows. Lower sample_weight, margin_weight or alpha."
-            )
-        temperature = temperature_on_problem(problem, theta) if self.calibrate else 1.0
-        return features.model(theta / temperature) | {
-            "alpha_": objective.alpha,
-            "margin_": objective.margin,
-            "margin_weight_": objective.margin_weight,
-            "temperature_": temperature,
-            "objective_history_": np.array(history),
-            "n_iter_": len(history) - 1,
-            "converged_": converged,
-            "backend_": problem.kernels.name,
-        }
+        if not needs_finish:
+            del shards  # on a cluster this frees the raw rows
+        with self._progress() as progress:
+            first = stopping._replace(tol=FINEST_FLOAT32_TOL) if needs_finish else stopping
+            (solution,) = fit_path(problem, [objective], first, [start], progress=progress)
+            if needs_finish and solution.converged:
+                del problem
+                problem = Problem.of(shards, summary, features, np.float64, kernels)
+                solution = finish_in_float64(problem, objective, solution, stopping, progress)
+        temperature = temperature_on_problem(problem, solution.theta) if self.calibrate else 1.0
+        return make_model(columns, classes, problem, objective, solution, temperature)
 
-    def _feature_map(self, shards: Shards[Rows], summary: Summary) -> FeatureMap:
-        if self.kernel == "linear":
-            return LinearMap(shards, summary, self.standardize, self.fit_intercept)
-        kernels = self._kernels()
-        landmarks = choose_landmarks(
-            shards, summary, self.n_landmarks, self.standardize, self._seed()
-        )
-        gamma = (
-            default_gamma(self.kernel, landmarks, summary, kernels)
-            if self.gamma == "auto"
-            else float(self.gamma)
-        )
-        return NystroemMap(Similarity(self.kernel, gamma, landmarks), self.fit_intercept, kernels)
+    def _warm_start(self, columns: Columns, classes: Array, features: FeatureMap) -> Array | None:
+        """The earlier model as a theta, if that is wanted and had the same features and labels."""
+        earlier = getattr(self, "_model", None) if self.warm_start else None
+        if (
+            earlier is None
+            or (earlier.columns.count, earlier.columns.name_list)
+            != (columns.count, columns.name_list)
+            or earlier.classes.tolist() != classes.tolist()
+        ):
+            return None
+        theta = features.theta(earlier.predictor, self._kernels())
+        if theta is not None:
+            theta *= earlier.temperature
+            theta[:, -1] *= self.fit_intercept
+        return theta
+
+
+def make_model(
+    columns: Columns,
+    classes: Array,
+    problem: Problem,
+    objective: Objective,
+    solution: Solution,
+    temperature: float = 1.0,
+) -> SingleModel:
+    return SingleModel(
+        columns,
+        classes,
+        problem.features.predictor(solution.theta / temperature),
+        Convergence.of(solution.history, solution.converged, problem.kernels.name),
+        objective.alpha,
+        objective.margin.width,
+        objective.margin.weight,
+        temperature,
+    )

@@ -6,23 +6,29 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from steadfit._backend import Kernels
+from steadfit import _frames
 from steadfit._ldl.estimator import LDL4C
-from steadfit._ldl.rows import Rows, check_labels, column_labels, make_rows, one_hot
+from steadfit._ldl.training import Inputs, TrainingSet, prepare
+from steadfit._model import Columns
 from steadfit._runtime.blas import single_threaded_blas
 from steadfit._runtime.shards import Shards
+from steadfit._targets import (
+    Votes,
+    read_targets,
+    read_training_targets,
+    require_usable_classes,
+    row_weights,
+)
+from steadfit._targets.parser import column_labels
+from steadfit._targets.votes import VoteDistributions
 from steadfit._typing import Array
 from steadfit._validation.features import check_features
-from steadfit._validation.values import (
-    check_distributions,
-    check_weight_values,
-    require_some_weight,
-)
+from steadfit._validation.values import check_weight_values, require_some_weight
 from steadfit.dask import _arrays
 from steadfit.dask._shards import distribute
 
+# A run of rows: its first row, and its blocks of X, y and one or more kinds of weight.
 _RawPart = tuple[Any, ...]
 
 
@@ -34,31 +40,30 @@ class DaskLDL4C(LDL4C):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> DaskLDL4C:
-        """Fit on Dask arrays or DataFrames, whose chunks need not agree."""
+        """Fit on Dask arrays or DataFrames, whose chunks need not agree. y may also be `Votes`."""
         self._check_parameters()
-        features = _arrays.as_features(X)
-        described = self._describe_features(_arrays.header(X, features))
         with single_threaded_blas:
-            fitted = self._fit_shards(self._load(features, y, sample_weight, described), described)
-        self._finish_fit(fitted)
+            model = self._fit_model(self._load(X, y, sample_weight))
+        self._finish_fit(model)
         return self
 
     def predict_proba(self, X: Any) -> da.Array:
         """Return the distributions as a lazy Dask array."""
-        check_is_fitted(self)
-        return _arrays.map_rows(self, X, LDL4C._proba, (len(self.classes_),))
+        return _arrays.map_rows(self, X, _proba, (len(self.classes_),))
 
     def predict(self, X: Any) -> da.Array:
         """Return the labels as a lazy Dask array."""
-        check_is_fitted(self)
-        return _arrays.map_rows(self, X, LDL4C._labels, (), self.classes_.dtype)
+        return _arrays.map_rows(self, X, _labels, (), self.classes_.dtype)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Compute the accuracy against the top label of y, on the cluster."""
         features = _arrays.as_features(X)
         model = _arrays.model_for_blocks(self, X, features)
-        columns = list(y.columns) if hasattr(y, "columns") else None
-        hits, weight = _distribute(features, y, sample_weight).total(_weighted_hits, model, columns)
+        names = _label_names(y)
+        if isinstance(y, Votes | VoteDistributions):
+            targets = read_targets(y)
+            y, sample_weight = targets.distributions, row_weights(targets, sample_weight)
+        hits, weight = _distribute(features, y, sample_weight).total(_weighted_hits, model, names)
         require_some_weight(weight)
         return float(hits / weight)
 
@@ -66,47 +71,78 @@ class DaskLDL4C(LDL4C):
         """Return the fitted model as an ordinary `LDL4C`, which needs no cluster."""
         return _arrays.to_local(self, LDL4C)
 
-    def _load(
-        self, X: da.Array, y: Any, sample_weight: Any, described: dict[str, Any]
-    ) -> Shards[Rows]:
-        """Return the checked rows, and add `classes_` to `described`."""
-        raw = _distribute(X, y, sample_weight)
-        trailing = raw.gather(_target_shape)[0]
-        if trailing in ((), (1,)):
-            labels = described["classes_"] = np.unique(np.concatenate(raw.gather(_distinct_labels)))
+    def _load(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
+        features = _arrays.as_features(X)
+        columns = Columns.of(_arrays.header(X, features))
+        if isinstance(y, Votes | VoteDistributions):  # which are in this process anyway
+            targets, weights = read_training_targets(None, features.shape[0], y, sample_weight)
+            raw = _distribute(
+                features, targets.distributions, weights, row_weights(targets, sample_weight)
+            )
+            classes = targets.classes
         else:
-            labels, described["classes_"] = None, column_labels(y, trailing[0])
-        return raw.map(_check_part, labels, self._kernels())
+            raw = _distribute(features, y, sample_weight)
+            classes = _classes(raw, _label_names(y))
+            require_usable_classes(classes)
+        return prepare(
+            raw.map(_check_part, classes), columns, classes, self.class_weight, self._kernels()
+        )
 
 
-def _distribute(X: da.Array, y: Any, sample_weight: Any) -> Shards[_RawPart]:
+def _distribute(X: da.Array, y: Any, *weights: Any) -> Shards[_RawPart]:
     if y is None:
         raise ValueError("DaskLDL4C requires y to be passed, but the target y is None.")
     X = _arrays.merge_small_chunks(X, 1)
-    return distribute(X, _arrays.aligned(y, "y", X), _arrays.aligned_weights(sample_weight, X))
+    if hasattr(y, "to_dask_array") and y.ndim == 1 and not isinstance(y.dtype, np.dtype):
+        y = y.astype(object)  # Int64, categories and the like have no numpy type
+    return distribute(
+        X, _arrays.aligned(y, "y", X), *(_arrays.aligned_weights(w, X) for w in weights)
+    )
 
 
-def _target_shape(part: _RawPart) -> tuple[int, ...]:
-    return part[2].shape[1:]
+def _label_names(y: Any) -> list[Any] | None:
+    if isinstance(y, Votes | VoteDistributions):
+        return read_targets(y).classes.tolist()
+    return (
+        list(y.columns) if hasattr(y, "to_dask_array") and y.ndim == 2 else _frames.column_names(y)
+    )
 
 
-def _distinct_labels(part: _RawPart) -> Array:
-    return np.unique(check_labels(part[2], first_row=part[0]))
+def _classes(raw: Shards[_RawPart], names: list[Any] | None) -> Array:
+    found = raw.gather(_classes_of_part)
+    if found[0][0]:
+        return read_targets(np.concatenate([classes for _, classes in found])).classes
+    return found[0][1] if names is None else column_labels(names)
 
 
-def _check_part(part: _RawPart, labels: Array | None, kernels: Kernels) -> Rows:
-    first_row, X, y, weights = part
-    D = check_distributions(y, "y", first_row) if labels is None else one_hot(np.ravel(y), labels)
-    return make_rows(check_features(X), D, weights, kernels, first_row)
+def _classes_of_part(part: _RawPart) -> tuple[bool, Array]:
+    """Whether y holds plain labels, and the labels that this part has."""
+    targets = read_targets(part[2], first_row=part[0])
+    return targets.is_plain, targets.classes
 
 
-def _weighted_hits(part: _RawPart, model: LDL4C, columns: list[Any] | None) -> tuple[float, float]:
+def _check_part(part: _RawPart, classes: Array) -> Inputs:
+    first_row, X, y, *both = part
+    targets = read_targets(y, first_row=first_row)
+    D = targets.over(classes) if targets.is_plain else targets.distributions
+    weights = [row_weights(targets, values, first_row) for values in both]
+    return Inputs(check_features(X), D, weights[0], weights[-1], first_row)
+
+
+def _proba(local: LDL4C, X: Any, first_row: int) -> Array:
+    return local._model.predictor.proba(X, local._kernels(), first_row)
+
+
+def _labels(local: LDL4C, X: Any, first_row: int) -> Array:
+    logits = local._model.predictor.logits(X, local._kernels(), first_row)
+    return local.classes_[logits.argmax(axis=1)]
+
+
+def _weighted_hits(part: _RawPart, model: LDL4C, names: list[Any] | None) -> tuple[float, float]:
     first_row, X, y, weights = part
     weights = check_weight_values(weights, len(y), first_row)
     if not weights.any():
         return 0.0, 0.0
-    if columns is not None:
-        import pandas as pd
-
-        y = pd.DataFrame(y, columns=columns)
+    if names is not None:
+        y = _frames.from_columns(dict(zip(names, y.T, strict=True)))
     return model.score(X, y, weights) * weights.sum(), weights.sum()

@@ -1,13 +1,11 @@
-// LDL4C's value and gradient on packed dense features, in one pass over them.
+// The two products of a pass over packed dense rows.
 #pragma once
 
 #include <vector>
 
-#include "steadfit/ldl/loss.hpp"
+#include "steadfit/ldl/rows.hpp"
 
-namespace steadfit::ldl {
-
-namespace detail {
+namespace steadfit::ldl::detail {
 
 // Register tiles: labels by panels for the logits, and labels by features for the gradient.
 constexpr int kLogitLabels = std::min(6, kAccumulators / kVecsPerLine);
@@ -105,67 +103,58 @@ void block_gradient(Panels<const T> x, Panels<const T> residual, double* gradien
   });
 }
 
-struct Partial {
-  Value value;
-  std::vector<double> gradient;
+template <class T>
+class DenseProducts {
+ public:
+  DenseProducts(const DenseRows<T>& rows, Index labels) : x_(rows.panels), free_(labels - 1) {}
+
+  Index size() const { return free_ * x_.cols; }
+  Index scratch_size() const { return 0; }
+  double panel_work() const { return 2.0 * 8 * size(); }
+  // The first block of a chunk is not prefetched.
+  Index least_chunk() const { return 4 * block_panels(); }
+
+  // A block stays in the L2 cache between the two products, beside the next one: a quarter of a
+  // 512 KiB cache, rounded up so that 128 features and an intercept fit 16 panels. Fewer panels do
+  // not repay the gradient's horizontal sums, and more gain nothing.
+  Index block_panels() const {
+    const Index fitting = (136 << 10) / (kLineBytes * std::max(x_.cols, free_ + 1));
+    return std::clamp<Index>(fitting / kPanelMultiple * kPanelMultiple, 16, 32);
+  }
+
+  void set_weights(Matrix<const double> theta, Execution) {
+    weights_.resize(size());
+    for (Index j = 0; j < free_; ++j) {
+      for (Index f = 0; f < x_.cols; ++f)
+        weights_[j * x_.cols + f] = T(theta[j][f] - theta[free_][f]);
+    }
+  }
+
+  // The block starts at the panel `first`, in a chunk that stops before `end`.
+  void forward(Index first, Index end, Panels<T> logits, T*) const {
+    const Panels<const T> next = block_after(first + logits.count, end);
+    block_logits(x_.slice(first, first + logits.count), weights_.data(), logits, next.data,
+                 next[next.count / 2].data);
+  }
+
+  void backward(Index first, Index end, Panels<const T> residual, T*, double* sums) const {
+    const Panels<const T> next = block_after(first + residual.count, end);
+    block_gradient(x_.slice(first, first + residual.count), residual, sums,
+                   next[next.count / 2].data, next[next.count].data);
+  }
+
+  void write_gradient(const double* sums, Matrix<double> gradient, Execution) const {
+    std::copy_n(sums, size(), gradient.data);
+  }
+
+ private:
+  Panels<const T> block_after(Index last, Index end) const {
+    return x_.slice(last, std::min(end, last + block_panels()));
+  }
+
+  Panels<const T> x_;
+  Index free_;  // the labels but the last
+  std::vector<T> weights_;
 };
 
-// Softmax ignores a shift common to all logits. So the products leave out the last label, whose
-// logit is taken as 0 and whose gradient is minus the sum of the others.
-inline void complete_last_label(Matrix<double> gradient) {
-  double* last = gradient[gradient.rows - 1];
-  std::fill_n(last, gradient.cols, 0.0);
-  for (Index j = 0; j + 1 < gradient.rows; ++j) {
-    for (Index f = 0; f < gradient.cols; ++f) last[f] -= gradient[j][f];
-  }
-}
-
-}  // namespace detail
-
-// `theta` and `gradient` are labels x columns. The last column of `x` is 1, for the intercept.
-template <class T>
-Value evaluate(Panels<const T> x, Panels<const T> targets, Matrix<const double> theta,
-               const Loss& loss, Matrix<double> gradient, Execution execution) {
-  const Index labels = theta.rows, free = labels - 1, features = x.cols;
-  std::vector<T> weights(free * features);
-  for (Index j = 0; j < free; ++j) {
-    for (Index f = 0; f < features; ++f)
-      weights[j * features + f] = T(theta[j][f] - theta[free][f]);
-  }
-
-  // A block stays in the L2 cache between the two products, beside the next one.
-  const Index fitting = (136 << 10) / (kLineBytes * std::max(features, labels));
-  const Index block = std::clamp<Index>(fitting / kPanelMultiple * kPanelMultiple, 16, 32);
-  const double panel_work = labels * (2.0 * features + kLossWork) * 8;
-  const auto compute = [&](Index begin, Index end) {
-    detail::Partial partial{{}, std::vector<double>(weights.size())};
-    PanelLoss<T> panel_loss(loss, labels);
-    const Buffer<T> buffer(block * labels * x.kRows);
-    for (Index first = begin; first < end; first += block) {
-      const Index last = std::min(end, first + block);
-      const Panels<const T> rows = x.slice(first, last);
-      const Panels<T> logits{buffer.data(), rows.count, labels};
-      const Panels<const T> next = x.slice(last, std::min(end, last + block));
-      const T *middle = next[next.count / 2].data, *stop = next[next.count].data;
-      detail::block_logits(rows, weights.data(), logits, next.data, middle);
-      panel_loss(logits, targets.slice(first, last));
-      partial.value += panel_loss.take_value();
-      detail::block_gradient<T>(rows, logits, partial.gradient.data(), middle, stop);
-    }
-    return partial;
-  };
-
-  Value value;
-  std::fill_n(gradient.data, gradient.size(), 0.0);
-  const Index chunk = std::max(block_rows(panel_work, block), 4 * block);
-  parallel_reduce(execution, x.count, chunk, x.count * panel_work, compute,
-                  [&](const detail::Partial& partial) {
-                    value += partial.value;
-                    for (Index i = 0; i < free * features; ++i)
-                      gradient.data[i] += partial.gradient[i];
-                  });
-  detail::complete_last_label(gradient);
-  return value;
-}
-
-}  // namespace steadfit::ldl
+}  // namespace steadfit::ldl::detail

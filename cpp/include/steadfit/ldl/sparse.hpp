@@ -1,115 +1,143 @@
-// LDL4C's value and gradient on CSR features. Standardisation is folded into the weights.
+// The two products of a pass over CSR rows. SIMD lanes run across labels.
 #pragma once
 
-#include <vector>
+#include "steadfit/ldl/rows.hpp"
 
-#include "steadfit/ldl/dense.hpp"
+namespace steadfit::ldl::detail {
 
-namespace steadfit::ldl {
+// The weights and their sums are tables with a row a feature, then a row for the intercept.
+class SparseProducts {
+  static constexpr int kLine = Panel<double>::kRows, kBlockRows = kPanelMultiple * kLine;
 
-// The rows of `table` that entries pick are scattered, so each is requested well before its use.
-template <class Tile>
-STEADFIT_INLINE void fetch_ahead(const Csr& x, Index entry, Matrix<double> table, Index at) {
-  if (table.size() < (1 << 16)) return;
-  const double* row = table[x.columns[std::min(entry + 24, x.stored() - 1)]] + at;
-  STEADFIT_UNROLL for (int lane = 0; lane < Tile::kLanes; lane += Tile::kLineLanes) {
-    prefetch(row + lane);
-  }
-  prefetch(row + Tile::kLanes - 1);
-}
+ public:
+  SparseProducts(const SparseRows& rows, Index labels)
+      : rows_(rows),
+        free_(labels - 1),
+        width_(free_ <= 2   ? free_
+               : free_ <= 4 ? 4
+                            : ceil_div(free_, kLine) * kLine),
+        weights_(size()) {}
 
-// The features are (x - shift) * factor. The last column of `theta` is the intercept.
-inline Value evaluate(Csr x, const double* shift, const double* factor,
-                      Panels<const double> targets, Matrix<const double> theta, const Loss& loss,
-                      Matrix<double> gradient, Execution execution) {
-  using V = Vec<double>;
-  constexpr int kPanelRows = Panel<double>::kRows, kRows = kLossPanels * kPanelRows;
-  const Index labels = theta.rows, free = labels - 1, p = x.cols;
-  const Index vectors = ceil_div(free, V::kLanes), width = vectors * V::kLanes;
+  Index size() const { return (rows_.features + 1) * width_; }
+  Index scratch_size() const { return kBlockRows * width_; }
+  Index block_panels() const { return kPanelMultiple; }
+  // A scattered multiply-add costs about ten dense ones, and no less than a line's worth.
+  double panel_work() const { return 10.0 * std::max<Index>(width_, kLine) * panel_entries(); }
+  // Each chunk has sums of its own, so it must hold many more entries than columns.
+  Index least_chunk() const { return Index(6 * rows_.features / panel_entries()) * kPanelMultiple; }
 
-  // Feature-major, so that lanes run across labels; row p is the intercept.
-  const Buffer<double> weight_buffer((p + 1) * width);
-  const Matrix<double> weights{weight_buffer.data(), p + 1, width};
-  for (Index j = 0; j < width; ++j) weights[p][j] = j < free ? theta[j][p] - theta[free][p] : 0;
-  for (Index f = 0; f < p; ++f) {
-    for (Index j = 0; j < width; ++j) {
-      weights[f][j] = j < free ? (theta[j][f] - theta[free][f]) * factor[f] : 0;
-      weights[p][j] -= weights[f][j] * shift[f];
-    }
-  }
-
-  const auto compute = [&](Index begin, Index end) {
-    detail::Partial partial{{}, std::vector<double>(weights.size())};
-    const Matrix<double> sums{partial.gradient.data(), p + 1, width};
-    PanelLoss<double> panel_loss(loss, labels);
-    const Buffer<double> panel_buffer(labels * kRows);
-    const Panels<double> logits{panel_buffer.data(), kLossPanels, labels};
-    std::vector<double> row_buffer(kRows * width);
-    const Matrix<double> by_row{row_buffer.data(), kRows, width};
-    const auto logit = [&](Index row, Index j) -> double& {
-      return logits[row / kPanelRows].at(row % kPanelRows, j);
-    };
-    for (Index panel = begin; panel < end && panel * kPanelRows < x.rows; panel += kLossPanels) {
-      const Index first = panel * kPanelRows, rows = std::min<Index>(kRows, x.rows - first);
-      const std::int64_t* starts = x.starts + first;
-      for_each_tile<4>(vectors, [&](auto size, Index vector) {
-        const Index at = vector * V::kLanes;
-        using Tile = Simd<double, size>;
-        for (Index row = 0; row < rows; ++row) {
-          Tile total = Tile::load(weights[p] + at);
-          for (auto e = starts[row]; e < starts[row + 1]; ++e) {
-            fetch_ahead<Tile>(x, e, weights, at);
-            total = mul_add(x.values[e], Tile::load(weights[x.columns[e]] + at), total);
-          }
-          total.store(by_row[row] + at);
+  void set_weights(Matrix<const double> theta, Execution execution) {
+    const Index p = rows_.features;
+    const Matrix<double> weights = table(weights_.data());
+    parallel_rows(execution, p, kTransposeWork * width_, [&](Index begin, Index end) {
+      for (Index f = begin; f < end; ++f) {
+        for (Index j = 0; j < width_; ++j) {
+          weights[f][j] = j < free_ ? (theta[j][f] - theta[free_][f]) * rows_.factor[f] : 0;
         }
-      });
-      for (Index j = 0; j < free; ++j) {
-        STEADFIT_UNROLL for (Index row = 0; row < kRows; ++row) logit(row, j) = by_row[row][j];
       }
-      logits.group<kLossPanels>(0).set(free, 0.0);
-      panel_loss(logits, targets.slice(panel, panel + kLossPanels));
-      for (Index j = 0; j < free; ++j) {
-        STEADFIT_UNROLL for (Index row = 0; row < kRows; ++row) by_row[row][j] = logit(row, j);
-      }
-      for_each_tile<4>(vectors, [&](auto size, Index vector) {
-        const Index at = vector * V::kLanes;
-        using Tile = Simd<double, size>;
-        for (Index row = 0; row < rows; ++row) {
-          const Tile residual = Tile::load(by_row[row] + at);
-          (Tile::load(sums[p] + at) + residual).store(sums[p] + at);
-          for (auto e = starts[row]; e < starts[row + 1]; ++e) {
-            fetch_ahead<Tile>(x, e, sums, at);
-            double* out = sums[x.columns[e]] + at;
-            mul_add(x.values[e], residual, Tile::load(out)).store(out);
-          }
-        }
-      });
-    }
-    partial.value = panel_loss.take_value();
-    return partial;
-  };
-
-  // Each chunk has a gradient of its own, so it must hold many more entries than columns.
-  const double panel_entries = (x.stored() + 1.0) / targets.count;
-  const double panel_work = 10.0 * width * panel_entries + labels * kLossWork * kPanelRows;
-  const Index chunk =
-      std::max(block_rows(panel_work), Index(6 * p / panel_entries) * kPanelMultiple);
-  Value value;
-  std::vector<double> totals(weights.size());
-  parallel_reduce(execution, targets.count, chunk, targets.count * panel_work, compute,
-                  [&](const detail::Partial& partial) {
-                    value += partial.value;
-                    for (Index i = 0; i < weights.size(); ++i) totals[i] += partial.gradient[i];
-                  });
-  const Matrix<const double> sums{totals.data(), p + 1, width};
-  for (Index f = 0; f < p; ++f) {
-    for (Index j = 0; j < free; ++j)
-      gradient[j][f] = (sums[f][j] - shift[f] * sums[p][j]) * factor[f];
+    });
+    Eigen::Map<Eigen::RowVectorXd> intercept(weights[p], width_);
+    intercept.noalias() =
+        -Eigen::Map<const Eigen::RowVectorXd>(rows_.shift, p) * eigen_rows(weights, 0, p);
+    for (Index j = 0; j < free_; ++j) intercept[j] += theta[j][p] - theta[free_][p];
   }
-  for (Index j = 0; j < free; ++j) gradient[j][p] = sums[p][j];
-  detail::complete_last_label(gradient);
-  return value;
-}
 
-}  // namespace steadfit::ldl
+  void forward(Index first_panel, Index, Panels<double> logits, double* scratch) const {
+    const Csr x = rows_.x;
+    const Matrix<double> weights = table(weights_.data()), by_row{scratch, kBlockRows, width_};
+    const Index first = first_panel * kLine, rows = std::min<Index>(kBlockRows, x.rows - first);
+    for_each_label_tile([&](auto size, Index label) {
+      using Tile = Eigen::Array<double, decltype(size)::value, 1>;
+      for (Index row = 0; row < rows; ++row) {
+        Tile total = Tile::Map(weights[x.cols] + label);
+        for (auto e = x.starts[first + row]; e < x.starts[first + row + 1]; ++e) {
+          fetch_ahead<size>(x, e, weights, label);
+          total += x.values[e] * Tile::Map(weights[x.columns[e]] + label);
+        }
+        Tile::Map(by_row[row] + label) = total;
+      }
+    });
+    std::fill(by_row[rows], by_row[kBlockRows], 0.0);
+    for (Index j = 0; j < free_; ++j) {
+      STEADFIT_UNROLL for (Index row = 0; row < kBlockRows; ++row) {
+        logits[row / kLine].at(row % kLine, j) = by_row[row][j];
+      }
+    }
+    logits.group<kPanelMultiple>(0).set(free_, 0.0);
+  }
+
+  void backward(Index first_panel, Index, Panels<const double> residuals, double* scratch,
+                double* sum_table) const {
+    const Csr x = rows_.x;
+    const Matrix<double> sums = table(sum_table), by_row{scratch, kBlockRows, width_};
+    const Index first = first_panel * kLine, rows = std::min<Index>(kBlockRows, x.rows - first);
+    std::fill_n(scratch, by_row.size(), 0.0);
+    for (Index j = 0; j < free_; ++j) {
+      STEADFIT_UNROLL for (Index row = 0; row < kBlockRows; ++row) {
+        by_row[row][j] = residuals[row / kLine].at(row % kLine, j);
+      }
+    }
+    for_each_label_tile([&](auto size, Index label) {
+      using Tile = Eigen::Array<double, decltype(size)::value, 1>;
+      for (Index row = 0; row < rows; ++row) {
+        const Tile residual = Tile::Map(by_row[row] + label);
+        Tile::Map(sums[x.cols] + label) += residual;
+        for (auto e = x.starts[first + row], end = x.starts[first + row + 1]; e < end; ++e) {
+          fetch_ahead<size>(x, e, sums, label);
+          Tile::Map(sums[x.columns[e]] + label) += x.values[e] * residual;
+        }
+      }
+    });
+  }
+
+  void write_gradient(double* sum_table, Matrix<double> gradient, Execution execution) const {
+    const Index p = rows_.features;
+    const Matrix<double> sums = table(sum_table);
+    parallel_rows(execution, p, kTransposeWork * width_, [&](Index begin, Index end) {
+      for (Index f = begin; f < end; ++f) {
+        for (Index j = 0; j < free_; ++j) {
+          gradient[j][f] = (sums[f][j] - rows_.shift[f] * sums[p][j]) * rows_.factor[f];
+        }
+      }
+    });
+    for (Index j = 0; j < free_; ++j) gradient[j][p] = sums[p][j];
+  }
+
+ private:
+  // An entry of a transposition, in vectorised multiply-adds.
+  static constexpr double kTransposeWork = 20;
+
+  Matrix<double> table(double* data) const { return {data, rows_.features + 1, width_}; }
+  double panel_entries() const {
+    return (rows_.x.stored() + 1.0) / padded_panels<double>(rows_.rows);
+  }
+
+  // Calls body(size, first label) on tiles that fit in registers.
+  template <class Body>
+  STEADFIT_INLINE void for_each_label_tile(Body&& body) const {
+    if (width_ == 1) return body(std::integral_constant<int, 1>{}, 0);
+    if (width_ == 2) return body(std::integral_constant<int, 2>{}, 0);
+    if (width_ == 4) return body(std::integral_constant<int, 4>{}, 0);
+    for_each_tile<4>(width_ / kLine, [&](auto lines, Index line) {
+      body(std::integral_constant<int, decltype(lines)::value * kLine>{}, line * kLine);
+    });
+  }
+
+  // The rows of `table` that entries pick are scattered, so each is requested about a row of X
+  // before its use. A table of under 512 KiB is in the L2 cache anyway.
+  template <int Labels>
+  static STEADFIT_INLINE void fetch_ahead(const Csr& x, Index entry, Matrix<double> table,
+                                          Index label) {
+    if (table.size() < (1 << 16)) return;
+    const double* row = table[x.columns[std::min<Index>(entry + 24, x.stored() - 1)]] + label;
+    STEADFIT_UNROLL for (int lane = 0; lane < Labels; lane += kLine) prefetch(row + lane);
+    if (Labels > 2) prefetch(row + Labels - 1);
+  }
+
+  SparseRows rows_;
+  Index free_;   // the labels but the last
+  Index width_;  // `free_`, rounded up to whole vectors
+  Buffer<double> weights_;
+};
+
+}  // namespace steadfit::ldl::detail

@@ -1,41 +1,79 @@
-from typing import Protocol
+from collections.abc import Iterable
+from typing import Any, Protocol
 
-from steadfit._backend.types.ldl import Loss
 from steadfit._typing import Array
 
 class LDLCore(Protocol):
-    def pack(self, x: Array, shift: Array, factor: Array, out: Array, threads: int, /) -> None: ...
-    def evaluate_dense(
-        self, x: Array, targets: Array, theta: Array, loss: Loss, threads: int, /
-    ) -> tuple[float, float, Array]: ...
-    def evaluate_sparse(
+    def pack_dense(
+        self,
+        blocks: Iterable[Array],
+        rows: int,
+        shift: Array,
+        factor: Array,
+        single: bool,
+        threads: int,
+        /,
+    ) -> Any: ...
+    def pack_sparse(
+        self, starts: Array, columns: Array, values: Array, shift: Array, factor: Array, /
+    ) -> Any: ...
+    def pack_targets(
+        self, rows: Any, d: Array, top: Array, weights: Array, entropy: Array, threads: int, /
+    ) -> Any: ...
+    def evaluate(
+        self,
+        rows: Any,
+        targets: Any,
+        theta: Array,
+        loss: str,
+        smoothing: float,
+        margin: tuple[float, float, float, bool, bool],
+        entropy_weighting: bool,
+        alpha: float,
+        threads: int,
+        /,
+    ) -> tuple[float, float, Array] | None: ...
+    def logits(self, rows: Any, theta: Array, threads: int, /) -> Array: ...
+    def back_project(self, rows: Any, on_logits: Array, threads: int, /) -> Array: ...
+    def label_statistics(self, d: Array, threads: int, /) -> tuple[Array, Array, Array]: ...
+    def column_moments(self, x: Array, weights: Array, origin: Array, threads: int, /) -> Array: ...
+    def sparse_column_moments(
         self,
         starts: Array,
         columns: Array,
         values: Array,
-        shift: Array,
-        factor: Array,
-        targets: Array,
-        theta: Array,
-        loss: Loss,
-        threads: int,
-        /,
-    ) -> tuple[float, float, Array]: ...
-    def label_statistics(self, d: Array, threads: int, /) -> tuple[Array, Array, Array]: ...
-    def column_moments(self, x: Array, weights: Array, origin: Array, threads: int, /) -> Array: ...
-    def manhattan(self, a: Array, b: Array, threads: int, /) -> Array: ...
-    def manhattan_overlap(
-        self,
-        a_starts: Array,
-        a_columns: Array,
-        a_values: Array,
-        b_starts: Array,
-        b_columns: Array,
-        b_values: Array,
-        cols: int,
+        weights: Array,
+        origin: Array,
         threads: int,
         /,
     ) -> Array: ...
+    def pack_landmarks(self, points: Array, shift: Array, factor: Array, /) -> Any: ...
+    def distances(
+        self,
+        x: Array,
+        landmarks: Any,
+        count: int,
+        shift: Array,
+        factor: Array,
+        power: int,
+        threads: int,
+        /,
+    ) -> Array: ...
+    def sparse_distances(
+        self,
+        starts: Array,
+        columns: Array,
+        values: Array,
+        b_starts: Array,
+        b_columns: Array,
+        b_values: Array,
+        own: Array,
+        factor: Array,
+        power: int,
+        threads: int,
+        /,
+    ) -> Array: ...
+    def decay(self, distances: Array, gamma: float, single: bool, threads: int, /) -> Array: ...
     def lbfgs_direction(
         self,
         steps: Array,
@@ -45,5 +83,6 @@ class LDLCore(Protocol):
         last: int,
         gradient: Array,
         metric: Array,
+        threads: int,
         /,
     ) -> Array: ...

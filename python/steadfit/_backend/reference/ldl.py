@@ -8,52 +8,67 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
-from scipy.special import entr, log_softmax, logsumexp
+from scipy.special import entr
 
-from steadfit._backend.types.ldl import Evaluation, Loss
+from steadfit._backend.types.ldl import Evaluation, RowObjective, RowTargets
 from steadfit._runtime.memory import row_blocks
 from steadfit._typing import Array
 
-# What the first of tied labels keeps for itself, so that it wins when nothing else decides.
-_FIRST_LABELS_EDGE = 0.02
+# exp(-40) is lost in rounding beside 1, and its square is no float32 denormal, which is slow.
+_LARGEST_DECAY = 40.0
 
 
 class LDLKernels:
-    """Packed features and targets are opaque: only the kernels that packed them can read them."""
+    """What is packed is opaque: only the kernels that packed it can read it."""
 
     def label_statistics(self, D: Array) -> tuple[Array, Array, Array]:
         """Each row's first largest label, its lead over the runner-up, and its entropy."""
         second, first = np.partition(D, -2, axis=1)[:, -2:].T
         return D.argmax(axis=1).astype(np.int32), first - second, entr(D).sum(axis=1)
 
-    def column_moments(self, X: Array, weights: Array, origin: Array) -> Array:
-        """The weighted column sums of X - origin and of its square."""
-        sums = np.zeros((2, X.shape[1]))
+    def column_moments(self, X: Any, weights: Array, origin: Array) -> Array:
+        """The weighted column sums of X - origin, of its square, and of X != 0. X may be CSR."""
         with np.errstate(invalid="ignore", over="ignore"):
+            if sp.issparse(X):
+                return _sparse_moments(X, weights, origin)
+            sums = np.zeros((3, X.shape[1]))
             for rows in row_blocks(*X.shape):
                 deviation = X[rows] - origin
                 weighted = deviation * weights[rows, None]
-                sums += weighted.sum(axis=0), (weighted * deviation).sum(axis=0)
+                sums[:2] += weighted.sum(axis=0), (weighted * deviation).sum(axis=0)
+                sums[2] += weights[rows] @ (X[rows] != 0)
         return sums
 
-    def manhattan(self, A: Array, B: Array) -> Array:
-        """The L1 distance between each row of A and each row of B."""
-        return cdist(A, B, "cityblock")
+    def pack_landmarks(self, points: Array, shift: Array, factor: Array) -> Any:
+        """Prepare dense points for `distances`. The shift should be near their mean."""
+        return (points - shift) * factor, shift, factor
 
-    def manhattan_overlap(self, A: Any, B: Any) -> Array:
-        """|a|_1 + |b|_1 - |a - b|_1 for each row a of A and column b of B, both CSR."""
-        out = np.empty((A.shape[0], B.shape[1]))
-        for rows in row_blocks(len(out), A.nnz * B.shape[1] // len(out), entries=1 << 23):
-            block = A[rows]
-            shared = B[block.indices]  # only entries that both store contribute
-            a, b = np.repeat(block.data, np.diff(shared.indptr)), shared.data
-            terms = (
-                np.abs(a) + np.abs(b) - np.abs(a - b),
-                shared.indices,
-                shared.indptr[block.indptr],
-            )
-            out[rows] = sp.csr_matrix(terms, out[rows].shape).toarray()
-        return out
+    def distances(self, X: Array, landmarks: Any, power: int) -> Array:
+        """The sum of |(x - landmark) * factor|^power for each pair; power is 1 or 2.
+
+        An overflow gives infinity or NaN.
+        """
+        B, shift, factor = landmarks
+        with np.errstate(invalid="ignore", over="ignore"):
+            A = (X - shift) * factor
+            if power == 1:
+                return cdist(A, B, "cityblock")
+            return np.maximum((A * A).sum(axis=1)[:, None] + (B * B).sum(axis=1) - 2 * A @ B.T, 0)
+
+    def sparse_distances(self, X: Any, factor: Array, B: Any, own: Array, power: int) -> Array:
+        """Like `distances`, from the rows of X * factor to the columns of B. Both are CSR.
+
+        `own` is each column's distance from 0.
+        """
+        A = sp.csr_matrix((X.data * factor[X.indices], X.indices, X.indptr), X.shape)
+        with np.errstate(invalid="ignore", over="ignore"):
+            shared = _shared_lengths(A, B) if power == 1 else 2 * (A @ B).toarray()
+            return np.maximum(np.asarray(abs(A).power(power).sum(axis=1)) + own - shared, 0)
+
+    def decay(self, distances: Array, gamma: float, dtype: Any = np.float64) -> Array:
+        """exp(-gamma * distances), where NaN counts as far away."""
+        with np.errstate(over="ignore"):
+            return np.exp(-np.fmin(gamma * distances, _LARGEST_DECAY)).astype(dtype, copy=False)
 
     def pack_dense(
         self, blocks: Iterable[Array], n_rows: int, shift: Array, factor: Array, dtype: Any
@@ -71,20 +86,29 @@ class LDLKernels:
         """Stand for (X - shift) * factor, in float64, without forming it."""
         return X, shift, factor
 
-    def pack_targets(self, D: Array, top: Array, weights: Array, entropy: Array, dtype: Any) -> Any:
-        """Store the distributions with what the loss needs of each row."""
-        return D, top, weights, entropy
+    def pack_targets(self, rows: Any, targets: RowTargets) -> Any:
+        """Store the targets of some packed rows, which may have any number of them."""
+        return targets
 
-    def evaluate(self, features: Any, targets: Any, theta: Array, loss: Loss) -> Evaluation:
-        """The loss and its gradient. `theta` has a row a label, and the intercept last."""
-        X, shift, factor = features
+    def logits(self, rows: Any, theta: Array) -> Array:
+        """The n x m logits of packed rows, less each row's last, which softmax ignores."""
+        X, shift, factor = rows
+        theta = theta - theta[-1]
         W = theta[:, :-1] * factor
-        logits = X @ W.T.astype(X.dtype) + (theta[:, -1] - W @ shift)
-        smooth, exact, on_logits = _loss_on_logits(logits, *targets, loss=loss)
+        return X @ W.T.astype(X.dtype) + (theta[:, -1] - W @ shift)
+
+    def back_project(self, rows: Any, on_logits: Array) -> Array:
+        """The gradient on theta, from one on the logits whose rows sum to 0."""
+        X, shift, factor = rows
         on_intercept = on_logits.sum(axis=0)
         on_raw = (X.T @ on_logits).T if sp.issparse(X) else on_logits.T.astype(X.dtype) @ X
-        on_weights = (on_raw - np.outer(on_intercept, shift)) * factor
-        return Evaluation(smooth, exact, np.column_stack([on_weights, on_intercept]))
+        return np.column_stack([(on_raw - np.outer(on_intercept, shift)) * factor, on_intercept])
+
+    def evaluate(
+        self, rows: Any, targets: Any, theta: Array, objective: RowObjective
+    ) -> Evaluation:
+        """The objective and its gradient on theta, for packed rows and targets."""
+        return evaluate_unfused(self, rows, targets, theta, objective)
 
     def lbfgs_direction(
         self,
@@ -111,35 +135,41 @@ class LDLKernels:
         return q
 
 
-def _loss_on_logits(
-    logits: Array, D: Array, top: Array, weights: Array, entropy: Array, *, loss: Loss
-) -> tuple[float, float, Array]:
-    log_h = log_softmax(logits, axis=1)
-    h = np.exp(log_h)
-    fit_weights = weights * entropy if loss.entropy_weighting else weights
+def evaluate_unfused(
+    kernels: Any, rows: Any, targets: RowTargets, theta: Array, objective: RowObjective
+) -> Evaluation:
+    """Two passes over the rows, with the loss in numpy between them."""
+    smooth, exact, on_logits = objective.on_logits(kernels.logits(rows, theta), targets)
+    gradient, weights = kernels.back_project(rows, on_logits), theta[:, :-1]
+    gradient[:, :-1] += objective.alpha * weights
+    penalty = objective.alpha / 2 * float(np.sum(weights * weights))
+    return Evaluation(smooth + penalty, exact + penalty, gradient)
 
-    if loss.kl:
-        smooth = exact = fit_weights @ (-(D * log_h).sum(axis=1) - entropy)
-        on_logits, on_h = fit_weights[:, None] * (h - D), np.zeros_like(h)
-    else:
-        slope = np.clip((h - D) / loss.mu, -1, 1)
-        smooth = fit_weights @ (slope * (h - D - loss.mu / 2 * slope)).sum(axis=1)
-        exact = fit_weights @ np.abs(h - D).sum(axis=1)
-        on_logits, on_h = np.zeros_like(h), fit_weights[:, None] * slope
 
-    if loss.margin_weight > 0:
-        is_top = credit = top[:, None] == np.arange(D.shape[1])
-        if loss.share_ties:
-            is_top = D.max(axis=1, keepdims=True) == D
-            each = (1 - _FIRST_LABELS_EDGE) / is_top.sum(axis=1, keepdims=True)
-            credit = each * is_top + _FIRST_LABELS_EDGE * credit
-        # A single top label has u = 0: the "1 +" of the soft maximum, and the 0 of the hinge.
-        u = ~is_top + (h - (credit * h).sum(axis=1, keepdims=True)) / loss.margin
-        soft = loss.tau * logsumexp(u / loss.tau, axis=1)
-        smooth += loss.margin_weight * (weights @ soft)
-        exact += loss.margin_weight * (weights @ (u.max(axis=1) if loss.hinge else soft))
-        share = np.exp((u - soft[:, None]) / loss.tau) - credit
-        on_h += (loss.margin_weight / loss.margin) * weights[:, None] * share
+def _sparse_moments(X: Any, weights: Array, origin: Array) -> Array:
+    p = X.shape[1]
+    sums = np.zeros((3, p))
+    for rows in row_blocks(X.shape[0], X.nnz // X.shape[0], entries=max(1 << 20, 4 * p)):
+        block = X[rows]
+        w = np.repeat(weights[rows], np.diff(block.indptr)) * (block.data != 0)
+        deviation = block.data - origin[block.indices]
+        terms = (w * deviation, w * deviation * deviation, w)
+        sums += [np.bincount(block.indices, term, p) for term in terms]
+    zeros = weights.sum() - sums[2]
+    zeros[zeros < 1e-12 * weights.sum()] = 0  # rounding, in a column with no zeros
+    sums[:2] += -zeros * origin, zeros * origin * origin
+    return sums
 
-    on_logits += h * (on_h - (on_h * h).sum(axis=1, keepdims=True))
-    return float(smooth), float(exact), on_logits
+
+def _shared_lengths(A: Any, B: Any) -> Array:
+    """|a|_1 + |b|_1 - |a - b|_1 for each row a of A and column b of B."""
+    out = np.empty((A.shape[0], B.shape[1]))
+    for rows in row_blocks(len(out), A.nnz * B.shape[1] // len(out), entries=1 << 23):
+        block = A[rows]
+        shared = B[block.indices]  # only entries that both store contribute
+        a, b = np.repeat(block.data, np.diff(shared.indptr)), shared.data
+        terms = np.abs(a) + np.abs(b) - np.abs(a - b)
+        out[rows] = sp.csr_matrix(
+            (terms, shared.indices, shared.indptr[block.indptr]), out[rows].shape
+        ).toarray()
+    return out

@@ -1,28 +1,40 @@
-"""The records of LDL4C's kernels."""
+"""The records of LDL4C's kernels.
+
+`theta` has a row a label, and a column a feature and then the intercept.
+"""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from steadfit._typing import Array
 
 
-class Loss(NamedTuple):
-    """LDL4C's loss. The fields are in the order of `struct Loss` in ldl/loss.hpp."""
+class RowTargets(NamedTuple):
+    """What a loss may know of n rows."""
 
-    kl: bool
-    entropy_weighting: bool
-    hinge: bool
-    margin: float
-    margin_weight: float
-    mu: float  # half-width of the Huber smoothing of |h - d|
-    tau: float  # temperature of the margin's soft maximum; 1 is the soft margin
-    share_ties: bool = False  # otherwise the first of tied labels is the top one
+    D: Array  # (n, m) distributions
+    top: Array  # the first of each row's largest labels
+    weights: Array
+    entropy: Array
 
 
 class Evaluation(NamedTuple):
-    """LDL4C's loss at one point, without the penalty. The gradient belongs to `smooth`."""
+    """An objective at one point."""
 
-    smooth: float
+    smooth: float  # with its kinks rounded; the gradient belongs to this
     exact: float
     gradient: Array
+
+
+class RowObjective(Protocol):
+    """A sum over rows that depends on their logits, plus alpha / 2 |weights|^2."""
+
+    @property
+    def alpha(self) -> float: ...
+
+    def on_logits(self, logits: Array, targets: RowTargets) -> Evaluation:
+        """The sum, and its n x m gradient on the logits."""
+
+    def native_arguments(self) -> tuple[str, float, tuple[float, float, float, bool, bool], bool]:
+        """The loss's name and smoothing, the margin, and whether entropy weighs the loss."""

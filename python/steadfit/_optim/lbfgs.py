@@ -14,32 +14,45 @@ import numpy as np
 from steadfit._backend import Kernels
 from steadfit._typing import Array
 
+# The usual number of curvature pairs; a huge model keeps as many as fit in 1 GiB, and at least 3.
 _MEMORY = 10
 _MEMORY_BYTES = 1 << 30
+# The Wolfe conditions, with Nocedal and Wright's constants for quasi-Newton methods.
 _SUFFICIENT_DECREASE = 1e-4
 _CURVATURE = 0.9
+# A failed trial at least halves the step, so these cover a factor of a million or more.
 _MAX_TRIALS = 20
 
 
 class Point(NamedTuple):
+    """A flat vector of parameters, and a function there."""
+
     x: Array
     value: float
     gradient: Array
     exact: float  # the objective that `value` smooths
 
 
-Objective = Callable[[Array], Point]
+Function = Callable[[Array], Point]
 
 
 class LBFGS:
     """Holds the curvature pairs, so that they carry over from one objective to a similar one.
 
-    It works on coordinates u, where each row of the parameters is a row of u times `whitener`.
+    With a square `whitener`, it works on coordinates u: the first `n_whitened` parameters, which
+    by default are all, form rows, and each is a row of u times the whitener.
     """
 
-    def __init__(self, metric: Array, kernels: Kernels, whitener: Array | None = None) -> None:
+    def __init__(
+        self,
+        metric: Array,
+        kernels: Kernels,
+        whitener: Array | None = None,
+        n_whitened: int | None = None,
+    ) -> None:
         self.metric = metric  # a guess at the inverse Hessian's diagonal; 0 freezes a variable
         self._whitener = whitener
+        self._n_whitened = n_whitened
         self._kernels = kernels
         memory = max(3, min(_MEMORY, _MEMORY_BYTES // (2 * metric.nbytes)))
         self._steps = np.empty((memory, len(metric)))
@@ -50,7 +63,7 @@ class LBFGS:
     def forget(self) -> None:
         self._first = self._last
 
-    def descend(self, objective: Objective, point: Point) -> Iterator[Point]:
+    def descend(self, function: Function, point: Point) -> Iterator[Point]:
         """Yield ever lower points, until no step makes progress."""
         gradient = self._whiten(point.gradient, transpose=True)
         while True:
@@ -63,10 +76,12 @@ class LBFGS:
                 gradient,
                 self.metric,
             )
-            length, better = _line_search(objective, point, self._whiten(direction))
+            length, better = _line_search(function, point, self._whiten(direction))
             if better is not None:
                 previous, gradient = gradient, self._whiten(better.gradient, transpose=True)
-                self._remember(length * direction, gradient - previous)
+                self._remember(
+                    direction if length == 1 else length * direction, gradient - previous
+                )
                 point = better
                 yield point
             elif self._first < self._last:
@@ -78,28 +93,28 @@ class LBFGS:
         matrix = self._whitener
         if matrix is None:
             return vector
-        return vector.reshape(-1, len(matrix)).dot(matrix.T if transpose else matrix).ravel()
+        rows = vector[: self._n_whitened].reshape(-1, len(matrix))
+        head = rows.dot(matrix.T if transpose else matrix).ravel()
+        return head if self._n_whitened is None else np.append(head, vector[len(head) :])
 
     def _remember(self, step: Array, change: Array) -> None:
         curvature = step.dot(change)
-        if curvature > 1e-200:
+        if curvature > 1e-200:  # its inverse must not overflow
             row = self._last % len(self._steps)
             self._steps[row], self._changes[row], self._curvatures[row] = step, change, curvature
             self._last += 1
             self._first = max(self._first, self._last - len(self._steps))
 
 
-def _line_search(
-    objective: Objective, start: Point, direction: Array
-) -> tuple[float, Point | None]:
+def _line_search(function: Function, start: Point, direction: Array) -> tuple[float, Point | None]:
     """A length and its point: one that meets the weak Wolfe conditions, else any lower one."""
     slope = float(start.gradient.dot(direction))
     length, best_length, best = 1.0, 0.0, None
     overshot = False
     for _ in range(_MAX_TRIALS):
-        if not -slope * length > 1e-15 * abs(start.value):
+        if not -slope * length > 1e-15 * abs(start.value):  # no gain that rounding would show
             break
-        trial = objective(start.x + (direction if length == 1 else length * direction))
+        trial = function(start.x + (direction if length == 1 else length * direction))
         rise = trial.value - start.value
         if rise < _SUFFICIENT_DECREASE * length * slope and (
             best is None or trial.value < best.value

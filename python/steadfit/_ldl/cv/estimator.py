@@ -1,0 +1,285 @@
+"""The LDL4CCV estimator."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from steadfit._ldl.classifier import DistributionClassifier, make_inputs
+from steadfit._ldl.cv.ensemble import HeldOut, equal_voices
+from steadfit._ldl.cv.folds import Fold, make_folds
+from steadfit._ldl.cv.grid import Grid, is_auto, make_candidates
+from steadfit._ldl.cv.members import MemberEstimators, as_member, changed_parameters
+from steadfit._ldl.cv.race import Race
+from steadfit._ldl.cv.refit import refit
+from steadfit._ldl.cv.results import tabulate
+from steadfit._ldl.cv.scoring import make_judge, warn_if_predict_is_useless
+from steadfit._ldl.cv.trials import Judge
+from steadfit._ldl.estimator import LDL4C
+from steadfit._ldl.features import draw_landmarks
+from steadfit._ldl.model import EnsembleModel, Member
+from steadfit._ldl.rows import Rows
+from steadfit._ldl.training import TrainingSet, prepare
+from steadfit._model import Columns, Fitted
+from steadfit._optim import Stopping
+from steadfit._runtime.blas import single_threaded_blas
+from steadfit._runtime.shards import InMemory
+from steadfit._targets import read_training_targets
+from steadfit._validation.features import check_features
+from steadfit._validation.parameters import check_number, check_option
+
+# Averaging fewer of the candidates keeps more of the scores' noise; more bring in poor models.
+_SHARE_AVERAGED = 1 / 8
+# Ranking the candidates needs less precision than the final fits do.
+_SEARCH_TOL_FACTOR = 10
+
+
+class LDL4CCV(DistributionClassifier):
+    """LDL4C with its kernel, kernel width, penalty and margin chosen by cross-validation.
+
+    Candidates run along warm-started paths that share a feature map and packed data. Inner scores
+    are noisy, so the model averages the logits of the best few, refitted on all the rows.
+
+    Parameters
+    ----------
+    kernels : sequence of str, default=("linear", "rbf", "laplacian")
+        The kernels to try.
+    gammas, alphas, margins : "auto" or sequence of float, default="auto"
+        The values to try for `gamma`, `alpha` and `margin` of `LDL4C`. "auto" is a geometric grid
+        around the value that `LDL4C` would choose.
+    cv : int, splitter or iterable of splits, default=5
+        An integer gives shuffled folds stratified on the top label. A splitter is given the top
+        labels as its y.
+    scoring : str, callable or None, default=None
+        A name from `steadfit.metrics.get_scorer_names`, a scikit-learn scorer's name, which is
+        applied to the top label, or ``scorer(estimator, X, y)``, which is also given
+        `sample_weight` if it takes that. None is accuracy, under `class_weight`, and ranks the
+        averaged candidates after the best by their held-out log-likelihood as well.
+    n_best : "auto" or int, default="auto"
+        How many candidates to average. "auto" is the best eighth, and 1 gives the model of
+        `best_params_` alone.
+    drop_early : "auto" or bool, default="auto"
+        Whether to drop the worse half of the candidates after each fold, until a third more than
+        `n_best` are left. Small folds are taken a few at a time. "auto" does so unless you list
+        the `alphas`.
+    calibrate : bool, default=True
+        Whether to divide the logits by the temperature with the lowest held-out KL divergence.
+        `predict_proba` then estimates the shares of votes. No predicted label changes.
+    n_jobs : int or None, default=None
+        The fits run at once: in threads, or by the backend of an enclosing
+        ``joblib.parallel_config``. None follows that too, or else uses `n_threads` threads.
+    n_landmarks : int, default=2000
+        The landmarks of the final models.
+    search_landmarks : int, default=500
+        The most landmarks during the search, which needs only to rank the candidates.
+    margin_weight, margin_loss, ties, loss, entropy_weighting, class_weight
+        As in `LDL4C`.
+    fit_intercept, standardize
+        As in `LDL4C`.
+    max_iter, tol, n_threads, backend
+        As in `LDL4C`. The search itself runs at 10 times `tol`.
+    random_state : int, RandomState or None, default=None
+        Seeds the folds and the landmarks. None behaves as 0.
+    verbose : int, default=0
+        1 shows a progress bar, or without tqdm a line about once a second. 2 prints every step.
+
+    Attributes
+    ----------
+    best_params_ : dict
+        The best candidate as arguments of `LDL4C`, with any others that differ from its defaults.
+    best_score_ : float
+        Its mean score over the folds.
+    cv_results_ : dict
+        "params", "param_kernel", "param_gamma", "param_alpha", "param_margin", "mean_test_score",
+        "std_test_score", "rank_test_score", "split<k>_test_score" and "n_splits_scored", with an
+        entry a candidate. One that was dropped early ranks last, and has NaN for the folds that it
+        missed, for its mean and for its deviation.
+    estimators_ : list of LDL4C
+        The best candidates, best first, refitted.
+    estimator_weights_ : ndarray of shape (len(estimators_),)
+        The model's logits are the sum of theirs, times these.
+    coef_, intercept_ : ndarray
+        That sum as one linear model, as in `LDL4C`. They exist if every member is linear.
+    classes_, temperature_, objective_history_, n_iter_, converged_, backend_
+        As in `LDL4C`. The history and the iterations are those of ``estimators_[0]``.
+    """
+
+    _model_type = EnsembleModel
+
+    best_params_ = Fitted("best_params")
+    best_score_ = Fitted("best_score")
+    cv_results_ = Fitted("cv_results")
+    estimators_ = MemberEstimators()
+    estimator_weights_ = Fitted("weights")
+
+    def __init__(
+        self,
+        *,
+        kernels: Sequence[str] = ("linear", "rbf", "laplacian"),
+        gammas: Sequence[float] | str = "auto",
+        alphas: Sequence[float] | str = "auto",
+        margins: Sequence[float] | str = "auto",
+        cv: Any = 5,
+        scoring: Any = None,
+        n_best: int | str = "auto",
+        drop_early: bool | str = "auto",
+        calibrate: bool = True,
+        n_jobs: int | None = None,
+        margin_weight: float | str = "auto",
+        margin_loss: str = "soft",
+        ties: str = "auto",
+        loss: str = "absolute",
+        entropy_weighting: bool = True,
+        class_weight: Any = None,
+        n_landmarks: int = 2000,
+        search_landmarks: int = 500,
+        fit_intercept: bool = True,
+        standardize: bool | str = "auto",
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        n_threads: int | None = None,
+        backend: str = "auto",
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.kernels = kernels
+        self.gammas = gammas
+        self.alphas = alphas
+        self.margins = margins
+        self.cv = cv
+        self.scoring = scoring
+        self.n_best = n_best
+        self.drop_early = drop_early
+        self.calibrate = calibrate
+        self.n_jobs = n_jobs
+        self.margin_weight = margin_weight
+        self.margin_loss = margin_loss
+        self.ties = ties
+        self.loss = loss
+        self.entropy_weighting = entropy_weighting
+        self.class_weight = class_weight
+        self.n_landmarks = n_landmarks
+        self.search_landmarks = search_landmarks
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_threads = n_threads
+        self.backend = backend
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> LDL4CCV:
+        """Search and refit. `groups` goes to the splitter; the rest is as in `LDL4C.fit`."""
+        self._check_parameters()
+        features, kernels, seed = check_features(X, self), self._kernels(), self._seed()
+        targets, weights = read_training_targets(X, features.shape[0], y, sample_weight)
+        with single_threaded_blas:
+            inputs = make_inputs(features, targets, weights, sample_weight)
+            training = prepare(
+                InMemory(inputs), Columns.of(X), targets.classes, self.class_weight, kernels
+            )
+            (rows,) = training.shards.gather(lambda part: part)
+            folds = make_folds(self.cv, rows, targets, groups, seed)
+            template = LDL4C(**self._shared_parameters(), calibrate=self.calibrate)
+            template.set_params(n_threads=self.n_threads, backend=self.backend)
+            score_weights = None if sample_weight is None else inputs.sample_weight
+            judge = make_judge(self.scoring, X, y, rows, targets, score_weights, template)
+            model = self._fit_model(training, rows, folds, judge, seed)
+            warn_if_predict_is_useless(self.scoring, model, rows, kernels)
+        self._finish_fit(model)
+        return self
+
+    def _fit_model(
+        self, training: TrainingSet, rows: Rows, folds: list[Fold], judge: Judge | None, seed: int
+    ) -> EnsembleModel:
+        kernels, summary, options = (
+            self._kernels(),
+            training.summary,
+            self._feature_options(seed=seed),
+        )
+        # Drawn first, so that too many are refused before the search.
+        final_landmarks = None
+        if set(self.kernels) != {"linear"} and self.search_landmarks < min(
+            self.n_landmarks, summary.n_rows
+        ):
+            final_landmarks = draw_landmarks(training.shards, summary, options)
+        options = options._replace(n_landmarks=min(self.n_landmarks, self.search_landmarks))
+        candidates = make_candidates(
+            self._grid(), training, options, self._objective_options(), kernels
+        )
+        total = len(candidates.all)
+        count = (
+            math.ceil(_SHARE_AVERAGED * total)
+            if self.n_best == "auto"
+            else min(int(self.n_best), total)
+        )
+        drops = is_auto(self.alphas) if self.drop_early == "auto" else self.drop_early
+        stopping = Stopping(self.max_iter, self.tol)
+        rough = stopping._replace(tol=_SEARCH_TOL_FACTOR * self.tol)
+
+        with self._progress("fit", total * len(folds) + count) as progress:
+            race = Race(candidates, rows, summary, rough, judge, self.n_jobs, kernels)
+            standings = race.run(folds, count if drops else None, progress)
+            shared = self._shared_parameters()
+            parameters = [_join(candidates.parameters(i), shared) for i in range(total)]
+            results = tabulate(parameters, standings, len(folds))
+            held_out = HeldOut(standings, rows, folds)
+            chosen = held_out.choose(results, count, uses_likelihood=self.scoring is None)
+            starts = {i: standings[i].theta_sum / len(folds) for i in chosen}
+            models = refit(
+                starts, candidates, training, final_landmarks, stopping, kernels, progress
+            )
+
+        weights = equal_voices(
+            [candidates.all[i].objective.margin for i in chosen], summary.n_labels
+        )
+        temperature = held_out.temperature(chosen, weights) if self.calibrate else 1.0
+        return EnsembleModel(
+            training.columns,
+            training.classes,
+            [Member(parameters[i], model) for i, model in zip(chosen, models, strict=True)],
+            weights / temperature,
+            temperature,
+            dict(parameters[chosen[0]]),
+            float(results["mean_test_score"][chosen[0]]),
+            results,
+        )
+
+    def _shared_parameters(self) -> dict[str, Any]:
+        """What every candidate takes from this estimator. Only their blend is calibrated."""
+        return changed_parameters(self.get_params(deep=False) | {"calibrate": False})
+
+    def _grid(self) -> Grid:
+        return Grid(self.kernels, self.gammas, self.alphas, self.margins)
+
+    @classmethod
+    def _model_from_release_1(cls, attributes: dict[str, Any]) -> EnsembleModel:
+        names = ("estimator_weights_", "temperature_", "best_params_", "best_score_", "cv_results_")
+        return EnsembleModel(
+            Columns.from_release_1(attributes),
+            attributes["classes_"],
+            list(map(as_member, attributes["estimators_"])),
+            *(attributes[name] for name in names),
+        )
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("n_best", self.n_best, 1, integer=True, also=("auto",))
+        check_option("drop_early", self.drop_early, "auto", True, False)
+        check_number("search_landmarks", self.search_landmarks, 1, integer=True)
+        if self.n_jobs == 0 or not isinstance(self.n_jobs, Integral | None):
+            raise ValueError(f"n_jobs must be None or a non-zero integer; got {self.n_jobs!r}.")
+        if not (hasattr(self.cv, "split") or np.iterable(self.cv)) or isinstance(self.cv, str):
+            check_number("cv", self.cv, 2, integer=True, also=(None,))
+        self._grid().check()
+
+
+def _join(candidate: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of the `LDL4C` that fits a candidate. A linear one draws no landmarks."""
+    unused = ("n_landmarks", "random_state") if candidate["kernel"] == "linear" else ()
+    return candidate | {name: value for name, value in shared.items() if name not in unused}

@@ -1,0 +1,130 @@
+"""The candidates that LDL4CCV tries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from steadfit._backend import Kernels
+from steadfit._ldl.defaults import ObjectiveOptions, default_margin, resolve_objective
+from steadfit._ldl.features import (
+    FeatureMap,
+    FeatureOptions,
+    LinearMap,
+    NystroemMap,
+    draw_landmarks,
+    feature_kinds,
+)
+from steadfit._ldl.objective import Objective
+from steadfit._ldl.similarities import SIMILARITIES
+from steadfit._ldl.training import TrainingSet
+from steadfit._runtime.threads import map_in_threads
+from steadfit._validation.parameters import check_number, check_option
+
+# Multiples of the values that LDL4C would choose. They span the winners on the 16 public sets,
+# where many rows or a smooth kernel call for far less than the default penalty.
+_ALPHAS = tuple(10.0 ** np.arange(1.0, -2.6, -0.5))
+_MARGINS = (1.0, 0.2)
+
+
+class Grid(NamedTuple):
+    """The parameters of `LDL4CCV` that list values. All but `kernels` may be "auto"."""
+
+    kernels: Any
+    gammas: Any
+    alphas: Any
+    margins: Any
+
+    def check(self) -> None:
+        lowest = {"gammas": 1e-300, "alphas": 0, "margins": 1e-12}
+        for name, values in self._asdict().items():
+            if name in lowest and is_auto(values):
+                continue
+            if np.ndim(values) != 1 or len(values) == 0:
+                raise ValueError(f"{name} must be a list of at least one value; got {values!r}.")
+            for value in values:
+                if name in lowest:
+                    check_number(f"Each of {name}", value, lowest[name])
+                else:
+                    check_option("Each of kernels", value, *feature_kinds())
+
+
+class Candidate(NamedTuple):
+    """Those of one map and one margin make a path, in which the penalties fall."""
+
+    map_number: int
+    objective: Objective
+
+
+class Candidates(NamedTuple):
+    maps: list[FeatureMap]
+    all: list[Candidate]
+
+    def parameters(self, number: int) -> dict[str, Any]:
+        """What sets a candidate apart, as arguments of `LDL4C`."""
+        map_number, objective = self.all[number]
+        features = self.maps[map_number]
+        kernel: dict[str, Any] = {"kernel": "linear"}
+        if isinstance(features, NystroemMap):
+            kernel = {"kernel": features.similarity.name, "gamma": features.gamma}
+        return kernel | {"alpha": objective.alpha, "margin": objective.margin.width}
+
+    def by_map(self, numbers: list[int]) -> dict[int, list[int]]:
+        """The given candidates, in their order, under the number of their map."""
+        groups: dict[int, list[int]] = {}
+        for number in numbers:
+            groups.setdefault(self.all[number].map_number, []).append(number)
+        return groups
+
+
+def make_candidates(
+    grid: Grid,
+    training: TrainingSet,
+    feature_options: FeatureOptions,
+    objective_options: ObjectiveOptions,
+    kernels: Kernels,
+) -> Candidates:
+    summary = training.summary
+    maps = list(_feature_maps(grid, training, feature_options, kernels))
+    margins = (
+        default_margin(summary) * np.array(_MARGINS) if is_auto(grid.margins) else grid.margins
+    )
+    candidates = []
+    for number, features in enumerate(maps):
+        for margin in margins:
+            usual = resolve_objective(objective_options._replace(margin=margin), summary, features)
+            alphas = usual.alpha * np.array(_ALPHAS) if is_auto(grid.alphas) else grid.alphas
+            candidates += [
+                Candidate(number, usual._replace(alpha=float(alpha)))
+                for alpha in sorted(alphas, reverse=True)
+            ]
+    return Candidates(maps, candidates)
+
+
+def _feature_maps(
+    grid: Grid, training: TrainingSet, options: FeatureOptions, kernels: Kernels
+) -> Iterator[FeatureMap]:
+    """All share their landmarks, and the gammas of a similarity share the distances among them."""
+    _, _, shards, summary = training
+    drawn = None
+    for name in grid.kernels:
+        if name == "linear":
+            yield LinearMap(shards, summary, options)
+            continue
+        drawn = drawn or draw_landmarks(shards, summary, options)
+        similarity, landmarks, gammas = SIMILARITIES[name], drawn.landmarks, grid.gammas
+        distances = similarity.distances(landmarks.points, landmarks, kernels)
+        if is_auto(gammas):
+            usual = 1 / (similarity.typical_distance(distances, landmarks, summary) or 1.0)
+            gammas = usual * np.array(similarity.gamma_grid)
+        yield from map_in_threads(
+            lambda arguments: NystroemMap(*arguments, options.fit_intercept, kernels.serial()),
+            [(drawn, similarity, float(gamma), distances) for gamma in gammas],
+            kernels.thread_count(),
+        )
+
+
+def is_auto(values: Any) -> bool:
+    return isinstance(values, str) and values == "auto"

@@ -1,0 +1,59 @@
+"""LDL4CCV's `estimators_`, which shows the members of its model as fitted LDL4C estimators."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from steadfit._ldl.estimator import LDL4C
+from steadfit._ldl.model import Member
+from steadfit._model import Fitted
+
+# These say how to compute, and not what; a member takes them from its ensemble.
+RUN_TIME_PARAMETERS = ("n_threads", "backend", "verbose")
+
+
+class MemberEstimators(Fitted):
+    def __init__(self) -> None:
+        super().__init__("members")
+
+    def __get__(self, estimator: Any, owner: type | None = None) -> Any:
+        if estimator is None:
+            return self
+        estimators = []
+        for member in estimator._model.members:
+            one = LDL4C(
+                **member.parameters, n_threads=estimator.n_threads, backend=estimator.backend
+            )
+            one._model = member.model
+            estimators.append(one)
+        return estimators
+
+    def __set__(self, estimator: Any, value: Any) -> None:
+        """The weights are cut or repeated to fit, until `estimator_weights_` is assigned too."""
+        model = estimator._model
+        weights = np.resize(model.weights, len(value))
+        estimator._model = replace(model, members=list(map(as_member, value)), weights=weights)
+
+
+def as_member(estimator: Any) -> Member:
+    if not isinstance(estimator, LDL4C):
+        raise ValueError(f"its estimators_ hold a {type(estimator).__name__}, not one of LDL4C")
+    return Member(changed_parameters(estimator.get_params(deep=False)), estimator._model)
+
+
+def changed_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Those of `parameters` that would make an `LDL4C` fit another model, as plain data."""
+    defaults = LDL4C._default_parameters()
+    return {
+        name: dict(value) if isinstance(value, Mapping) else value
+        for name, value in parameters.items()
+        if name in defaults
+        and name not in RUN_TIME_PARAMETERS
+        and value != defaults[name]
+        and (name != "random_state" or isinstance(value, Integral))
+    }

@@ -1,0 +1,127 @@
+"""Fitting and scoring the candidates of one feature map on one fold."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from steadfit._backend import Kernels
+from steadfit._ldl.calibration import centred_by_label, temperature_on_logits
+from steadfit._ldl.cv.folds import Fold
+from steadfit._ldl.features import FeatureMap
+from steadfit._ldl.objective import Objective
+from steadfit._ldl.path import SMOOTHING, fit_path
+from steadfit._ldl.problem import Packed, Problem
+from steadfit._ldl.rows import Rows
+from steadfit._ldl.summary import Summary
+from steadfit._optim import Stopping
+from steadfit._runtime.blas import single_threaded_blas
+from steadfit._runtime.shards import InMemory
+from steadfit._typing import Array
+
+# The held-out logits that a fold keeps of each candidate: plenty to fit one temperature.
+_KEPT_LOGITS = 20_000
+# Accuracy and half the log-likelihood differ about equally among good candidates.
+LIKELIHOOD_WEIGHT = 0.5
+# A path ends after two penalties in a row that are worse than its best, by a standard error of the
+# difference between two similar classifiers, which is about 0.3 / sqrt(held-out rows).
+_WORSE_STEPS = 2
+_STANDARD_ERROR = 0.3
+
+# Scores a theta of a problem, given its logits on the held-out rows and their positions.
+Judge = Callable[[Problem, Array, Array, Array], float]
+
+
+class Trial(NamedTuple):
+    """One candidate on one fold."""
+
+    score: float
+    merit: float  # a less noisy stand-in for the score, where candidates may be dropped
+    logits: Array  # of the fold's `kept_rows`
+    theta: Array
+
+
+class Task(NamedTuple):
+    """All that `run_task` needs, which may be in another process."""
+
+    lifted: Rows  # with the features' lift in place of X
+    dtype: Any
+    features: FeatureMap
+    summary: Summary
+    fold: Fold
+    objectives: dict[int, Objective]  # by the candidate's number
+    stopping: Stopping
+    judge: Judge | None  # None stands for accuracy
+    needs_merit: bool
+    ends_paths_early: bool
+    kernels: Kernels
+
+
+def kept_rows(n_test_rows: int, n_labels: int) -> slice:
+    return slice(None, None, 1 + n_test_rows * n_labels // _KEPT_LOGITS)
+
+
+def log_likelihood(logits: Array, top: Array, weights: Array) -> float:
+    """The mean of the top label's, at the best temperature.
+
+    Where features say little, accuracy alone mostly ranks luck, and this is far less noisy.
+    """
+    if not weights.any():
+        return 0.0
+    is_top = top[:, None] == np.arange(logits.shape[1])
+    # The likelihood is flat at its peak, so a rough temperature gives it precisely.
+    scaled = centred_by_label(logits) / temperature_on_logits(
+        logits, is_top, weights, tolerance=0.05
+    )
+    by_row = scaled[top, np.arange(len(top))] - np.log(np.exp(scaled).sum(axis=0))
+    return float(weights @ by_row / weights.sum())
+
+
+def run_task(task: Task) -> dict[int, Trial]:
+    """The trials by candidate. Those past the early end of a path are missing."""
+    trials = {}
+    with single_threaded_blas:
+        problem = _training_problem(task)
+        held_out = task.lifted.take(task.fold.test)
+        rows = task.features.pack_lifted(held_out.X, task.dtype, task.kernels)
+        noise = _STANDARD_ERROR / np.sqrt(len(held_out.D))
+        for _, group in itertools.groupby(task.objectives.items(), lambda item: item[1].margin):
+            numbers, path = zip(*group, strict=True)
+            # Ranking needs only the smoothest stage, or the next too for the hinge's sharp kink.
+            stages = SMOOTHING[: 2 if path[0].margin.hinge else 1]
+            merits = []
+            for number, solution in zip(
+                numbers, fit_path(problem, path, task.stopping, stages=stages), strict=True
+            ):
+                logits = task.kernels.logits(rows, solution.theta)
+                trials[number] = _score(task, problem, solution.theta, logits, held_out)
+                merits.append(trials[number].merit)
+                if task.ends_paths_early and max(merits[-_WORSE_STEPS:]) < max(merits) - noise:
+                    break
+    return trials
+
+
+def _training_problem(task: Task) -> Problem:
+    train = task.lifted.take(task.fold.train)
+    rows = task.features.pack_lifted(train.X, task.dtype, task.kernels)
+    packed = Packed(rows, None).with_targets(train.targets, task.kernels)
+    weight = float(train.weights.sum())
+    summary = task.summary._replace(weight=weight, label_mean=train.weights @ train.D / weight)
+    return Problem(InMemory(packed), summary, task.features, task.kernels)
+
+
+def _score(task: Task, problem: Problem, theta: Array, logits: Array, held_out: Rows) -> Trial:
+    kept = kept_rows(*logits.shape)
+    if task.judge is not None:
+        score = merit = float(task.judge(problem, theta, logits, task.fold.test))
+    else:
+        weights = held_out.weights
+        score = merit = float(weights @ (logits.argmax(axis=1) == held_out.top) / weights.sum())
+        if task.needs_merit:
+            merit += LIKELIHOOD_WEIGHT * log_likelihood(
+                logits[kept], held_out.top[kept], weights[kept]
+            )
+    return Trial(score, merit, logits[kept].copy(), theta)

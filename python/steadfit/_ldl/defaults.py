@@ -1,0 +1,88 @@
+"""The parts of the objective that follow the data when they are "auto"."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steadfit._ldl.features import FeatureMap
+from steadfit._ldl.losses import LOSSES
+from steadfit._ldl.margin import Margin
+from steadfit._ldl.objective import Objective
+from steadfit._ldl.summary import Summary
+
+# The next three were chosen on the 16 public sets and on crowd votes. The margin is a multiple of
+# the top label's median lead. A narrower one makes the term a step, which is hard to minimise; a
+# wider one keeps pushing rows that are already right.
+_MARGIN_IN_LEADS = 3
+_MARGIN_RANGE = (0.03, 0.3)
+# The margin term's least pull on a probability, where the absolute loss pulls with the entropy.
+_LEAST_MARGIN_PULL = 10
+# 2.2 ln(1 + x) meets x at 3.1, so the logits' scale turns logarithmic only from about ten labels
+# at the widest margin.
+_LOGARITHMIC_SCALE = 2.2
+# With no margin term, the penalty is ridge regression's for noise of this size beside the signal.
+_NOISE_TO_SIGNAL = 0.5
+
+
+class ObjectiveOptions(NamedTuple):
+    """The parameters of `LDL4C` that define T."""
+
+    alpha: float | str = "auto"
+    margin: float | str = "auto"
+    margin_weight: float | str = "auto"
+    margin_loss: str = "soft"
+    ties: str = "auto"
+    loss: str = "absolute"
+    entropy_weighting: bool = True
+
+
+def default_margin(summary: Summary) -> float:
+    return float(np.clip(_MARGIN_IN_LEADS * summary.median_lead, *_MARGIN_RANGE))
+
+
+def resolve_objective(
+    options: ObjectiveOptions, summary: Summary, features: FeatureMap
+) -> Objective:
+    """Replace each "auto" by its value on these data."""
+    margin = _resolve_margin(options, summary)
+    if margin.weight == 0 and options.entropy_weighting and summary.mean_entropy < 1e-12:
+        raise ValueError(
+            "The objective is empty: every row of y is one-hot, so entropy weighting removes its "
+            "loss, and margin_weight=0 removes the margin. Set entropy_weighting=False or a "
+            "positive margin_weight."
+        )
+    objective = Objective(LOSSES[options.loss], margin, bool(options.entropy_weighting), 0.0)
+    if options.alpha != "auto":
+        return objective._replace(alpha=float(options.alpha))
+    total_variance = float(features.variance.sum()) or 1.0
+    per_variance = _penalty_per_variance(objective, summary)
+    return objective._replace(alpha=summary.weight_of_a_row * total_variance * per_variance)
+
+
+def _resolve_margin(options: ObjectiveOptions, summary: Summary) -> Margin:
+    width = default_margin(summary) if options.margin == "auto" else float(options.margin)
+    is_automatic = options.margin_weight == "auto"
+    # The absolute loss pulls on each label with the row's entropy, and must not drown the margin.
+    pull = max(_LEAST_MARGIN_PULL, summary.n_labels * summary.mean_entropy)
+    # A numeric margin_weight asks for the paper's objective, in which the first label wins a tie.
+    ties_matter = is_automatic and summary.has_many_ties
+    return Margin(
+        width,
+        float(width * pull if is_automatic else options.margin_weight),
+        hinge=options.margin_loss == "hinge",
+        share_ties=ties_matter if options.ties == "auto" else options.ties == "share",
+    )
+
+
+def _penalty_per_variance(objective: Objective, summary: Summary) -> float:
+    margin = objective.margin
+    if margin.weight == 0:
+        return _NOISE_TO_SIGNAL * objective.curvature(summary.n_labels, summary.mean_entropy)
+    # A prior under which the logits vary by about what it takes to open the margin. That is
+    # m * width near the uniform distribution, and grows only logarithmically beyond.
+    logit_scale = min(
+        summary.n_labels * margin.width, _LOGARITHMIC_SCALE * margin.logit_gap(summary.n_labels)
+    )
+    return margin.weight / logit_scale**2

@@ -1,0 +1,198 @@
+"""Features whose inner products are a similarity's, as far as some landmarks can tell."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from steadfit._backend import Kernels
+from steadfit._ldl.features.base import FeatureMap, FeatureOptions
+from steadfit._ldl.features.scaling import feature_factors
+from steadfit._ldl.landmarks import Landmarks
+from steadfit._ldl.predictors import KernelExpansion, Predictor
+from steadfit._ldl.rows import Rows
+from steadfit._ldl.sampling import count_weighted, sample_rows
+from steadfit._ldl.similarities import Similarity
+from steadfit._ldl.summary import Summary
+from steadfit._runtime.memory import require_memory
+from steadfit._runtime.shards import Shards, distinct_rows
+from steadfit._typing import Array
+
+# Added to the diagonal, which is singular when landmarks nearly coincide. It is far below any
+# useful penalty, and large enough for rows to be lifted in float32.
+_JITTER = 1e-5
+# The columns that are decorrelated, and those of a step of the triangular solves. They hold most
+# of the variance, and are few enough for their eigenvectors to cost little.
+_BLOCK = 256
+# The bytes for each pair of landmarks: distances, the factor, and its copy in float32.
+_BYTES_PER_PAIR = 20
+# A block of rows reads the whole factor, which this many repay.
+_LEAST_BLOCK_ROWS = 768
+
+
+class LandmarkRows(NamedTuple):
+    landmarks: Landmarks
+    positions: Array  # of each among the training rows
+
+
+def draw_landmarks(shards: Shards[Rows], summary: Summary, options: FeatureOptions) -> LandmarkRows:
+    """The distinct rows among `n_landmarks` drawn from those with positive weight."""
+    part_rows = [count for _, count in shards.gather(count_weighted)]
+    count = min(options.n_landmarks, sum(part_rows))
+    dense_bytes = 0 if summary.is_sparse else 3 * 8 * len(summary.mean)  # drawn, shuffled, packed
+    require_memory(
+        count * (_BYTES_PER_PAIR * count + 4.0 * max(part_rows) + dense_bytes),
+        f"A kernel map of {max(part_rows):,} rows with n_landmarks={count:,}",
+        "Lower n_landmarks, or spread the rows with steadfit.dask.",
+    )
+    rng = np.random.default_rng(options.seed)
+    X, _, positions = sample_rows(shards, count, rng)
+    # Shuffled, so that the leading ones represent sorted data too.
+    order = rng.permutation(distinct_rows(X))
+    points = X[order].astype(np.float32) if summary.is_float32 else X[order]
+    factors = feature_factors(summary, summary.variance, options.standardize)
+    return LandmarkRows(Landmarks(points, factors), positions[order])
+
+
+class _Root:
+    """R, with R R' = K. It is lower triangular in blocks, so solving takes only matrix products."""
+
+    def __init__(self, matrix: Array, inverses: list[Array]) -> None:
+        self.matrix = matrix
+        self.inverses = inverses  # of the diagonal blocks
+
+    def astype(self, dtype: Any) -> _Root:
+        return _Root(
+            self.matrix.astype(dtype), [inverse.astype(dtype) for inverse in self.inverses]
+        )
+
+    def divide_by_transpose(self, A: Array) -> Array:
+        """A inv(R'), in place."""
+        for step, inverse in enumerate(self.inverses):
+            first = step * _BLOCK
+            block = slice(first, first + _BLOCK)
+            rest = (
+                A[:, block] - A[:, :first] @ self.matrix[block, :first].T if first else A[:, block]
+            )
+            A[:, block] = rest @ inverse.T
+        return A
+
+    def divide(self, A: Array) -> Array:
+        """A inv(R), in place."""
+        for step, inverse in reversed(list(enumerate(self.inverses))):
+            last = (step + 1) * _BLOCK
+            block = slice(last - _BLOCK, last)
+            A[:, block] = (A[:, block] - A[:, last:] @ self.matrix[last:, block]) @ inverse
+        return A
+
+
+class NystroemMap(FeatureMap):
+    """lift(x) = K(x, landmarks) inv(R'), where R R' is K among the landmarks.
+
+    The penalty on the weights is then the kernel's own norm. R is a Cholesky factor, at a twentieth
+    of the cost of eigenvectors. Its leading columns are rotated to be uncorrelated, so that the
+    solver's diagonal preconditioner is nearly exact.
+    """
+
+    def __init__(
+        self,
+        drawn: LandmarkRows,
+        similarity: Similarity,
+        gamma: float,
+        distances: Array,
+        fit_intercept: bool,
+        kernels: Kernels,
+    ) -> None:
+        """`distances` are those among the landmarks, which several gammas can share."""
+        self.landmarks, self._positions = drawn
+        self.similarity, self.gamma, self.fit_intercept = similarity, gamma, fit_intercept
+        root = self._cholesky(similarity.decay(distances, gamma, kernels))
+        count = len(root)
+        blocks = [slice(first, first + _BLOCK) for first in range(0, count, _BLOCK)]
+        inverses = [lapack.dtrtri(root[block, block], lower=1)[0] for block in blocks]
+
+        # The rows of R are the lifted landmarks, which stand for the training rows.
+        leading = root[:, :_BLOCK] - root[:, :_BLOCK].mean(axis=0) * fit_intercept
+        rotation = np.linalg.eigh(leading.T @ leading)[1]
+        root[:, :_BLOCK] = root[:, :_BLOCK] @ rotation
+        inverses[0] = rotation.T @ inverses[0]
+        self._root = _Root(root, inverses)
+        self.shift, self.factor = root.mean(axis=0) * fit_intercept, np.ones(count)
+        mean_square = np.einsum("ij,ij->j", root, root) / count
+        self.variance = np.maximum(mean_square - self.shift**2, _JITTER / count)
+
+    def _cholesky(self, gram: Array) -> Array:
+        gram[np.diag_indices_from(gram)] += _JITTER
+        upper, failed = lapack.dpotrf(gram.T, overwrite_a=1)
+        if failed:
+            raise ValueError(
+                f"The {self.similarity.name} kernel with gamma={self.gamma:g} is not positive "
+                "definite on these rows. Lower gamma, or rescale X."
+            )
+        return upper.T
+
+    def lift(self, X: Any, dtype: Any, kernels: Kernels, first_row: int | None = None) -> Array:
+        blocks = self._lift_blocks(X, dtype, kernels, first_row)
+        lifted, filled = np.empty((X.shape[0], len(self.shift)), dtype), 0
+        for block in blocks:
+            lifted[filled : filled + len(block)] = block
+            filled += len(block)
+        return lifted
+
+    def pack(self, X: Any, dtype: Any, kernels: Kernels, first_row: int | None = None) -> Any:
+        blocks = self._lift_blocks(X, dtype, kernels, first_row)
+        return kernels.pack_dense(blocks, X.shape[0], self.shift, self.factor, dtype)
+
+    def _lift_blocks(
+        self, X: Any, dtype: Any, kernels: Kernels, first_row: int | None
+    ) -> Iterator[Array]:
+        n, width = X.shape[0], len(self.shift)
+        require_memory(
+            n * width * np.dtype(dtype).itemsize,
+            f"The kernel map of {n:,} rows on {width:,} landmarks",
+            "Lower n_landmarks, or spread the rows with steadfit.dask.",
+        )
+        root = self._root if dtype == np.float64 else self._root.astype(dtype)
+        # A landmark's lift is its row of R, but for the jitter, which only float32 may ignore.
+        as_landmark = np.full(n, -1)
+        if first_row is not None and dtype == np.float32:
+            here = np.flatnonzero(
+                (first_row <= self._positions) & (self._positions < first_row + n)
+            )
+            as_landmark[self._positions[here] - first_row] = here
+        lift_block = functools.partial(self._lift_block, X, root, as_landmark)
+        return self.landmarks.map_blocks(lift_block, n, kernels, _LEAST_BLOCK_ROWS)
+
+    def _lift_block(
+        self, X: Any, root: _Root, as_landmark: Array, rows: slice, kernels: Kernels
+    ) -> Array:
+        def solve(block: Any) -> Array:
+            distances = self.similarity.distances(block, self.landmarks, kernels)
+            K = self.similarity.decay(distances, self.gamma, kernels, root.matrix.dtype)
+            return root.divide_by_transpose(K)
+
+        others = np.flatnonzero(as_landmark[rows] < 0)
+        if 2 * len(others) > rows.stop - rows.start:
+            return solve(X[rows])
+        lifted = root.matrix[as_landmark[rows]]
+        if len(others):
+            lifted[others] = solve(X[rows.start + others])
+        return lifted
+
+    def predictor(self, theta: Array) -> KernelExpansion:
+        weights, intercept = self.on_lifted(theta)
+        dual_coef = self._root.divide(weights)
+        return KernelExpansion(
+            self.landmarks, self.similarity.name, self.gamma, dual_coef, intercept
+        )
+
+    def theta(self, predictor: Predictor, kernels: Kernels) -> Array | None:
+        if not isinstance(predictor, KernelExpansion):
+            return None
+        at_landmarks = predictor.logits(self.landmarks.points, kernels) - predictor.intercept
+        weights = self._root.divide_by_transpose(np.ascontiguousarray(at_landmarks.T))
+        return np.column_stack([weights, predictor.intercept + weights @ self.shift])

@@ -1,0 +1,17 @@
+"""The Laplacian kernel."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from steadfit._backend import Kernels
+from steadfit._ldl.landmarks import Landmarks
+from steadfit._ldl.similarities.base import Similarity
+from steadfit._typing import Array
+
+
+class Laplacian(Similarity, name="laplacian"):
+    """exp(-gamma * L1 distance)."""
+
+    def distances(self, X: Any, landmarks: Landmarks, kernels: Kernels) -> Array:
+        return landmarks.distances(X, 1, kernels)
