@@ -30,3 +30,7 @@ def training_data():
 
 def output(estimator, X):
     return estimator.transform(X) if isinstance(estimator, RGDR) else estimator.predict_proba(X)
+
+
+def fit(estimator, X, D):
+    return estimator.fit(X, D)
