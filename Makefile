@@ -21,7 +21,7 @@ lint: $(VENV)/.installed-lint
 
 # Needs Google Benchmark (Debian: libbenchmark-dev). Builds build/bench/bench/cpp/bench_<isa>.
 bench-cpp: $(VENV)/.installed-lint
-	PATH="$(abspath $(BIN)):$$PATH" cmake -S . -B build/bench -G Ninja -DSTEADFIT_PYTHON=OFF \
+	PATH="$(abspath $(BIN)):$$PATH" cmake -S . -B build/bench -G Ninja -DSTEADFIT_TESTS=OFF \
 	  -DSTEADFIT_BENCHMARKS=ON -DSTEADFIT_WERROR=ON -DPython_EXECUTABLE=$(abspath $(BIN))/python
 	$(BIN)/cmake --build build/bench
 

@@ -218,7 +218,8 @@ using packet::Simd;
 template <class T>
 using Vec = Simd<T, 1>;
 
-constexpr int kVecsPerLine = kLineBytes / sizeof(Vec<float>);
+// For sizing tiles only. Without vectorisation they are sized as for the narrowest vectors.
+constexpr int kVecsPerLine = std::min<int>(kLineBytes / sizeof(Vec<float>), 4);
 
 // Whole cache lines. Packed data is laid out in lines, so it is the same in every instruction set.
 template <class T, int Count = 1>
