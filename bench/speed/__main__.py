@@ -38,7 +38,7 @@ def measure(case: Case, args: argparse.Namespace) -> list[dict[str, Any]]:
             if python := pythons[contender.environment]:
                 process = worker(python, threads)
                 row = {"group": case.group, "case": case.name, "contender": name}
-                row |= {"threads": threads, "target": contender.target, "times": []}
+                row |= {"threads": threads, "headline": case.headline, "times": []}
                 entries.append(
                     (process, row | ask(process, "prepare", case.name, name, args.tiny, data))
                 )
@@ -61,6 +61,7 @@ def main() -> None:
     add = parser.add_argument
     add("--groups", nargs="+", choices=groups, default=groups, help="run only these")
     add("--match", default="", metavar="TEXT", help="run only the cases whose name has this")
+    add("--headline", action="store_true", help="run only the calls that users make most")
     add("--threads", nargs="+", type=int, default=[1, 2])
     add("--rounds", type=int, default=7, help="the most timed turns of a contender")
     add("--tiny", action="store_true", help="tiny inputs, to check that everything runs")
@@ -75,7 +76,11 @@ def main() -> None:
     results = json.loads(saved.read_text()) if saved.exists() else {}
     args.results.mkdir(parents=True, exist_ok=True)
     for name, case in CASES.items():
-        if case.group in args.groups and args.match in name:
+        if (
+            case.group in args.groups
+            and args.match in name
+            and (case.headline or not args.headline)
+        ):
             missing = case.needs_data and not args.data
             print(name + (": not run, for want of --data" if missing else ""), file=sys.stderr)
             if not missing:

@@ -36,3 +36,4 @@ class Case:
     name: str
     contenders: dict[str, Contender]
     needs_data: bool = False
+    headline: bool = False  # one of the dozen calls that users make most

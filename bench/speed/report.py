@@ -23,10 +23,6 @@ def table(rows: pd.DataFrame) -> str:
         ratios = " / ".join(f"{ratio:.3g}" for ratio in runs["ratio"])
         if name == US:
             ratios = f"({first.seconds / runs.seconds.iloc[-1]:.2f} from threads)" * (len(runs) > 1)
-        elif not np.isnan(first.target):
-            ratios += (
-                f" (aim {first.target:.2g}{', missed' * bool(runs.ratio.min() < first.target)})"
-            )
         times, memory = " / ".join(map(duration, runs.seconds)), f"{runs.memory.max() / 2**20:.0f}"
         lines.append([case * (case != last), name, times, ratios, memory, first.quality])
         last = case
@@ -52,7 +48,6 @@ def plot(rows: pd.DataFrame, path: Path) -> None:
     ax = figure.add_subplot(xscale="log", xlabel="The peer's time over steadfit's")
     for (threads, runs), marker in zip(peers.groupby("threads"), "oxs^v", strict=False):
         ax.plot(runs.ratio, position[runs.index], marker, mfc="none", label=f"{threads} thread(s)")
-    ax.plot(peers.target, position, "k|", label="aim")
     ax.axvline(1, color="gray", linewidth=1)
     ax.set_yticks(range(labels.nunique()), labels.unique(), fontsize="small")
     ax.set_ylim(labels.nunique(), -1)
@@ -63,11 +58,12 @@ def plot(rows: pd.DataFrame, path: Path) -> None:
 
 
 def report(records: list[dict[str, Any]], stem: Path) -> None:
-    rows = pd.DataFrame(records).astype({"target": float})
+    rows = pd.DataFrame(records)
     ours = rows[rows.contender == US].set_index(["case", "threads"]).seconds
     rows["ratio"] = rows.seconds / ours[list(zip(rows.case, rows.threads, strict=True))].to_numpy()
-    text = f"{table(rows)}\n\n{evaluation_means(rows)}\n"
+    parts = [table(part) for part in (rows[rows.headline], rows[~rows.headline]) if len(part)]
+    text = "\n\n".join([*parts, evaluation_means(rows)]) + "\n"
     stem.with_suffix(".md").write_text(text, encoding="utf-8")
     print(text)
-    if (rows.contender != US).any():
-        plot(rows, stem.with_suffix(".png"))
+    if (rows.headline & (rows.contender != US)).any():
+        plot(rows[rows.headline], stem.with_suffix(".png"))

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from steadfit.plot._base import Display, final_step
+from steadfit._typing import Array
+from steadfit.plot._base import Display, as_typed, final_step
 
 
 class ConvergenceDisplay(Display):
@@ -35,7 +36,8 @@ class ConvergenceDisplay(Display):
     def plot(self, ax: Any = None, **line_kw: Any) -> ConvergenceDisplay:
         """Draw the curve, as `line_`; `line_kw` goes to matplotlib."""
         ax = self._axes(ax)
-        (self.line_,) = ax.plot(self.objective, **({"marker": ".", "label": self.name} | line_kw))
+        label = self.name and as_typed(self.name)
+        (self.line_,) = ax.plot(self.objective, **({"marker": ".", "label": label} | line_kw))
         ax.set(xlabel="Iteration", ylabel="Objective")
         ax.locator_params(axis="x", integer=True)
         if self.name:
@@ -46,7 +48,8 @@ class ConvergenceDisplay(Display):
 class CVPathDisplay(Display):
     """The cross-validated score along the penalty, with a line for each kernel and width.
 
-    Each line is for that kernel's best margin, inside a band of one standard error.
+    Each line is for that kernel's best margin, with bars of one standard error. A hollow point is a
+    candidate that was dropped early, placed by its shortfall on the folds that it met.
 
     Parameters
     ----------
@@ -66,37 +69,25 @@ class CVPathDisplay(Display):
         """Draw the paths, as `lines_`, and star the best candidate."""
         ax = self._axes(ax)
         results = self.cv_results
-        alpha, margin, mean, rank = (
-            results[key]
-            for key in ("param_alpha", "param_margin", "mean_test_score", "rank_test_score")
-        )
-        n_folds = sum(key.startswith("split") for key in results)
-        error = results["std_test_score"] / np.sqrt(max(n_folds - 1, 1))
-        names = np.array(
-            [
-                p["kernel"] + (f", gamma={p['gamma']:.3g}" if "gamma" in p else "")
-                for p in results["params"]
-            ]
-        )
+        alpha, margin = results["param_alpha"], results["param_margin"]
+        score, error, is_complete = _comparable_scores(results)
+        names = np.array([_family_name(parameters) for parameters in results["params"]])
         self.lines_ = []
-        for name in dict.fromkeys(names):
-            family = np.flatnonzero(names == name)
-            best_margin = margin[family[rank[family].argmin()]]
+        for name in dict.fromkeys(names[np.isfinite(score)]):
+            family = np.flatnonzero((names == name) & np.isfinite(score))
+            best_margin = margin[family[results["rank_test_score"][family].argmin()]]
             path = family[margin[family] == best_margin]
-            (line,) = ax.plot(
-                alpha[path], mean[path], marker=".", label=f"{name}, margin={best_margin:.2g}"
-            )
-            ax.fill_between(
-                alpha[path],
-                (mean - error)[path],
-                (mean + error)[path],
-                color=line.get_color(),
-                alpha=0.1,
-                lw=0,
+            label = f"{name}, margin={best_margin:.2g}"
+            (line,) = ax.plot(alpha[path], score[path], "o-", mfc="white", ms=4, lw=1, label=label)
+            complete = path[is_complete[path]]
+            ax.errorbar(
+                alpha[complete], score[complete], error[complete], fmt="o", ms=4, c=line.get_color()
             )
             self.lines_.append(line)
-        best = rank.argmin()
-        ax.plot(alpha[best], mean[best], "k*", markersize=12, label="best")
+        best = results["rank_test_score"].argmin()
+        ax.plot(alpha[best], score[best], "k*", markersize=12, label="best", zorder=3)
+        if not is_complete.all():
+            ax.plot([], [], "ko", mfc="white", ms=4, label="dropped early, so estimated")
         ax.set(
             xscale="log" if alpha.min() > 0 else "symlog",
             xlabel="alpha",
@@ -104,3 +95,22 @@ class CVPathDisplay(Display):
         )
         ax.legend(fontsize="x-small")
         return self
+
+
+def _family_name(parameters: dict[str, Any]) -> str:
+    width = f", gamma={parameters['gamma']:.3g}" if "gamma" in parameters else ""
+    return parameters["kernel"] + width
+
+
+def _comparable_scores(results: dict[str, Any]) -> tuple[Array, Array, Array]:
+    """Each candidate's mean score, its standard error, and whether it met every fold.
+
+    Folds differ in difficulty. So one that was dropped early stands at the best candidate's mean,
+    less its mean shortfall on the folds that it met.
+    """
+    folds = np.ma.masked_invalid([scores for key, scores in results.items() if key[:5] == "split"])
+    best = folds[:, [results["rank_test_score"].argmin()]]
+    estimate = np.ma.filled(best.mean() + (folds - best).mean(axis=0), np.nan)
+    is_complete = np.isfinite(results["mean_test_score"])
+    error = results["std_test_score"] / np.sqrt(max(len(folds) - 1, 1))
+    return np.where(is_complete, results["mean_test_score"], estimate), error, is_complete
