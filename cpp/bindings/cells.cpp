@@ -1,7 +1,72 @@
 #include "arrays.hpp"
+#include "steadfit/cells/conditional.hpp"
+#include "steadfit/cells/factors.hpp"
 
 namespace steadfit::bindings {
+namespace {
 
-void bind_cells(py::module_&) {}
+py::tuple judge_cells(const Doubles& rows, const Doubles& precision, double cutoff,
+                      const Doubles& bounds, const Doubles& floors,
+                      double row_dof, double row_limit, const std::optional<Doubles>& weights,
+                      int threads) {
+  const auto y = matrix(rows);
+  const Index n = y.rows, p = y.cols, summed = weights ? p : 0;
+  require(p > 0 && row_limit >= 1, "there are no columns, or row_limit is below 1");
+  const auto inverse = matrix(precision, p, p);
+  const cells::TrustRule rule{cutoff,  vector(bounds, p), vector(floors, p),
+                              row_dof, row_limit};
+  const double* row_weights = weights ? vector(*weights, n) : nullptr;
+  Doubles expected({n, p}), deviations({n, p}), distances(n), uncertainty({summed, summed});
+  Array<bool> trusted({n, p});
+  const cells::Judgement out{writable(expected), writable(deviations), writable(trusted)};
+  double *per_row = distances.mutable_data(), *total = uncertainty.mutable_data();
+  run(threads, [&](Execution e) {
+    cells::judge_cells(y, inverse, rule, row_weights, out, per_row, total, e);
+  });
+  return py::make_tuple(expected, deviations, trusted, distances, uncertainty);
+}
+
+Doubles to_array(const EigenMatrix& values) {
+  return Doubles({values.rows(), values.cols()}, values.data());
+}
+
+template <class T>
+py::tuple solve_rows_of(const Array<T>& table, const Array<bool>& trusted, const Doubles& weights,
+                        const cells::FactorModel& model, int threads) {
+  const auto x = matrix(table, -1, model.loadings.rows);
+  const auto mask = matrix(trusted, x.rows, x.cols);
+  const double* row_weights = vector(weights, x.rows);
+  const auto sums =
+      run(threads, [&](Execution e) { return cells::solve_rows(x, mask, row_weights, model, e); });
+  return py::make_tuple(Doubles(sums.moments.size(), sums.moments.data()), to_array(sums.left_out),
+                        to_array(sums.cross), sums.squares, sums.deviance);
+}
+
+py::tuple solve_rows(const py::array& table, const Array<bool>& trusted, const Doubles& weights,
+                     const Doubles& scale, const Doubles& mean, const Doubles& loadings,
+                     double noise, int threads) {
+  const auto w = matrix(loadings);
+  require(w.size() > 0, "there are no loadings");
+  const cells::FactorModel model{vector(scale, w.rows), vector(mean, w.rows), w, noise};
+  return py::isinstance<py::array_t<float>>(table)
+             ? solve_rows_of<float>(table, trusted, weights, model, threads)
+             : solve_rows_of<double>(table, trusted, weights, model, threads);
+}
+
+Doubles solve_columns(const Doubles& grams, const Doubles& targets, int threads) {
+  const auto b = matrix(targets), a = matrix(grams, b.rows, cells::packed_size(b.cols));
+  Doubles result({b.rows, b.cols});
+  const auto out = writable(result);
+  run(threads, [&](Execution e) { cells::solve_columns(a, b, out, e); });
+  return result;
+}
+
+}  // namespace
+
+void bind_cells(py::module_& module) {
+  module.def("judge_cells", judge_cells);
+  module.def("solve_rows", solve_rows);
+  module.def("solve_columns", solve_columns);
+}
 
 }  // namespace steadfit::bindings

@@ -1,0 +1,1 @@
+"""Missing and wrong cells, and outlier detection, beside the peers."""

@@ -1,0 +1,125 @@
+"""Fitting the cell model to a sample of rows, by EM in which wrong cells count as missing."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from steadfit._backend import Kernels
+from steadfit._rgdr.cells.covariance import (
+    MOST_FULL_COLUMNS,
+    Estimate,
+    first_estimate,
+    next_estimate,
+)
+from steadfit._rgdr.cells.model import (
+    SUSPECT_BOUND,
+    CellModel,
+    cell_cutoff,
+    standardise,
+    trust_rule,
+)
+from steadfit._rgdr.cells.scaling import summarise_columns
+from steadfit._runtime.progress import SILENT
+from steadfit._typing import Array
+
+# The first covariance is blurred by the wrong cells that it still holds, so the first rounds are
+# strict. The last are lenient, because trimming honest tails makes every deviation too small.
+_CUTOFFS = (2.5, 2.5, 3.0, 3.3, 3.3)
+_FIRST_BOUND = 3.0
+_MOST_ROUNDS = 25
+_LEFT_ERROR = 0.05  # EM shrinks a column's error by its missing share in each round
+_MOST_ROW_VARIANCE = 3.0  # a row noisier than this, against the usual, is weighed down to it
+_FLOOR_STEPS = 0.5  # with this deviation, a discrete cell one step off is never flagged
+_CONSTANT_SPREAD = 1e-5  # of a constant's size: above float32's rounding, below any real change
+
+
+def sample_size(n_features: int) -> int:
+    """Rows that the cell model learns from. Factors need fewer than a full covariance does."""
+    return 4000 if n_features <= MOST_FULL_COLUMNS else 1000
+
+
+class Learnt(NamedTuple):
+    model: CellModel
+    completed: Array  # the sample, with its missing and distrusted cells replaced
+    estimate: Estimate
+
+
+class _Units(NamedTuple):
+    centre: Array
+    spread: Array
+    floors: Array
+
+    @classmethod
+    def of(cls, sample: Array) -> _Units:
+        centres, spreads, steps = summarise_columns(sample)
+        sizes = np.where(centres == 0, 1, np.abs(centres))
+        spreads = np.where(spreads > 0, spreads, _CONSTANT_SPREAD * sizes)
+        return cls(centres, spreads, _FLOOR_STEPS * steps / spreads)
+
+    def model(self, mean: Array, estimate: Estimate, flag_rate: float, cellwise: bool) -> CellModel:
+        centre, cutoff = self.centre + self.spread * mean, cell_cutoff(flag_rate)
+        return CellModel(centre, self.spread, self.floors, estimate.gaussian, cutoff, cellwise)
+
+
+def learn_cells(sample: Array, flag_rate: float, cellwise: bool, kernels: Kernels) -> Learnt:
+    """Fit the cell model to float64 rows with NaN for missing."""
+    units = _Units.of(sample)
+    Y = standardise(sample, units.centre, units.spread)
+    missing = np.isnan(Y)
+    has_values = ~missing.all(axis=1)
+    mean, estimate = _start(Y[has_values], units.floors)
+    weights = has_values.astype(np.float64)
+    for index, cutoff in enumerate(_cutoffs(float(missing[has_values].mean(axis=0).max()))):
+        rule = trust_rule(cutoff, units.floors, SUSPECT_BOUND if index else _FIRST_BOUND)
+        centred = Y - mean
+        judged = estimate.gaussian.judge(centred, rule, kernels, weights)
+        np.copyto(centred, judged.expected, where=~judged.trusted)
+        # The uncertainty came with the last weights. A row that has just lost weight is no less
+        # uncertain for it, but its values must not get in even once.
+        spreads = (rule.row_dof + judged.distances) / (rule.row_dof + judged.trusted.sum(axis=1))
+        last_total, weights = weights.sum(), has_values * _row_weights(spreads)
+        shift = weights @ centred / weights.sum()
+        mean = mean + shift
+        centred -= shift
+        uncertainty = judged.uncertainty * (weights.sum() / last_total)
+        estimate = next_estimate(centred, weights, uncertainty, estimate.noise)
+        SILENT.advance()
+    model = units.model(mean, estimate, flag_rate, cellwise)
+    kept = judged.trusted if cellwise else ~missing
+    return Learnt(model, np.where(kept, sample, model.centre + model.spread * centred), estimate)
+
+
+def describe_rows(rows: Array, regular: Array, flag_rate: float) -> CellModel:
+    """The cell model of complete rows, in one step, when the `regular` ones are known."""
+    units = _Units.of(rows)
+    Y = standardise(rows[regular], units.centre, units.spread)
+    n, p = Y.shape
+    mean = Y.mean(axis=0)
+    Y -= mean
+    certain = np.zeros(p if p > MOST_FULL_COLUMNS else (p, p))
+    estimate = next_estimate(Y, np.ones(n), certain, np.full(p, 0.5))
+    estimate = next_estimate(Y, np.ones(n), certain, estimate.noise)
+    return units.model(mean, estimate, flag_rate, cellwise=False)
+
+
+def _start(Y: Array, floors: Array) -> tuple[Array, Estimate]:
+    """The mean and covariance of the cells that are not extreme in their own column."""
+    known = np.abs(Y) <= trust_rule(_FIRST_BOUND, floors, _FIRST_BOUND).bounds
+    values = np.where(known, Y, 0)
+    mean = values.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+    return mean, first_estimate((values - mean) * known, known)
+
+
+def _cutoffs(worst_missing_share: float) -> list[float]:
+    """One for each round. A column that is mostly missing needs more rounds."""
+    share = min(max(worst_missing_share, 0.01), 0.99)
+    rounds = min(math.ceil(math.log(_LEFT_ERROR) / math.log(share)), _MOST_ROUNDS)
+    return [*_CUTOFFS, *[_CUTOFFS[-1]] * (rounds - len(_CUTOFFS))]
+
+
+def _row_weights(variances: Array) -> Array:
+    """Falling fast enough that a wild row adds less to the covariance than a noisy one."""
+    return np.minimum(_MOST_ROW_VARIANCE / variances, 1) ** 2
