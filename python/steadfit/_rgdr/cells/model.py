@@ -136,6 +136,7 @@ class CellModel(Record, kind="cells"):
             Y = standardise(X[rows], self.centre, self.spread)
             expected, deviations, *_ = self.gaussian.judge(Y, self._rule, serial)
             Y -= expected
+            deviations *= self._allowance
             Y /= deviations
             expected *= self.spread
             expected += self.centre
@@ -149,4 +150,14 @@ class CellModel(Record, kind="cells"):
 
     @functools.cached_property
     def _rule(self) -> TrustRule:
-        return trust_rule(self.cutoff, self.floors)
+        return trust_rule(self.cutoff * self._allowance, self.floors)
+
+    @functools.cached_property
+    def _allowance(self) -> float:
+        """A factor on the deviations that keeps the rate of flags on Gaussian data.
+
+        A row's spread is only estimated, which fattens the tails. This undoes it to first order.
+        """
+        n_others = len(self.centre) - 1
+        variance_of_spread = 2 * n_others / (_ROW_DOF + n_others) ** 2
+        return 1 + variance_of_spread * (self.cutoff**2 + 1) / 8

@@ -1,0 +1,91 @@
+"""The subspace of a table with missing and wrong cells, wherever its rows are.
+
+The cell model gives each cell the weight 1 or 0, and a robust fit to a sample gives each row its
+weight. With both fixed, EM maximises the weighted likelihood of probabilistic PCA. J is the
+geometric mean variance that this leaves a cell, up to a constant, and no step can raise it.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steadfit._backend import Kernels
+from steadfit._backend.reference.cells import unpack
+from steadfit._backend.types.cells import FactorModel, RowSums
+from steadfit._runtime.progress import Progress
+from steadfit._runtime.shards import Shards
+from steadfit._typing import Array
+
+# Of the total variance. A row with few cells has a system this ill-conditioned, which float64
+# still solves to six digits.
+LEAST_NOISE = 1e-10
+# Rows for each unknown. A column with fewer would fit their noise, so it keeps its first loadings.
+_ROWS_PER_LOADING = 3
+
+
+class WeightedTable(NamedTuple):
+    X: Array
+    trusted: Array  # of its cells
+    weights: Array  # of its rows
+
+
+class Solution(NamedTuple):
+    model: FactorModel
+    history: list[float]  # J at the start, then after each iteration
+    converged: bool
+
+
+def solve(
+    tables: Shards[WeightedTable],
+    model: FactorModel,
+    max_iter: int,
+    tol: float,
+    kernels: Kernels,
+    progress: Progress,
+) -> Solution:
+    """Alternate a solve for each row's scores and one for each column's loadings and mean."""
+    least_noise = min(model.noise, LEAST_NOISE * float((model.loadings**2).sum()))
+    history: list[float] = []
+    previous = model
+    while True:
+        sums = RowSums(*tables.total(_solve_rows, model, kernels))
+        grams = sums.moments - sums.left_out
+        n_cells = float(grams[:, -1].sum())
+        objective = float(np.exp(sums.deviance / n_cells))
+        if history and not objective <= history[-1]:  # rounding has taken over
+            return Solution(previous, history, True)
+        converged = bool(history) and history[-1] - objective <= tol * objective
+        history.append(objective)
+        if converged or len(history) > max_iter:
+            return Solution(model, history, converged)
+        progress.advance(J=objective)
+        previous, model = model, _solve_columns(model, sums, grams, least_noise, kernels)
+
+
+def _solve_rows(table: WeightedTable, model: FactorModel, kernels: Kernels) -> RowSums:
+    return kernels.solve_rows(*table, model)
+
+
+def _solve_columns(
+    model: FactorModel, sums: RowSums, grams: Array, least_noise: float, kernels: Kernels
+) -> FactorModel:
+    p, d = model.loadings.shape
+    counts, n_rows = grams[:, -1], sums.moments[-1]
+    free = counts >= min(_ROWS_PER_LOADING * (d + 1), n_rows / 2)
+    solved = np.column_stack([model.loadings, np.zeros(p)])  # and the change of the mean
+    solved[free] = kernels.solve_columns(grams[free], sums.cross.T[free])
+
+    explained = (solved * sums.cross.T)[free].sum()
+    for j in np.flatnonzero(~free):
+        explained += solved[j] @ (2 * sums.cross[:, j] - unpack(grams[j]) @ solved[j])
+    noise = max((sums.squares - explained) / counts.sum(), least_noise)
+
+    # Plain EM takes hundreds of steps to rescale the loadings. Absorbing the scores' own mean and
+    # covariance (parameter expansion) takes one.
+    moments = unpack(sums.moments) / n_rows
+    centre, loadings = moments[d, :d], solved[:, :d]
+    variances, axes = np.linalg.eigh(moments[:d, :d] - np.outer(centre, centre))
+    mean = model.mean + solved[:, d] + loadings @ centre
+    return FactorModel(model.scale, mean, loadings @ (axes * np.sqrt(np.abs(variances))), noise)
