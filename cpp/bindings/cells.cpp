@@ -6,15 +6,13 @@ namespace steadfit::bindings {
 namespace {
 
 py::tuple judge_cells(const Doubles& rows, const Doubles& precision, double cutoff,
-                      const Doubles& bounds, const Doubles& floors,
-                      double row_dof, double row_limit, const std::optional<Doubles>& weights,
-                      int threads) {
+                      const Doubles& bounds, const Doubles& floors, double row_dof,
+                      double row_limit, const std::optional<Doubles>& weights, int threads) {
   const auto y = matrix(rows);
   const Index n = y.rows, p = y.cols, summed = weights ? p : 0;
   require(p > 0 && row_limit >= 1, "there are no columns, or row_limit is below 1");
   const auto inverse = matrix(precision, p, p);
-  const cells::TrustRule rule{cutoff,  vector(bounds, p), vector(floors, p),
-                              row_dof, row_limit};
+  const cells::TrustRule rule{cutoff, vector(bounds, p), vector(floors, p), row_dof, row_limit};
   const double* row_weights = weights ? vector(*weights, n) : nullptr;
   Doubles expected({n, p}), deviations({n, p}), distances(n), uncertainty({summed, summed});
   Array<bool> trusted({n, p});

@@ -10,11 +10,11 @@ namespace steadfit::cells {
 
 // When a cell is distrusted. The arrays have an entry for each column.
 struct TrustRule {
-  double cutoff;          // on |value - expected| / deviation
-  const double* bounds;   // a value beyond its bound starts distrusted
-  const double* floors;   // under the deviation
-  double row_dof;         // the weight, in cells, of the belief that a row has the usual spread
-  double row_limit;       // the most that a row's own spread multiplies or divides a variance by
+  double cutoff;         // on |value - expected| / deviation
+  const double* bounds;  // a value beyond its bound starts distrusted
+  const double* floors;  // under the deviation
+  double row_dof;        // the weight, in cells, of the belief that a row has the usual spread
+  double row_limit;      // the most that a row's own spread multiplies or divides a variance by
 };
 
 // Each has the shape of the table.
@@ -130,7 +130,8 @@ class RowJudge {
     const double inverse_root = 1 / std::sqrt(remaining_[j]);
     auto step = steps_.row(k);
     step = precision_.row(j);
-    for (Index earlier = 0; earlier < k; ++earlier) step -= steps_(earlier, j) * steps_.row(earlier);
+    for (Index earlier = 0; earlier < k; ++earlier)
+      step -= steps_(earlier, j) * steps_.row(earlier);
     step *= inverse_root;
     whitened_[k] = gradient_[j] * inverse_root;
     distance_ -= whitened_[k] * whitened_[k];
@@ -152,15 +153,14 @@ class RowJudge {
     const double per_cell = 1 / (rule_.row_dof + double(p_ - n_out() - 1));
     const auto spread =
         (rule_.row_dof + distance() - gradient_.square() * model_variance_) * per_cell;
-    variance_ = (model_variance_ *
-                 spread.max(1 / rule_.row_limit).min(rule_.row_limit))
+    variance_ = (model_variance_ * spread.max(1 / rule_.row_limit).min(rule_.row_limit))
                     .max(squared_floors_);
   }
 
   double left_out_variance(Index k) const {
     const double spread = (rule_.row_dof + distance()) / (rule_.row_dof + double(p_ - n_out()));
-    const double variance = out_variance_[k] *
-                            std::clamp(spread, 1 / rule_.row_limit, rule_.row_limit);
+    const double variance =
+        out_variance_[k] * std::clamp(spread, 1 / rule_.row_limit, rule_.row_limit);
     return std::max(variance, squared_floors_[out_[k]]);
   }
 

@@ -96,7 +96,9 @@ class FactorGaussian(Gaussian, kind="factor gaussian"):
                 break
         return trusted
 
-    def _condition(self, Y: Array, trusted: Array, exact: bool = True) -> tuple[Array, Array, Array]:
+    def _condition(
+        self, Y: Array, trusted: Array, exact: bool = True
+    ) -> tuple[Array, Array, Array]:
         """Each cell's mean and variance given the other trusted cells, and each row's distance.
 
         Unless `exact`, a cell's leverage is the one it has in a full row, which costs far less.

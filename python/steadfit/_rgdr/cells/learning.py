@@ -36,15 +36,9 @@ _FLOOR_STEPS = 0.5  # with this deviation, a discrete cell one step off is never
 _CONSTANT_SPREAD = 1e-5  # of a constant's size: above float32's rounding, below any real change
 
 
-def sample_size(n_features: int) -> int:
-    """Rows that the cell model learns from. Factors need fewer than a full covariance does."""
-    return 4000 if n_features <= MOST_FULL_COLUMNS else 1000
-
-
 class Learnt(NamedTuple):
     model: CellModel
-    completed: Array  # the sample, with its missing and distrusted cells replaced
-    estimate: Estimate
+    completed: Array  # the sample's rows that have values, repaired as the model would
 
 
 class _Units(NamedTuple):
@@ -66,13 +60,13 @@ class _Units(NamedTuple):
 
 def learn_cells(sample: Array, flag_rate: float, cellwise: bool, kernels: Kernels) -> Learnt:
     """Fit the cell model to float64 rows with NaN for missing."""
+    sample = sample[~np.isnan(sample).all(axis=1)]
     units = _Units.of(sample)
     Y = standardise(sample, units.centre, units.spread)
     missing = np.isnan(Y)
-    has_values = ~missing.all(axis=1)
-    mean, estimate = _start(Y[has_values], units.floors)
-    weights = has_values.astype(np.float64)
-    for index, cutoff in enumerate(_cutoffs(float(missing[has_values].mean(axis=0).max()))):
+    mean, estimate = _start(Y, units.floors)
+    weights = np.ones(len(Y))
+    for index, cutoff in enumerate(_cutoffs(float(missing.mean(axis=0).max()))):
         rule = trust_rule(cutoff, units.floors, SUSPECT_BOUND if index else _FIRST_BOUND)
         centred = Y - mean
         judged = estimate.gaussian.judge(centred, rule, kernels, weights)
@@ -80,7 +74,7 @@ def learn_cells(sample: Array, flag_rate: float, cellwise: bool, kernels: Kernel
         # The uncertainty came with the last weights. A row that has just lost weight is no less
         # uncertain for it, but its values must not get in even once.
         spreads = (rule.row_dof + judged.distances) / (rule.row_dof + judged.trusted.sum(axis=1))
-        last_total, weights = weights.sum(), has_values * _row_weights(spreads)
+        last_total, weights = weights.sum(), _row_weights(spreads)
         shift = weights @ centred / weights.sum()
         mean = mean + shift
         centred -= shift
@@ -89,10 +83,10 @@ def learn_cells(sample: Array, flag_rate: float, cellwise: bool, kernels: Kernel
         SILENT.advance()
     model = units.model(mean, estimate, flag_rate, cellwise)
     kept = judged.trusted if cellwise else ~missing
-    return Learnt(model, np.where(kept, sample, model.centre + model.spread * centred), estimate)
+    return Learnt(model, np.where(kept, sample, model.centre + model.spread * centred))
 
 
-def describe_rows(rows: Array, regular: Array, flag_rate: float) -> CellModel:
+def describe_cells(rows: Array, regular: Array, flag_rate: float) -> CellModel:
     """The cell model of complete rows, in one step, when the `regular` ones are known."""
     units = _Units.of(rows)
     Y = standardise(rows[regular], units.centre, units.spread)

@@ -14,7 +14,7 @@ import numpy as np
 from steadfit._backend import Kernels
 from steadfit._backend.reference.cells import unpack
 from steadfit._backend.types.cells import FactorModel, RowSums
-from steadfit._runtime.progress import Progress
+from steadfit._rgdr.descent import Descent, Stopping
 from steadfit._runtime.shards import Shards
 from steadfit._typing import Array
 
@@ -38,30 +38,23 @@ class Solution(NamedTuple):
 
 
 def solve(
-    tables: Shards[WeightedTable],
-    model: FactorModel,
-    max_iter: int,
-    tol: float,
-    kernels: Kernels,
-    progress: Progress,
+    tables: Shards[WeightedTable], model: FactorModel, stopping: Stopping, kernels: Kernels
 ) -> Solution:
     """Alternate a solve for each row's scores and one for each column's loadings and mean."""
     least_noise = min(model.noise, LEAST_NOISE * float((model.loadings**2).sum()))
-    history: list[float] = []
-    previous = model
-    while True:
-        sums = RowSums(*tables.total(_solve_rows, model, kernels))
-        grams = sums.moments - sums.left_out
-        n_cells = float(grams[:, -1].sum())
-        objective = float(np.exp(sums.deviance / n_cells))
-        if history and not objective <= history[-1]:  # rounding has taken over
-            return Solution(previous, history, True)
-        converged = bool(history) and history[-1] - objective <= tol * objective
-        history.append(objective)
-        if converged or len(history) > max_iter:
-            return Solution(model, history, converged)
-        progress.advance(J=objective)
-        previous, model = model, _solve_columns(model, sums, grams, least_noise, kernels)
+    sums = RowSums(*tables.total(_solve_rows, model, kernels))
+    descent = Descent(_objective(sums), stopping)
+    while descent.iterations_left and not descent.converged:
+        moved = _solve_columns(model, sums, least_noise, kernels)
+        moved_sums = RowSums(*tables.total(_solve_rows, moved, kernels))
+        if descent.accepts(_objective(moved_sums)):
+            model, sums = moved, moved_sums
+    return Solution(model, descent.history, descent.converged)
+
+
+def _objective(sums: RowSums) -> float:
+    n_cells = (sums.moments[-1] - sums.left_out[:, -1]).sum()
+    return float(np.exp(sums.deviance / n_cells))
 
 
 def _solve_rows(table: WeightedTable, model: FactorModel, kernels: Kernels) -> RowSums:
@@ -69,9 +62,10 @@ def _solve_rows(table: WeightedTable, model: FactorModel, kernels: Kernels) -> R
 
 
 def _solve_columns(
-    model: FactorModel, sums: RowSums, grams: Array, least_noise: float, kernels: Kernels
+    model: FactorModel, sums: RowSums, least_noise: float, kernels: Kernels
 ) -> FactorModel:
     p, d = model.loadings.shape
+    grams = sums.moments - sums.left_out
     counts, n_rows = grams[:, -1], sums.moments[-1]
     free = counts >= min(_ROWS_PER_LOADING * (d + 1), n_rows / 2)
     solved = np.column_stack([model.loadings, np.zeros(p)])  # and the change of the mean

@@ -1,0 +1,33 @@
+"""The rows that the cell model learns from."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from steadfit._rgdr.cells.covariance import MOST_FULL_COLUMNS
+from steadfit._rgdr.matrix import Block
+from steadfit._rgdr.table import Table, as_dense
+from steadfit._typing import Array
+
+_LEAST_VALUES = 50  # of each column: enough for its centre and spread
+
+
+def draw_sample(table: Table) -> Array:
+    """Dense float64 rows, the same however the table is split, with values in every column."""
+    # Factors need fewer rows than a full covariance does.
+    size = 4000 if table.columns.count <= MOST_FULL_COLUMNS else 1000
+    sample = as_dense(table.sample(size))
+    scarce = np.flatnonzero(len(sample) - np.isnan(sample).sum(axis=0) < _LEAST_VALUES)
+    if table.n_rows <= size or not len(scarce):
+        return sample
+    found = np.concatenate(table.blocks.gather(_rows_with_values, scarce, size))
+    return np.concatenate([sample, _rows_with_values(Block(found), scarce, size)])
+
+
+def _rows_with_values(block: Block, columns: Array, most: int) -> Array:
+    """The first rows that have a value in each of the columns."""
+    is_wanted = np.zeros(block.X.shape[0], bool)
+    for column in columns:
+        has_value = ~np.isnan(as_dense(block.X[:, [column]])[:, 0])
+        is_wanted[np.flatnonzero(has_value)[:_LEAST_VALUES]] = True
+    return as_dense(block.X[np.flatnonzero(is_wanted)[:most]])

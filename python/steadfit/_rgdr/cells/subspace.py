@@ -1,0 +1,113 @@
+"""From a cell model to the subspace: the start, the weights of rows and cells, and the solver."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steadfit._backend import Kernels
+from steadfit._backend.types.cells import FactorModel
+from steadfit._backend.types.subspace import RobustLoss
+from steadfit._rgdr import solver as row_solver
+from steadfit._rgdr.cells import solver
+from steadfit._rgdr.cells.learning import Learnt
+from steadfit._rgdr.cells.model import CellMap, CellModel
+from steadfit._rgdr.cells.solver import WeightedTable
+from steadfit._rgdr.descent import Stopping
+from steadfit._rgdr.matrix import Block, Subspace, as_matrix
+from steadfit._rgdr.start import Start, robust_start, sample_size
+from steadfit._runtime.memory import require_memory
+from steadfit._runtime.progress import SILENT
+from steadfit._runtime.shards import InMemory, Shards, distinct_rows
+from steadfit._typing import Array
+
+# The sample's fit only has to settle the weights of the rows.
+_SAMPLE_STOPPING = Stopping(max_iter=10, tol=1e-3, progress=SILENT)
+
+
+class CellFit(NamedTuple):
+    start: Start  # with the final subspace, in the units of X / scale
+    row_weights: Shards[Array]
+    history: list[float]
+    converged: bool
+
+
+class _Weighing(NamedTuple):
+    """What sets the weights, once and for all, so that J cannot rise."""
+
+    cells: CellModel
+    scale: Array
+    subspace: Subspace
+    loss: RobustLoss
+
+
+def fit_subspace(
+    blocks: Shards[Block],
+    learnt: Learnt,
+    scale: Array,
+    n_components: int,
+    stopping: Stopping,
+    rng: np.random.Generator,
+    kernels: Kernels,
+) -> CellFit:
+    """Fit the subspace of X / scale, for dense blocks with NaN for missing."""
+    p, d = len(scale), n_components
+    points = learnt.completed / scale
+    points = points[distinct_rows(points)]
+    start = robust_start(points[rng.permutation(len(points))[: sample_size(p, d)]], d, rng)
+    sample = as_matrix(points, np.ones(p), kernels)
+    loss = row_solver.choose_loss(sample.locate(start.subspace).squared, start)
+    rough = row_solver.solve(InMemory(sample), start.subspace, loss, _SAMPLE_STOPPING, rng)
+    tables = blocks.map(_weigh, _Weighing(learnt.model, scale, rough.subspace, loss), kernels)
+
+    if d >= min(p, len(points) - 1):  # the subspace holds every row, whatever fills its holes
+        subspace, history, converged = rough.subspace, rough.history, True
+    else:
+        require_memory(
+            4.0 * p * (d + 1) * (d + 2) * (6 + kernels.thread_count()),
+            f"Weighing the cells of {p:,} columns with n_components={d}",
+            "Lower n_components, or pass cellwise=False and a table without NaN.",
+        )
+        (weights,) = rough.row_weights.gather(np.asarray)
+        first = _as_factors(rough.subspace, *sample.locate(rough.subspace), weights, scale)
+        model, history, converged = solver.solve(tables, first, stopping, kernels)
+        subspace = Subspace(model.mean, np.linalg.svd(model.loadings.T, full_matrices=False)[2])
+    return CellFit(start._replace(subspace=subspace), tables.map(_row_weights), history, converged)
+
+
+def _as_factors(
+    subspace: Subspace, scores: Array, squared: Array, weights: Array, scale: Array
+) -> FactorModel:
+    d, p = subspace.basis.shape
+    shares = weights / weights.sum()
+    variances, axes = np.linalg.eigh((scores.T * shares) @ scores)
+    noise = max(float(shares @ squared) / (p - d), solver.LEAST_NOISE * float(variances.sum()))
+    # A component with no loadings would never gain any.
+    lengths = np.sqrt(np.maximum(variances - noise, 0.1 * noise))
+    return FactorModel(scale, subspace.mean, subspace.basis.T @ axes * lengths, noise)
+
+
+def _weigh(block: Block, weighing: _Weighing, kernels: Kernels) -> WeightedTable:
+    """A row is weighed by its distance once repaired, so a wrong cell costs it only that cell."""
+    X, (cells, scale, subspace, loss) = block.X, weighing
+    trusted, squared = np.empty(X.shape, bool), np.empty(len(X))
+    d, p = subspace.basis.shape
+
+    def weigh(rows: slice, judged: CellMap) -> None:
+        kept = ~np.isnan(judged.residuals)
+        if cells.is_cellwise:
+            kept &= ~judged.flags
+        repaired = as_matrix(np.where(kept, X[rows], judged.expected), scale, kernels.serial())
+        # A filled cell has no noise, which must not pass for a good fit.
+        free_cells = np.maximum(np.count_nonzero(kept, axis=1) - d, 1)
+        squared[rows] = repaired.locate(subspace).squared * (p - d) / free_cells
+        trusted[rows] = kept
+
+    cells.for_each_block(X, kernels, weigh)
+    weights, _ = kernels.robust_weights(squared, loss)
+    return WeightedTable(X, trusted, weights * trusted.any(axis=1))
+
+
+def _row_weights(table: WeightedTable) -> Array:
+    return table.weights
