@@ -1,36 +1,89 @@
 #include "steadfit/linear/subspace.hpp"
 
 #include "arrays.hpp"
+#include "steadfit/linear/robust_loss.hpp"
 
 namespace steadfit::bindings {
 namespace {
 
-Doubles squared_residuals(const Doubles& x, const Doubles& centre, const Doubles& embedding,
-                          const Doubles& basis, int threads) {
-  const auto rows = matrix(x), z = matrix(embedding, rows.rows),
-             w = matrix(basis, z.cols, rows.cols);
-  const double* c = vector(centre, rows.cols);
-  Doubles result(rows.rows);
-  double* out = result.mutable_data();
-  run(threads, [&](Execution e) { linear::squared_residuals(rows, c, z, w, out, e); });
-  return result;
+template <class T>
+linear::CentredRows<T> centred(const py::array& x, const Doubles& centre, const Doubles& factor) {
+  constexpr Index kSize = sizeof(T);
+  require(py::array_t<T, 0>::check_(x) && x.ndim() == 2, "X must be a matrix of floats");
+  require(x.strides(0) % kSize == 0 && x.strides(1) % kSize == 0, "X must be aligned");
+  const Index p = x.shape(1);
+  return {static_cast<const T*>(x.data()),
+          x.shape(0),
+          p,
+          x.strides(0) / kSize,
+          x.strides(1) / kSize,
+          vector(centre, p),
+          vector(factor, p)};
 }
 
-Doubles weighted_cross(const Doubles& x, const Doubles& centre, const Doubles& weights,
-                       const Doubles& embedding, int threads) {
-  const auto rows = matrix(x), z = matrix(embedding, rows.rows);
-  const double *c = vector(centre, rows.cols), *b = vector(weights, rows.rows);
-  Doubles result({z.cols, rows.cols});
-  const auto out = writable(result);
-  run(threads, [&](Execution e) { linear::weighted_cross(rows, c, b, z, out, e); });
-  return result;
+// Calls body(rows) in the precision and the layout that x has.
+template <class Body>
+py::tuple with_rows(const py::array& x, const Doubles& centre, const Doubles& factor, Body&& body) {
+  if (py::array_t<float, 0>::check_(x)) return body(centred<float>(x, centre, factor));
+  return body(centred<double>(x, centre, factor));
+}
+
+py::tuple locate(const py::array& x, const Doubles& centre, const Doubles& factor,
+                 const Doubles& basis, int threads) {
+  return with_rows(x, centre, factor, [&](const auto& rows) {
+    const auto axes = matrix(basis, -1, rows.cols);
+    Doubles scores({rows.rows, axes.rows}), squared(rows.rows);
+    const auto z = writable(scores);
+    double* distances = squared.mutable_data();
+    run(threads, [&](Execution e) { linear::locate(rows, axes, z, distances, e); });
+    return py::make_tuple(scores, squared);
+  });
+}
+
+py::tuple weighted_cross(const py::array& x, const Doubles& centre, const Doubles& factor,
+                         const Doubles& weights, const Doubles& embedding, int threads) {
+  return with_rows(x, centre, factor, [&](const auto& rows) {
+    const auto z = matrix(embedding, rows.rows);
+    const double* b = vector(weights, rows.rows);
+    Doubles sums(rows.cols), cross({z.cols, rows.cols});
+    const auto out = writable(cross);
+    double* total = sums.mutable_data();
+    run(threads, [&](Execution e) { linear::weighted_cross(rows, b, z, out, total, e); });
+    return py::make_tuple(sums, cross);
+  });
+}
+
+py::tuple weighted_scatter(const py::array& x, const Doubles& centre, const Doubles& factor,
+                           const Doubles& weights, int threads) {
+  return with_rows(x, centre, factor, [&](const auto& rows) {
+    const double* b = vector(weights, rows.rows);
+    Doubles sums(rows.cols), scatter({rows.cols, rows.cols});
+    const auto out = writable(scatter);
+    double* total = sums.mutable_data();
+    run(threads, [&](Execution e) { linear::weighted_scatter(rows, b, out, total, e); });
+    return py::make_tuple(sums, scatter);
+  });
+}
+
+py::tuple robust_weights(const Doubles& squared, double squared_scale, double squared_rejection,
+                         double rejected_slope, int threads) {
+  const Index n = squared.size();
+  const double* q = vector(squared, n);
+  const linear::RobustLoss loss{squared_scale, squared_rejection, rejected_slope};
+  Doubles weights(n);
+  double* out = weights.mutable_data();
+  const double total =
+      run(threads, [&](Execution e) { return linear::robust_weights(q, n, loss, out, e); });
+  return py::make_tuple(weights, total);
 }
 
 }  // namespace
 
 void bind_subspace(py::module_& module) {
-  module.def("squared_residuals", squared_residuals);
+  module.def("locate", locate);
   module.def("weighted_cross", weighted_cross);
+  module.def("weighted_scatter", weighted_scatter);
+  module.def("robust_weights", robust_weights);
 }
 
 }  // namespace steadfit::bindings

@@ -1,6 +1,7 @@
-"""RGDR: robust graph dimensionality reduction."""
+"""A robust subspace (RobustPCA), and a neighbour graph on top of it (RGDR)."""
 
-from steadfit._rgdr.estimator import RGDR
-from steadfit._rgdr.outliers import OutlierMap
+from steadfit._rgdr.outlier_map import OutlierMap
+from steadfit._rgdr.rgdr import RGDR
+from steadfit._rgdr.robust_pca import RobustPCA
 
-__all__ = ["RGDR", "OutlierMap"]
+__all__ = ["RGDR", "OutlierMap", "RobustPCA"]

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import randomized_svd
 
-from steadfit._rgdr.data import Subspace, orthonormalise, row_norms
+from steadfit._rgdr.matrix import Subspace, orthonormalise, squared_norms
+from steadfit._rgdr.outlyingness import TRUSTED_SHARE, in_tight_cluster, outlyingness
+from steadfit._runtime.shards import distinct_rows
 from steadfit._typing import Array
 
-_TRUSTED_SHARE = 0.55
-_DIRECTIONS = 250
+# Chance alone leaves neighbouring variances far closer than this factor.
 _DECISIVE_GAP = 3
+# As in FAST-MCD, the first two or three steps do nearly all the work.
 _CONCENTRATION_STEPS = 3
 
 
@@ -31,14 +32,17 @@ class Start(NamedTuple):
 
 
 class Sample:
-    """Rows in dense coordinates that keep their distances, with no more columns than rows."""
+    """Complete rows, dense or CSR. `points` keep their distances in no more columns than rows."""
 
-    def __init__(self, X: Any) -> None:
+    def __init__(self, X: Any, drop_copies: bool = False) -> None:
+        self.n_drawn = X.shape[0]
+        self.rows = distinct_rows(X) if drop_copies else np.arange(self.n_drawn)
+        X = X if len(self.rows) == self.n_drawn else X[self.rows]
         n, p = X.shape
         self.X = X.toarray() if sp.issparse(X) and p <= n else X
-        self.centre = np.zeros(p) if sp.issparse(self.X) else np.median(self.X, axis=0)
-        self.centred = self.X if sp.issparse(self.X) else self.X - self.centre
-        self.points = self.centred if p <= n else _row_space(self.centred)
+        self._centre = np.zeros(p) if sp.issparse(self.X) else _middle(self.X)
+        self._centred = self.X if sp.issparse(self.X) else self.X - self._centre
+        self.points = self._centred if p <= n else _row_space(self._centred)
 
     def start(self, rows: Array, n_components: int) -> Start:
         """PCA of the given rows, in the space of X."""
@@ -50,15 +54,67 @@ class Sample:
             len(axes) > d and len(rows) > 4 * d and variance[d - 1] > _DECISIVE_GAP * variance[d]
         )
         axes = axes[:d]
-        chosen = self.centred[rows]
+        chosen = self._centred[rows]
         offset = np.asarray(chosen.mean(axis=0)).ravel()
-        if self.points is not self.centred:
+        if self.points is not self._centred:
             unit_scores = scores[:, :d] / (np.sqrt(variance[:d] + 1e-16 * variance[0]) + 1e-150)
             axes = (chosen.T @ unit_scores).T - np.outer(unit_scores.sum(axis=0), offset)
         basis = np.zeros((n_components, len(offset)))
         basis[: len(axes)] = axes
-        subspace = Subspace(self.centre + offset, orthonormalise(basis))
+        subspace = Subspace(self._centre + offset, orthonormalise(basis))
         return Start(subspace, float(points.var(axis=0).sum()) or 1.0, bool(is_decisive))
+
+
+def robust_start(X: Any, n_components: int, rng: np.random.Generator) -> Start:
+    """PCA of the least outlying majority of the distinct rows of a complete sample."""
+    sample = Sample(X, drop_copies=True)
+    return sample.start(trusted_rows(sample.points, n_components, rng), n_components)
+
+
+def trusted_rows(points: Array, n_components: int, rng: np.random.Generator) -> Array:
+    """A majority of the rows, chosen to hold no outliers."""
+    n, d = len(points), n_components
+    pool = np.arange(n)
+    if n <= d + 2:
+        return pool
+    rows = _lowest(outlyingness(points, rng), d)
+    if d >= points.shape[1]:  # every row lies in the subspace, so there is nothing to refine
+        return rows
+    # A tight cluster inside the cloud looks least outlying of all, and would win any robust score.
+    # It says no more about the subspace than one row does, so start again without it.
+    mean, axes = principal_axes(points[rows], d)
+    spread_out = pool[~in_tight_cluster((points - mean) @ axes.T, rng)]
+    if d + 2 < len(spread_out) < 0.98 * n:  # a few rows look tight by chance
+        pool, points = spread_out, points[spread_out]
+        rows = _lowest(outlyingness(points, rng), d)
+        mean, axes = principal_axes(points[rows], d)
+    for step in range(_CONCENTRATION_STEPS):
+        if step:
+            mean, axes = principal_axes(points[rows], d)
+        previous, rows = rows, _lowest(squared_distances(points, Subspace(mean, axes)), d)
+        if np.array_equal(rows, previous):
+            break
+    return pool[rows]
+
+
+def principal_axes(points: Array, count: int) -> Subspace:
+    """The mean, and at most `count` leading principal axes."""
+    mean = points.mean(axis=0)
+    centred = points - mean
+    if min(centred.shape) > max(300, 8 * count):  # from about here it beats a full decomposition
+        return Subspace(mean, randomized_svd(centred, count, n_iter=7, random_state=0)[2])
+    return Subspace(mean, np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count].T)
+
+
+def squared_distances(points: Array, subspace: Subspace) -> Array:
+    centred = points - subspace.mean
+    centred -= (centred @ subspace.basis.T) @ subspace.basis
+    return squared_norms(centred)
+
+
+def _middle(X: Array) -> Array:
+    """Any point among the rows keeps their differences accurate, so a few rows' median will do."""
+    return np.median(X[:: 1 + len(X) // 100], axis=0)
 
 
 def _row_space(X: Any) -> Array:
@@ -71,78 +127,7 @@ def _row_space(X: Any) -> Array:
     return lengths[:, None] * vectors * np.sqrt(np.maximum(values, 0))
 
 
-def principal_axes(points: Array, count: int) -> tuple[Array, Array]:
-    """The mean, and at most `count` leading principal axes as rows."""
-    mean = points.mean(axis=0)
-    centred = points - mean
-    q = points.shape[1]
-    if min(centred.shape) > max(300, 8 * count):
-        return mean, randomized_svd(centred, count, n_iter=7, random_state=0)[2]
-    return mean, np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, : min(count, q)].T
-
-
-def trusted_rows(points: Array, n_components: int, rng: np.random.Generator) -> Array:
-    """A majority of the rows, chosen to hold no outliers."""
-    n, d = len(points), n_components
-    pool = np.arange(n)
-    if n <= d + 2:
-        return pool
-    rows = _lowest(_outlyingness(points, rng), d)
-    # A tight cluster inside the cloud looks least outlying of all, and would win any robust score.
-    # It says no more about the subspace than one row does, so start again without it.
-    mean, axes = principal_axes(points[rows], d)
-    spread_out = pool[~_in_tight_cluster((points - mean) @ axes.T, rng)]
-    if d + 2 < len(spread_out) < 0.98 * n:
-        pool, points = spread_out, points[spread_out]
-        rows = _lowest(_outlyingness(points, rng), d)
-    for _ in range(_CONCENTRATION_STEPS):
-        mean, axes = principal_axes(points[rows], d)
-        centred = points - mean
-        rows = _lowest(row_norms(centred - (centred @ axes.T) @ axes), d)
-    return pool[rows]
-
-
 def _lowest(values: Array, n_components: int) -> Array:
     n = len(values)
-    size = max(math.ceil(_TRUSTED_SHARE * n), (n + n_components + 2) // 2)
+    size = max(math.ceil(TRUSTED_SHARE * n), (n + n_components + 2) // 2)
     return np.sort(np.argsort(values, kind="stable")[:size])
-
-
-def _outlyingness(points: Array, rng: np.random.Generator) -> Array:
-    """Stahel-Donoho: each row's largest distance from the tightest majority of a projection."""
-    n = len(points)
-    h = math.ceil(_TRUSTED_SHARE * n)
-    first = rng.integers(n, size=_DIRECTIONS)
-    directions = points[first] - points[(first + rng.integers(1, n, size=_DIRECTIONS)) % n]
-    directions /= np.abs(directions).max(axis=1, keepdims=True) + 1e-300
-    projected = directions @ points.T
-    ordered = np.sort(projected, axis=1)
-    middle = ordered[:, [n // 2]]
-    ordered -= middle
-
-    def window_sums(values: Array) -> Array:
-        # Every window holds the middle. Summing outwards from it keeps outliers out of the rest.
-        below = values[:, : n // 2][:, ::-1].cumsum(axis=1)[:, ::-1]
-        above = values[:, n // 2 :].cumsum(axis=1)
-        sums = above[:, h - 1 - n // 2 :]
-        sums[:, : n // 2] += below[:, : n - h + 1]
-        return sums
-
-    means = window_sums(ordered) / h
-    variances = window_sums(ordered**2) / h - means**2
-    tightest = np.arange(len(directions)), variances.argmin(axis=1)
-    deviation = np.sqrt(np.maximum(variances[tightest], 0))
-    # Where a majority coincides there is no scale; that is common in discrete data.
-    usable = deviation > 1e-9 * np.median(deviation)
-    projected -= middle + means[tightest][:, None]
-    np.abs(projected, out=projected)
-    projected *= np.divide(1, deviation, out=np.zeros_like(deviation), where=usable)[:, None]
-    return projected.max(axis=0) if usable.any() else row_norms(points)
-
-
-def _in_tight_cluster(scores: Array, rng: np.random.Generator) -> Array:
-    """Rows that have a twentieth of the sample far closer than the median row has."""
-    references = scores[rng.permutation(len(scores))[:200]]
-    rank = min(max(2, len(references) // 20), len(references) - 1)
-    radius = np.partition(cdist(scores, references, "sqeuclidean"), rank, axis=1)[:, rank]
-    return radius < 0.3 * np.median(radius)

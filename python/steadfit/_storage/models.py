@@ -12,10 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from steadfit._estimator import Estimator as Estimator
 from steadfit._ldl.cv import LDL4CCV
 from steadfit._ldl.estimator import LDL4C
-from steadfit._rgdr.estimator import RGDR
 from steadfit._storage.codec import encode
 
-_CLASSES = {"LDL4C": LDL4C, "LDL4CCV": LDL4CCV, "RGDR": RGDR}
+_CLASSES = {"LDL4C": LDL4C, "LDL4CCV": LDL4CCV}
 
 # A string is an array's shape, a letter a dimension; a type is that of a single value.
 _COMMON = {
@@ -37,13 +36,6 @@ _FIELDS: dict[type, dict[str, Any]] = {
         "best_score_": float,
         "cv_results_": dict,
     },
-    RGDR: {"components_": "dp", "mean_": "p"}
-    | dict.fromkeys(("explained_variance_", "explained_variance_ratio_", "location_"), "d")
-    | dict.fromkeys(("n_components_", "n_neighbors_", "max_neighbors_"), int)
-    | dict.fromkeys(
-        ("orthogonal_cutoff_", "score_cutoff_", "residual_scale_", "graph_scale_"), float
-    )
-    | dict.fromkeys(("rejection_distance_", "graph_weight_", "sigma_"), float),
 }
 # Each group is there whole or not at all.
 _GROUPS: tuple[dict[str, Any], ...] = (
@@ -104,9 +96,7 @@ def restore(description: dict[str, Any], allowed: tuple[str, ...] = tuple(_CLASS
         raise ValueError(
             f"{', '.join(sorted(fields.keys() ^ fitted.keys()))} missing or unexpected"
         )
-    sizes = {"p": fitted["n_features_in_"]} | (
-        {"d": fitted["n_components_"]} if cls is RGDR else {}
-    )
+    sizes = {"p": fitted["n_features_in_"]}
     for name, expected in fields.items():
         _check_field(name, fitted[name], expected, sizes)
     if cls is LDL4C and ("coef_" in fitted) == (fitted.get("kernel_") in ("rbf", "laplacian")):

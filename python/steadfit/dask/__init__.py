@@ -1,4 +1,4 @@
-"""LDL4C and RGDR on Dask arrays, through the same solvers and kernels as in memory."""
+"""LDL4C, RobustPCA and RGDR on Dask arrays, through the same solvers and kernels as in memory."""
 
 try:
     import dask.array  # noqa: F401
@@ -9,6 +9,6 @@ except ImportError as error:
     ) from error
 
 from steadfit.dask._ldl import DaskLDL4C
-from steadfit.dask._rgdr import DaskRGDR
+from steadfit.dask._rgdr import DaskRGDR, DaskRobustPCA
 
-__all__ = ["DaskLDL4C", "DaskRGDR"]
+__all__ = ["DaskLDL4C", "DaskRGDR", "DaskRobustPCA"]

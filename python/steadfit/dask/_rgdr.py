@@ -1,90 +1,163 @@
-"""DaskRGDR."""
+"""DaskRobustPCA and DaskRGDR."""
 
 from __future__ import annotations
 
-from typing import Any
+import copy
+import dataclasses
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import dask.array as da
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from steadfit._rgdr import data, patch
-from steadfit._rgdr.estimator import RGDR, model_attributes
-from steadfit._rgdr.outliers import OutlierMap
-from steadfit._rgdr.patch import Block
+from steadfit._model import Columns
+from steadfit._records import to_plain
+from steadfit._rgdr import RGDR, OutlierMap, RobustPCA
+from steadfit._rgdr.base import SubspaceEstimator
+from steadfit._rgdr.cells import CellMap
+from steadfit._rgdr.graph.model import Graph, embedding
+from steadfit._rgdr.matrix import Block
+from steadfit._rgdr.outlier_map import make_outlier_map
+from steadfit._rgdr.table import as_dense
 from steadfit._runtime.blas import single_threaded_blas
 from steadfit._typing import Array
 from steadfit._validation.features import check_features
 from steadfit.dask import _arrays
 from steadfit.dask._shards import OnCluster, distribute
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
 # A smaller chunk joins the one before it: its rows would have no near neighbours.
-_LEAST_ROWS = 200
-_ON_CLUSTER = ("embedding_", "sample_weights_")
+_LEAST_GRAPH_ROWS = 200
 
 
-class DaskRGDR(RGDR):
-    """`RGDR` on a Dask cluster, with the same parameters.
+class _OnDask(SubspaceEstimator):
+    """Fits through the same solver as in memory, and answers with lazy Dask arrays.
 
-    The basis, the centre, the scales and the cutoffs are global; the graph joins rows only within
-    a chunk. `embedding_` and `sample_weights_` are Dask arrays that stay on the cluster, and there
-    is no `graph_`, `edge_weights_` or `embed`. `fit` uses the current ``distributed.Client``.
+    A method works on a copy of the estimator, whose model no refit can replace.
     """
 
-    def fit(self, X: Any, y: Any = None) -> DaskRGDR:
-        """Fit on a Dask array or DataFrame."""
+    _local_class: ClassVar[type]
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit on a Dask array or DataFrame, with the current ``distributed.Client``."""
         self._check_parameters()
         rows = _arrays.as_features(X)
         if rows.shape[0] < 2:
-            raise ValueError("X has 1 sample, and a graph needs at least 2.")
-        described = self._describe_features(_arrays.header(X, rows))
-        rows = _arrays.merge_small_chunks(rows, max(_LEAST_ROWS, 2 * self.n_neighbors))
+            raise ValueError(f"X has 1 sample, and {type(self).__name__} needs at least 2.")
+        columns = Columns.of(_arrays.header(X, rows))
+        rows = _arrays.merge_small_chunks(rows, self._least_chunk_rows())
         chunks = list(rows.chunks[0])
-        settings = self._settings(rows.shape, chunks)
         with single_threaded_blas:
-            fit = self._fit_blocks(distribute(rows).map(_check_part), rows.shape[1], settings)
-        patches, rotation = fit.patches, fit.outliers.rotation
-        assert isinstance(patches, OnCluster)
-        per_row = {
-            "embedding_": patches.map(patch.embedding, rotation).as_array(chunks, (len(rotation),)),
-            "sample_weights_": patches.map(patch.sample_weights).as_array(chunks, ()),
-        }
-        self._finish_fit(described | model_attributes(fit, settings.plan) | per_row)
+            fit = self._fit_blocks(distribute(rows).map(_check_part), columns, chunks)
+        weights, graph = _as_array(fit.row_weights, chunks, ()), None
+        if fit.patches is not None:
+            Z = fit.patches.map(embedding, fit.rotation)
+            graph = Graph(_as_array(Z, chunks, (len(fit.rotation),)))
+        self._finish_fit(dataclasses.replace(fit.model, sample_weights=weights, graph=graph))
         return self
 
     def transform(self, X: Any) -> da.Array:
         """Return the projection as a lazy Dask array."""
-        check_is_fitted(self)
-        return _arrays.map_rows(self, X, RGDR._project, (self.n_components_,))
+        frozen = copy.copy(self)
+        return _arrays.map_rows(frozen, X, _transform, (frozen.n_components_,))
 
     def inverse_transform(self, X: Any) -> da.Array:
         """Return the rows in feature space as a lazy Dask array."""
-        check_is_fitted(self)
-        return _arrays.as_features(X, sized=False) @ self.components_ + self.mean_
+        return self._model.projection.inverse_transform(_arrays.as_features(X, sized=False))
 
     def score_samples(self, X: Any) -> da.Array:
-        """Return the scores of `RGDR.score_samples` as a lazy Dask array."""
-        return _arrays.map_rows(self, X, RGDR._scores, (), np.float64)
+        """Return the scores as a lazy Dask array. The rows below -1 are the flagged ones."""
+        frozen = copy.copy(self)
+        return frozen._model.outliers.scores(
+            _arrays.map_rows(frozen, X, _distances, (2,), np.float64)
+        )
 
     def outlier_map(self, X: Any) -> OutlierMap:
         """Return an `OutlierMap` of lazy Dask arrays."""
-        distances = _arrays.map_rows(self, X, RGDR._distances, (2,), np.float64)
-        return self._outlier_map(distances[:, 0], distances[:, 1])
+        frozen = copy.copy(self)
+        distances = _arrays.map_rows(frozen, X, _distances, (2,), np.float64)
+        return make_outlier_map(frozen._model.outliers, distances)
+
+    def cell_map(self, X: Any) -> CellMap:
+        """Return the residuals, expected values and flags of the cells as lazy Dask arrays."""
+        frozen = copy.copy(self)
+        p = frozen.n_features_in_
+        parts = _arrays.map_rows(frozen, X, _cell_map_side_by_side, (3 * p,))
+        return CellMap(parts[:, :p], parts[:, p : 2 * p], parts[:, 2 * p :] > 0)
+
+    def clean(self, X: Any) -> da.Array:
+        """Return X with its missing and flagged cells replaced, as a lazy Dask array."""
+        frozen = copy.copy(self)
+        return _arrays.map_rows(frozen, X, _clean, (frozen.n_features_in_,))
+
+    def to_local(self) -> Any:
+        """Return the ordinary estimator, without the attributes that have an entry a row."""
+        local = _arrays.to_local(self, self._local_class)
+        local._model = local._model.without_rows()
+        return local
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if "_model" in state:
+            state["_model"] = to_plain(self._model.without_rows())
+        return state
+
+    def _least_chunk_rows(self) -> int:
+        return 1
+
+
+class DaskRobustPCA(_OnDask, RobustPCA):
+    """`RobustPCA` on a Dask cluster, with the same parameters.
+
+    It reaches the model that `RobustPCA` finds, however the rows are cut into chunks.
+    `sample_weights_` is a Dask array that stays on the cluster. `fit` uses the current
+    ``distributed.Client``.
+    """
+
+    _local_class = RobustPCA
+
+
+class DaskRGDR(_OnDask, RGDR):
+    """`RGDR` on a Dask cluster, with the same parameters.
+
+    The basis, the centre, the scales and the cutoffs are global; the graph joins rows only within
+    a chunk. `embedding_` and `sample_weights_` are Dask arrays that stay on the cluster, and there
+    is no `graph_`, `edge_weights_`, `affinity_matrix` or `embed`. `fit` uses the current
+    ``distributed.Client``.
+    """
+
+    _local_class = RGDR
 
     def embed(self, X: Any) -> Array:
         """Not available: no graph spans the chunks."""
         return self.to_local().embed(X)
 
-    def to_local(self) -> RGDR:
-        """Return an ordinary `RGDR`, without the attributes that have an entry a training row."""
-        return _arrays.to_local(self, RGDR, leave_out=_ON_CLUSTER)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in super().__getstate__().items() if name not in _ON_CLUSTER
-        }
+    def _least_chunk_rows(self) -> int:
+        return max(_LEAST_GRAPH_ROWS, 2 * self.n_neighbors)
 
 
 def _check_part(part: tuple[Any, ...]) -> Block:
     first_row, X = part
-    return Block(data.as_training_rows(check_features(X), first_row), first_row)
+    return Block(check_features(X), first_row)
+
+
+def _as_array(parts: Any, chunks: list[int], trailing: tuple[int, ...]) -> da.Array:
+    assert isinstance(parts, OnCluster)
+    return parts.as_array(chunks, trailing)
+
+
+def _transform(local: SubspaceEstimator, X: Any, first_row: int) -> Array:
+    return local._model.transform(X, local._kernels(), first_row)
+
+
+def _distances(local: SubspaceEstimator, X: Any, first_row: int) -> Array:
+    return local._model.distances(X, local._kernels(), first_row)
+
+
+def _cell_map_side_by_side(local: SubspaceEstimator, X: Any, first_row: int) -> Array:
+    return np.hstack(local._model.cell_model(X, first_row).cell_map(as_dense(X), local._kernels()))
+
+
+def _clean(local: SubspaceEstimator, X: Any, first_row: int) -> Array:
+    return local._model.cell_model(X, first_row).clean(as_dense(X), local._kernels())

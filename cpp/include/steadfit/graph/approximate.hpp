@@ -1,130 +1,156 @@
-// Steps that improve neighbour lists. None ever makes a list worse.
+// Approximate nearest neighbours, by a beam search down the levels of a group tree. A query's
+// result depends on nothing but the points, the beam and its hints.
 #pragma once
 
-#include <numeric>
+#include <cstring>
 
-#include "steadfit/graph/reverse_edges.hpp"
-#include "steadfit/graph/screen.hpp"
+#include "steadfit/graph/candidates.hpp"
+#include "steadfit/graph/group_tree.hpp"
 
 namespace steadfit::graph {
 
-// A random-projection tree. Node i, in heap order, halves its rows along the line through the two
-// of them at the relative positions picks[i]. Writes the rows in leaf order; of 2^depth leaves,
-// leaf l starts at l * n / 2^depth.
-inline void tree_order(Matrix<const double> points, Matrix<const double> picks, RowId* order,
-                       Execution execution) {
-  const Index n = points.rows, d = points.cols;
-  std::iota(order, order + n, 0);
-  for (Index nodes = 1; nodes <= picks.rows; nodes *= 2) {
-    parallel_for(execution, nodes, ceil_div(nodes, 64), 300.0 * n, [&](Index first, Index last) {
-      std::vector<double> keys, scratch;
-      std::vector<RowId> upper;
-      for (Index node = first; node < last; ++node) {
-        const Index begin = node * n / nodes, size = (node + 1) * n / nodes - begin;
-        const Index half = (2 * node + 1) * n / (2 * nodes) - begin;
-        RowId* rows = order + begin;
-        const double* pick = picks[nodes - 1 + node];
-        const double* a = points[rows[Index(pick[0] * size)]];
-        const double* b = points[rows[Index(pick[1] * size)]];
-        keys.resize(size);
-        for (Index i = 0; i < size; ++i) {
-          const double* x = points[rows[i]];
-          prefetch(points[rows[std::min(i + 16, size - 1)]]);
-          keys[i] = squared_distance(x, a, d) - squared_distance(x, b, d);
-        }
-        scratch = keys;
-        std::nth_element(scratch.begin(), scratch.begin() + half, scratch.end());
-        const double median = scratch[half];
-        Index ties = std::count(scratch.begin(), scratch.begin() + half, median), low = 0, high = 0;
-        // A stable partition keeps rows in memory order, and ties deterministic.
-        upper.resize(size);
-        for (Index i = 0; i < size; ++i) {
-          bool lower = keys[i] < median;
-          if (keys[i] == median) lower = ties-- > 0;
-          rows[low] = upper[high] = rows[i];
-          low += lower;
-          high += !lower;
-        }
-        std::copy_n(upper.begin(), high, rows + low);
-      }
-    });
+namespace detail {
+
+// Holds one thread's scratch memory.
+class BeamSearch {
+  using Lanes = GroupLevel::Lanes;
+
+ public:
+  BeamSearch(const std::vector<GroupLevel>& levels, Index beam) : levels_(levels), beam_(beam) {}
+
+  // At least `count` points near the query.
+  std::vector<RowId>& search(const float* query, Index count) {
+    chosen_.assign(1, 0);
+    for (Index level = Index(levels_.size()) - 1; level > 0; --level) {
+      // Above the leaves a group holds 32 times more, so fewer of them cover the same ground.
+      descend(levels_[level], query, level == 1 ? beam_ : beam_ / 4 + 4);
+    }
+    descend(levels_[0], query, count);
+    return chosen_;
   }
-}
 
-// Measures and sorts given lists of distinct neighbours.
-inline void measure_neighbors(Matrix<const double> points, Matrix<const RowId> ids, Neighbors out,
-                              Execution execution) {
-  parallel_rows(execution, ids.rows, 300.0 * ids.cols, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) {
-      const RowId* ahead = ids[std::min(i + 2, end - 1)];
-      for (Index at = 0; at < ids.cols; ++at) {
-        prefetch(points[ahead[at]]);
-        prefetch(points[ahead[at]] + points.cols - 1);
-        const RowId id = ids[i][at];
-        NearestList{out.ids[i], out.distances[i], at + 1}.insert(
-            id, squared_distance(points[i], points[id], points.cols));
-      }
+ private:
+  // Replaces the chosen groups of `level` by the nearest of their members: `wanted`, or a few more.
+  void descend(const GroupLevel& level, const float* query, Index wanted) {
+    groups_.swap(chosen_);
+    const Index groups = Index(groups_.size());
+    // With four buckets for each wanted member, few of those share a bucket.
+    const Index bucket_groups = std::min(groups, ceil_div(4 * wanted, kGroupSize));
+    grow(distances_, groups * kGroupSize);
+    minima_.assign(bucket_groups * kGroupSize, float(kInfinity));
+    for (Index at = 0, bucket = 0; at < groups; ++at) {
+      const Lanes distances = level.distances(query, groups_[at]);
+      float* lowest = &minima_[bucket * kGroupSize];
+      distances.store(&distances_[at * kGroupSize]);
+      min(distances, Lanes::load(lowest)).store(lowest);
+      if (++bucket == bucket_groups) bucket = 0;
     }
-  });
-}
+    collect(limit_for(wanted));
+    if (Index(chosen_.size()) > 2 * wanted) keep_nearest(2 * wanted);
+    for (RowId& at : chosen_) at = RowId(groups_[at / kGroupSize] * kGroupSize + at % kGroupSize);
+  }
 
-// Offers each row the other rows of its leaf.
-inline void search_leaves(Matrix<const double> points, const RowId* order, Index leaves,
-                          Neighbors lists, Execution execution) {
-  const Index n = points.rows, d = points.cols;
-  const double work = n * (0.5 * n / leaves * (d + 4) + 4000);
-  parallel_for(execution, leaves, 1, work, [&](Index leaf, Index) {
-    const RowId* rows = order + leaf * n / leaves;
-    const Index size = (leaf + 1) * n / leaves - leaf * n / leaves;
-    const Screen screen(size, d, [&](Index i) { return points[rows[i]]; });
-    for (Index first = 0; first < size; first += query_block(d)) {
-      const RowId* queries = rows + first;
-      screen.search(
-          std::min(query_block(d), size - first), [&](Index q) { return points[queries[q]]; },
-          [&](Index q) { return open_radius(lists[queries[q]]); },
-          [&](Index q, Index i) {
-            const NearestList list = lists[queries[q]];
-            if (rows[i] != queries[q] && !list.contains(rows[i])) {
-              const double distance = squared_distance(points[queries[q]], points[rows[i]], d);
-              if (list.admits(rows[i], distance)) list.insert(rows[i], distance);
-            }
-            return open_radius(list);
-          });
+  Index buckets_below(float limit) const {
+    Lanes count = 0.0f;
+    for (size_t at = 0; at < minima_.size(); at += kGroupSize) {
+      count += only(Lanes::load(&minima_[at]) < limit, 1.0f);
     }
-  });
+    return Index(sum(count));
+  }
+
+  // A limit with `wanted` bucket minima below it, within 1% of the lowest; else infinity.
+  float limit_for(Index wanted) const {
+    // Positive floats are ordered as their bits are, so this bisects the logarithm.
+    const auto as_float = [](std::uint32_t pattern) {
+      float value;
+      std::memcpy(&value, &pattern, sizeof value);
+      return value;
+    };
+    std::uint32_t low = 0, high = 0x7f800000;
+    while (high - low > 1u << 16) {
+      const std::uint32_t middle = low + (high - low) / 2;
+      const bool enough = buckets_below(as_float(middle)) >= wanted;
+      high = enough ? middle : high;
+      low = enough ? low : middle;
+    }
+    return as_float(high);
+  }
+
+  // The positions of the distances below `limit`. Most groups have none, and cost no branch.
+  void collect(float limit) {
+    grow(hits_, Index(groups_.size()));
+    Index found = 0;
+    for (Index at = 0; at < Index(groups_.size()) * kGroupSize; at += kGroupSize) {
+      const unsigned mask = bits(Lanes::load(&distances_[at]) < limit);
+      hits_[found] = {RowId(at), mask};
+      found += mask != 0;
+    }
+    chosen_.clear();
+    for (Index hit = 0; hit < found; ++hit) {
+      auto [first, mask] = hits_[hit];
+      for (; mask; mask &= mask - 1) chosen_.push_back(first + lowest_bit(mask));
+    }
+  }
+
+  // Ties, as among copies of a row, would otherwise let the beam grow without bound.
+  void keep_nearest(Index count) {
+    std::nth_element(chosen_.begin(), chosen_.begin() + count, chosen_.end(),
+                     [&](RowId a, RowId b) {
+                       return std::pair(distances_[a], a) < std::pair(distances_[b], b);
+                     });
+    chosen_.resize(count);
+    std::sort(chosen_.begin(), chosen_.end());
+  }
+
+  template <class T>
+  static void grow(std::vector<T>& buffer, Index size) {
+    if (Index(buffer.size()) < size) buffer.resize(size);
+  }
+
+  const std::vector<GroupLevel>& levels_;
+  Index beam_;
+  std::vector<RowId> groups_, chosen_;
+  std::vector<float> distances_, minima_;
+  std::vector<std::pair<RowId, unsigned>> hits_;
+};
+
+// Appends the hints to `found`, without repeats.
+inline void merge_hints(std::vector<RowId>& found, const RowId* hints, Index count) {
+  Index kept = 0;
+  for (const RowId id : found) {
+    int repeats = 0;
+    for (Index at = 0; at < count; ++at) repeats += hints[at] == id;
+    found[kept] = id;
+    kept += repeats == 0;
+  }
+  found.resize(kept);
+  found.insert(found.end(), hints, hints + count);
 }
 
-// Offers each row its neighbours' neighbours in `graph`, and the first k rows that point to it with
-// their neighbours.
-inline void search_two_hops(Matrix<const double> points, Matrix<const RowId> graph, Neighbors lists,
-                            Execution execution) {
-  const Index k = graph.cols, d = points.cols;
-  const ReverseEdges reverse(graph, execution);
-  parallel_rows(execution, graph.rows, 200.0 * k * k, [&](Index begin, Index end) {
-    std::vector<RowId> candidates;
-    for (Index i = begin; i < end; ++i) {
-      const NearestList list = lists[i];
-      candidates.clear();
-      const auto add_neighbors_of = [&](RowId j) {
-        candidates.insert(candidates.end(), graph[j], graph[j] + k);
-      };
-      for (Index at = 0; at < k; ++at) {
-        prefetch(graph[graph[std::min(i + 1, end - 1)][at]]);
-        add_neighbors_of(graph[i][at]);
-      }
-      for (Index at = 0; at < std::min(k, reverse.count(i)); ++at) {
-        const RowId j = reverse.source(i, at);
-        if (std::find(graph[i], graph[i] + k, j) != graph[i] + k) continue;
-        candidates.push_back(j);
-        add_neighbors_of(j);
-      }
-      for (const RowId j : candidates) {
-        prefetch(points[j]);
-        prefetch(points[j] + d - 1);
-      }
-      for (const RowId j : candidates) {
-        if (j != i) list.offer(j, squared_distance(points[i], points[j], d));
-      }
+}  // namespace detail
+
+// Looks for each query's neighbours in about `beam` groups of 32 points, which should be in
+// `tree_order`. With `skip_self`, query i is point i and is not its own neighbour. `hints`, if not
+// null, holds k distinct neighbours of each query, and the result is never worse than they are.
+inline void approximate_neighbors(Matrix<const double> points, Matrix<const double> queries,
+                                  bool skip_self, const RowId* hints, Index beam, Neighbors out,
+                                  Execution execution) {
+  const Index d = points.cols, k = out.ids.cols;
+  // The spare groups make up for the query itself and for a last group that is almost empty.
+  beam = std::max(beam, k / kGroupSize + 3);
+  const Frame frame(points);
+  const std::vector<GroupLevel> levels = build_levels(points, frame, execution);
+  const double row_work = 2.0 * beam * kGroupSize * (d + 4) + 400.0 * k;
+  parallel_rows(execution, queries.rows, row_work, [&](Index begin, Index end) {
+    detail::BeamSearch search(levels, beam);
+    Ranker ranker;
+    std::vector<float> query(d);
+    for (Index q = begin; q < end; ++q) {
+      for (Index f = 0; f < d; ++f) query[f] = float(frame.coordinate(queries[q], f));
+      std::vector<RowId>& found = search.search(query.data(), k + skip_self);
+      if (skip_self) found.erase(std::remove(found.begin(), found.end(), RowId(q)), found.end());
+      if (hints) detail::merge_hints(found, hints + q * k, k);
+      ranker.rank(points, queries[q], found.data(), Index(found.size()), out[q]);
     }
   });
 }

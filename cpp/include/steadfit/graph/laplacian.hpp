@@ -1,39 +1,79 @@
-// Assembly of the Laplacian of A + A', where A = shares * weights on a neighbour graph.
+// Products with the Laplacian of a neighbour graph, straight from its lists of edges.
 #pragma once
 
-#include "steadfit/graph/reverse_edges.hpp"
+#include "steadfit/parallel.hpp"
+#include "steadfit/tiles.hpp"
 
 namespace steadfit::graph {
 
-// Writes A + A' as CSR, with room for 2 n k entries, and its row sums: L = diag(degrees) - (A +
-// A'). A mutual edge is stored twice, and edges of weight 0 not at all.
-inline void assemble_laplacian(Matrix<const RowId> graph, const double* shares,
-                               const double* weights, std::int64_t* starts, RowId* columns,
-                               double* values, double* degrees, Execution execution) {
-  const Index n = graph.rows, k = graph.cols;
-  std::vector<std::int64_t> next(n);
-  parallel_rows(execution, n, 20.0 * k, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) {
-      for (Index e = i * k; e < (i + 1) * k; ++e) next[i] += shares[e] > 0;
-    }
-  });
-  for_each_edge_by_target(graph, execution,
-                          [&](Index to, RowId, Index e) { next[to] += shares[e] > 0; });
-  starts[0] = 0;
-  std::partial_sum(next.begin(), next.end(), starts + 1);
-  std::copy_n(starts, n, next.begin());
-  const auto append = [&](Index row, RowId column, Index e) {
-    if (shares[e] > 0) {
-      columns[next[row]] = column;
-      values[next[row]++] = shares[e] * weights[e];
-    }
+// Row i of A holds shares * weights at the columns ids[i]. L is the Laplacian of A + A'.
+struct Edges {
+  Matrix<const RowId> ids;
+  const double* shares;
+  const double* weights;
+};
+
+namespace detail {
+
+// Adds columns [first, first + Width) of L v to rows [begin, end) of `out`, and A + A''s row sums
+// to `degrees` if that is not null. A row receives its terms in order of their source, whatever the
+// range, so the sums do not depend on how the rows are shared among threads.
+template <int Width>
+void add_laplacian_columns(const Edges& edges, Matrix<const double> v, Index first, Index begin,
+                           Index end, Matrix<double> out, double* degrees) {
+  const Index n = v.rows, k = edges.ids.cols;
+  const auto is_ours = [&](Index row) {
+    return std::size_t(row - begin) < std::size_t(end - begin);
   };
-  for_each_edge_by_target(graph, execution, append);
-  parallel_rows(execution, n, 100.0 * k, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) {
-      for (Index e = i * k; e < (i + 1) * k; ++e) append(i, graph.data[e], e);
-      degrees[i] = std::accumulate(values + starts[i], values + starts[i + 1], 0.0);
+  for (Index source = 0; source < n; ++source) {
+    const RowId* targets = edges.ids[source];
+    const bool source_is_ours = is_ours(source);
+    if (source_is_ours) {
+      const RowId* ahead = edges.ids[std::min(source + 3, n - 1)];
+      for (Index at = 0; at < k; ++at) {
+        prefetch(v[ahead[at]] + first + Width / 2);
+        if (is_ours(ahead[at])) prefetch(out[ahead[at]] + first + Width / 2);
+      }
+    } else if (std::none_of(targets, targets + k, is_ours)) {
+      continue;
     }
+    using Row = Eigen::Array<double, Width, 1>;
+    const Row own = Row::Map(v[source] + first);
+    Row total = Row::Zero();
+    double degree = 0;
+    for (Index at = 0; at < k; ++at) {
+      const Index target = targets[at];
+      if (!source_is_ours && !is_ours(target)) continue;
+      const double strength = edges.shares[source * k + at] * edges.weights[source * k + at];
+      const Row pull = strength * (own - Row::Map(v[target] + first));
+      total += pull;
+      degree += strength;
+      if (!is_ours(target)) continue;
+      Row::Map(out[target] + first) -= pull;
+      if (degrees) degrees[target] += strength;
+    }
+    if (!source_is_ours) continue;
+    Row::Map(out[source] + first) += total;
+    if (degrees) degrees[source] += degree;
+  }
+}
+
+}  // namespace detail
+
+// out = L v, and degrees = diag(L) if that is not null. Each thread reads every list and writes its
+// own range of rows, which is cheap when neighbours lie near each other in memory.
+inline void multiply_laplacian(const Edges& edges, Matrix<const double> v, Matrix<double> out,
+                               double* degrees, Execution execution) {
+  const double work = 10.0 * edges.ids.size() * (v.cols + 8);
+  const Index range = ceil_div(v.rows, team_size(execution, v.rows, work));
+  parallel_for(execution, v.rows, range, work, [&](Index begin, Index end) {
+    std::fill(out[begin], out[end], 0.0);
+    if (degrees) std::fill(degrees + begin, degrees + end, 0.0);
+    // Two rows of 12 columns fit the registers of every instruction set.
+    for_each_tile<12>(v.cols, [&](auto width, Index first) {
+      detail::add_laplacian_columns<width>(edges, v, first, begin, end, out,
+                                           first == 0 ? degrees : nullptr);
+    });
   });
 }
 

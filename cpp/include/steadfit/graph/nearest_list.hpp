@@ -1,7 +1,8 @@
-// The k nearest points seen so far, kept sorted in the caller's output rows.
+// Lists of neighbours, ordered by squared distance and then by id.
 #pragma once
 
 #include <limits>
+#include <vector>
 
 #include "steadfit/simd.hpp"
 
@@ -11,18 +12,24 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 STEADFIT_INLINE double squared_distance(const double* a, const double* b, Index dimensions) {
   using V = Vec<double>;
-  V lanes = 0.0;
   Index f = 0;
-  for (; f + V::kLanes <= dimensions; f += V::kLanes) {
-    const V difference = V::load(a + f) - V::load(b + f);
-    lanes = mul_add(difference, difference, lanes);
+  double total = 0;
+  if (dimensions >= V::kLanes) {
+    V lanes = 0.0;
+    for (; f + V::kLanes <= dimensions; f += V::kLanes) {
+      const V difference = V::load(a + f) - V::load(b + f);
+      lanes = mul_add(difference, difference, lanes);
+    }
+    total = sum(lanes);
   }
-  double total = sum(lanes);
-  for (; f < dimensions; ++f) total = mul_add(a[f] - b[f], a[f] - b[f], total);
+  // The bound tells the compiler that this tail is too short to be worth vectorising.
+  for (int left = V::kLanes - 1; left > 0 && f < dimensions; --left, ++f) {
+    total += (a[f] - b[f]) * (a[f] - b[f]);
+  }
   return total;
 }
 
-// Ordered by distance, then by id.
+// The nearest points seen so far, kept sorted in the caller's output rows.
 struct NearestList {
   RowId* ids;
   double* distances;
@@ -35,22 +42,9 @@ struct NearestList {
     std::fill_n(distances, size, kInfinity);
   }
 
-  bool contains(RowId id) const {
-    bool found = false;
-    for (Index at = 0; at < size; ++at) found |= ids[at] == id;
-    return found;
-  }
-
-  STEADFIT_INLINE bool precedes(RowId id, double distance, Index at) const {
-    return distance < distances[at] || (distance == distances[at] && id < ids[at]);
-  }
-
-  STEADFIT_INLINE bool admits(RowId id, double distance) const {
-    return precedes(id, distance, size - 1);
-  }
-
-  STEADFIT_INLINE void insert(RowId id, double distance) const {
+  STEADFIT_INLINE void offer(RowId id, double distance) const {
     Index at = size - 1;
+    if (!precedes(id, distance, at)) return;
     for (; at > 0 && precedes(id, distance, at - 1); --at) {
       ids[at] = ids[at - 1];
       distances[at] = distances[at - 1];
@@ -59,9 +53,9 @@ struct NearestList {
     distances[at] = distance;
   }
 
-  // For a point that may be in the list already.
-  STEADFIT_INLINE void offer(RowId id, double distance) const {
-    if (admits(id, distance) && !contains(id)) insert(id, distance);
+ private:
+  STEADFIT_INLINE bool precedes(RowId id, double distance, Index at) const {
+    return distance < distances[at] || (distance == distances[at] && id < ids[at]);
   }
 };
 
@@ -72,5 +66,18 @@ struct Neighbors {
 
   NearestList operator[](Index row) const { return {ids[row], distances[row], ids.cols}; }
 };
+
+// Sorts as a neighbour list does.
+using Measured = std::pair<double, RowId>;
+
+inline void write_nearest(std::vector<Measured>& measured, NearestList out) {
+  const auto end = measured.begin() + out.size;
+  std::nth_element(measured.begin(), end - 1, measured.end());
+  std::sort(measured.begin(), end);
+  for (Index at = 0; at < out.size; ++at) {
+    out.distances[at] = measured[at].first;
+    out.ids[at] = measured[at].second;
+  }
+}
 
 }  // namespace steadfit::graph

@@ -2,10 +2,9 @@
 // pairs are measured in float64 by subtraction, so searches stay exact on any data.
 #pragma once
 
-#include <cmath>
 #include <vector>
 
-#include "steadfit/graph/nearest_list.hpp"
+#include "steadfit/graph/frame.hpp"
 #include "steadfit/panels.hpp"
 
 namespace steadfit::graph {
@@ -18,19 +17,17 @@ class Screen {
   static constexpr int kRows = Panel<float>::kRows;
 
  public:
-  // `point(i)` gives the coordinates of reference i.
-  template <class Point>
-  Screen(Index count, Index dimensions, Point&& point)
-      : dimensions_(dimensions),
-        slack_((2.0 * dimensions + 16) * std::numeric_limits<float>::epsilon()),
-        centre_(dimensions),
-        buffer_(ceil_div(count, V::kLanes) * (dimensions + 1) * V::kLanes),
-        panels_{buffer_.data(), ceil_div(count, V::kLanes) * kScreenPanels, dimensions + 1} {
-    choose_frame(count, point);
+  explicit Screen(Matrix<const double> points)
+      : dimensions_(points.cols),
+        slack_((2.0 * dimensions_ + 16) * std::numeric_limits<float>::epsilon()),
+        frame_(points),
+        buffer_(ceil_div(points.rows, V::kLanes) * (dimensions_ + 1) * V::kLanes),
+        panels_{buffer_.data(), ceil_div(points.rows, V::kLanes) * kScreenPanels, dimensions_ + 1} {
+    const Index count = points.rows;
     for (Index i = 0; i < panels_.count * kRows; ++i) {
       float* column = &panels_[i / kRows].at(i % kRows, 0);
-      const double norm = convert(point(std::min(i, count - 1)), 1, column, kRows);
-      column[dimensions * kRows] = float(i < count ? norm : kInfinity);
+      const double norm = convert(points[std::min(i, count - 1)], 1, column, kRows);
+      column[dimensions_ * kRows] = float(i < count ? norm : kInfinity);
     }
   }
 
@@ -41,8 +38,9 @@ class Screen {
     const Index padded = ceil_div(queries, kQueriesPerTile) * kQueriesPerTile, d = dimensions_;
     std::vector<float> coordinates(padded * d), limits(padded, -float(kInfinity));
     std::vector<double> norms(queries);
+    const double scale = frame_.scale();
     const auto set_limit = [&](Index q, double squared) {
-      const double limit = squared * scale_ * scale_ * (1 + slack_) - norms[q] + 1e-30;
+      const double limit = squared * scale * scale * (1 + slack_) - norms[q] + 1e-30;
       limits[q] = squared < 0 ? -float(kInfinity) : float(std::min(limit, 3e38));
     };
     for (Index q = 0; q < queries; ++q) {
@@ -79,29 +77,11 @@ class Screen {
   }
 
  private:
-  // Medians of a sample, so that outliers cannot push the other points out of float32's range.
-  template <class Point>
-  void choose_frame(Index count, Point&& point) {
-    const Index size = std::min<Index>(count, 31);
-    std::vector<double> values(size);
-    const auto median = [&](auto&& value) {
-      for (Index i = 0; i < size; ++i) values[i] = value(point(i * count / size));
-      std::nth_element(values.begin(), values.begin() + size / 2, values.end());
-      return values[size / 2];
-    };
-    for (Index f = 0; f < dimensions_; ++f)
-      centre_[f] = median([&](const double* x) { return x[f]; });
-    const double spread =
-        median([&](const double* x) { return squared_distance(x, centre_.data(), dimensions_); });
-    scale_ = spread > 1e-300 && spread < 1e300 ? 1 / std::sqrt(spread) : 1;
-  }
-
-  // Writes factor * coordinates and returns a lower bound on their squared norm. Clamping never
-  // lengthens a distance, so it cannot rule out a pair.
+  // Writes factor * coordinates and returns a lower bound on their squared norm.
   double convert(const double* x, float factor, float* out, Index stride) const {
     double norm = 0;
     for (Index f = 0; f < dimensions_; ++f) {
-      const double value = std::clamp((x[f] - centre_[f]) * scale_, -1e14, 1e14);
+      const double value = frame_.coordinate(x, f);
       out[f * stride] = factor * float(value);
       norm += value * value;
     }
@@ -110,8 +90,7 @@ class Screen {
 
   Index dimensions_;
   double slack_;  // bounds the relative rounding error of the expanded formula
-  double scale_ = 1;
-  std::vector<double> centre_;
+  Frame frame_;
   Buffer<float> buffer_;
   Panels<float> panels_;
 };
@@ -119,11 +98,6 @@ class Screen {
 // Queries searched together: enough to reuse each panel, few enough to stay in the L1 cache.
 inline Index query_block(Index dimensions) {
   return kQueriesPerTile * std::clamp<Index>(5000 / (dimensions * kQueriesPerTile), 4, 32);
-}
-
-// Nothing beats a full list of exact duplicates, so a radius of 0 ends a query's search.
-inline double open_radius(const NearestList& list) {
-  return list.radius() > 0 ? list.radius() : -1;
 }
 
 }  // namespace steadfit::graph

@@ -1,130 +1,160 @@
-// Conjugate gradients for (B + lambda L) Z = B T, on all columns at once.
+// Steps towards the Z with (B + lambda L) Z = B T, on all columns at once. Each step lowers
+// sum_i b_i |z_i - t_i|^2 + lambda tr(Z' L Z), so stopping early is safe.
 #pragma once
 
-#include <vector>
-
-#include "steadfit/panels.hpp"
+#include "steadfit/graph/laplacian.hpp"
+#include "steadfit/graph/nearest_list.hpp"
 
 namespace steadfit::graph {
 
 struct SmoothingSystem {
-  Csr adjacency;
-  const double* degrees;
+  Edges edges;
   const double* row_weights;  // the diagonal of B
   double lambda;
-
-  double diagonal(Index i) const { return row_weights[i] + lambda * degrees[i] + 1e-300; }
+  Matrix<const double> target;  // T
 };
 
-// Scratch matrices needed by `solve`, each of n x padded_columns(d).
-constexpr Index kSolveBuffers = 3;
-constexpr Index padded_columns(Index d) {
-  return ceil_div(d, Vec<double>::kLanes) * Vec<double>::kLanes;
+// The entries of scratch memory that `smooth` needs.
+constexpr Index smoothing_scratch(Index rows, Index cols, int max_steps) {
+  return rows + (max_steps > 0 ? 3 : 1) * rows * cols;
 }
 
-// Improves `z` in place, with a Jacobi preconditioner, until each column's residual has shrunk by
-// `tolerance`. Every step lowers the quadratic form, so stopping early is safe. Returns the steps.
-inline int solve(const SmoothingSystem& system, Matrix<const double> target, Matrix<double> z,
-                 double tolerance, int max_steps, double* scratch, Execution execution) {
-  using V = Vec<double>;
+// Below 1, or two rows that are tied only to each other would swap places for ever.
+constexpr double kJacobiDamping = 0.9;
+
+namespace detail {
+
+class Smoother {
   using Columns = std::vector<double>;
-  const Csr a = system.adjacency;
-  const Index n = z.rows, d = z.cols, width = padded_columns(d);
-  const Matrix<double> direction{scratch, n, width}, product{scratch + n * width, n, width},
-      residual{scratch + 2 * n * width, n, width};
-  const double dense_work = 25.0 * width, sparse_work = dense_work + 8.0 * width * a.stored() / n;
 
-  // Runs row_step(i, sums) on every row and returns the column sums that it adds up.
-  const auto sweep = [&](double row_work, auto&& row_step) {
-    Columns total(width);
-    const auto compute = [&](Index begin, Index end) {
-      Columns partial(width);
-      for (Index i = begin; i < end; ++i) row_step(i, partial.data());
-      return partial;
-    };
-    parallel_reduce(execution, n, block_rows(row_work), n * row_work, compute,
-                    [&](const Columns& partial) {
-                      for (Index j = 0; j < width; ++j) total[j] += partial[j];
-                    });
-    return total;
-  };
-  // product = (B + lambda L) direction; returns direction . product.
-  const auto multiply = [&] {
-    return sweep(sparse_work, [&](Index i, double* sums) {
-      for (Index first = 0; first < width; first += 4 * V::kLanes) {
-        with_constant<4>(
-            std::min<Index>(4, (width - first) / V::kLanes), first, [&](auto size, Index at) {
-              using Tile = Simd<double, size>;
-              const Tile own = Tile::load(direction[i] + at);
-              Tile pull = 0.0;
-              for (auto e = a.starts[i]; e < a.starts[i + 1]; ++e) {
-                const double* ahead =
-                    direction[a.columns[std::min<Index>(e + 24, a.stored() - 1)]] + at;
-                prefetch(ahead);
-                prefetch(ahead + Tile::kLanes - 1);
-                pull = mul_add(a.values[e], own - Tile::load(direction[a.columns[e]] + at), pull);
-              }
-              const Tile result = mul_add(system.lambda, pull, own * system.row_weights[i]);
-              result.store(product[i] + at);
-              mul_add(own, result, Tile::load(sums + at)).store(sums + at);
-            });
-      }
+ public:
+  Smoother(const SmoothingSystem& system, double* scratch, Execution execution)
+      : system_(system),
+        n_(system.target.rows),
+        d_(system.target.cols),
+        inverse_diagonal_(scratch),
+        residual_{scratch + n_, n_, d_},
+        execution_(execution) {}
+
+  // Sets z = start, and finds the residual there.
+  void begin(Matrix<const double> start, Matrix<double> z) const {
+    multiply_laplacian(system_.edges, start, residual_, inverse_diagonal_, execution_);
+    const double lambda = system_.lambda;
+    each_row([&](Index i) {
+      const double b = system_.row_weights[i], *t = system_.target[i], *from = start[i];
+      double* r = residual_[i];
+      inverse_diagonal_[i] = 1 / (b + lambda * inverse_diagonal_[i] + 1e-300);
+      for (Index j = 0; j < d_; ++j) r[j] = b * (t[j] - from[j]) - lambda * r[j];
+      std::copy_n(from, d_, z[i]);
     });
-  };
+  }
 
-  parallel_rows(execution, n, dense_work, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) {
-      for (Index j = 0; j < width; ++j) direction[i][j] = j < d ? z[i][j] : 0;
-    }
-  });
-  multiply();
-  Columns energy = sweep(dense_work, [&](Index i, double* sums) {
-    const double inverse = 1 / system.diagonal(i);
-    for (Index j = 0; j < d; ++j) {
-      residual[i][j] = system.row_weights[i] * target[i][j] - product[i][j];
-      direction[i][j] = residual[i][j] * inverse;
-      sums[j] += residual[i][j] * direction[i][j];
-    }
-  });
-
-  const Columns initial = energy;
-  const auto unfinished = [&](Index j) { return energy[j] > tolerance * tolerance * initial[j]; };
-  const auto any_unfinished = [&] {
-    for (Index j = 0; j < d; ++j) {
-      if (unfinished(j)) return true;
-    }
-    return false;
-  };
-  Columns length(d), momentum(d);
-  int steps = 0;
-  for (; steps < max_steps && any_unfinished(); ++steps) {
-    if (execution.poll && n * sparse_work > 20 * kWorkPerThread) execution.poll();
-    if (steps > 0) {
-      parallel_rows(execution, n, dense_work, [&](Index begin, Index end) {
-        for (Index i = begin; i < end; ++i) {
-          const double inverse = 1 / system.diagonal(i);
-          for (Index j = 0; j < d; ++j) {
-            direction[i][j] = residual[i][j] * inverse + momentum[j] * direction[i][j];
-          }
-        }
+  // With a Jacobi preconditioner, until each column's residual has shrunk by `tolerance`.
+  void conjugate_gradients(Matrix<double> z, double tolerance, int max_steps) const {
+    const Matrix<double> direction{residual_[n_], n_, d_}, product{direction[n_], n_, d_};
+    const Columns initial = column_sums([&](Index i, double* sums) {
+      std::fill_n(direction[i], d_, 0.0);
+      add_energy(i, sums);
+    });
+    Columns energy = initial, length(d_), momentum(d_);
+    const auto unfinished = [&](Index j) { return energy[j] > tolerance * tolerance * initial[j]; };
+    for (int step = 0; step < max_steps; ++step) {
+      bool any_unfinished = false;
+      for (Index j = 0; j < d_; ++j) any_unfinished |= unfinished(j);
+      if (!any_unfinished) return;
+      if (execution_.poll && n_ * row_work() > kWorkPerThread) execution_.poll();
+      each_row([&](Index i) {
+        const double inverse = inverse_diagonal_[i], *r = residual_[i];
+        double* v = direction[i];
+        for (Index j = 0; j < d_; ++j) v[j] = r[j] * inverse + momentum[j] * v[j];
       });
-    }
-    const Columns curvature = multiply();
-    for (Index j = 0; j < d; ++j) {
-      length[j] = unfinished(j) && curvature[j] > 0 ? energy[j] / curvature[j] : 0;
-    }
-    const Columns next = sweep(dense_work, [&](Index i, double* sums) {
-      const double inverse = 1 / system.diagonal(i);
-      for (Index j = 0; j < d; ++j) z[i][j] += length[j] * direction[i][j];
-      for (Index j = 0; j < d; ++j) residual[i][j] -= length[j] * product[i][j];
-      for (Index j = 0; j < d; ++j) sums[j] += residual[i][j] * inverse * residual[i][j];
-    });
-    for (Index j = 0; j < d; ++j) {
-      momentum[j] = length[j] > 0 ? next[j] / energy[j] : 0;
-      energy[j] = length[j] > 0 ? next[j] : 0;
+      const Columns curvature = multiply(direction, product);
+      for (Index j = 0; j < d_; ++j) {
+        length[j] = unfinished(j) && curvature[j] > 0 ? energy[j] / curvature[j] : 0;
+      }
+      const Columns next = column_sums([&](Index i, double* sums) {
+        for (Index j = 0; j < d_; ++j) z[i][j] += length[j] * direction[i][j];
+        for (Index j = 0; j < d_; ++j) residual_[i][j] -= length[j] * product[i][j];
+        add_energy(i, sums);
+      });
+      for (Index j = 0; j < d_; ++j) {
+        momentum[j] = length[j] > 0 ? next[j] / energy[j] : 0;
+        energy[j] = length[j] > 0 ? next[j] : 0;
+      }
     }
   }
-  return steps;
+
+  // It needs no product, and descends because the system is diagonally dominant.
+  void jacobi_step(Matrix<double> z, double* squared_shifts) const {
+    each_row([&](Index i) {
+      const double length = kJacobiDamping * inverse_diagonal_[i], *r = residual_[i];
+      double* row = z[i];
+      for (Index j = 0; j < d_; ++j) row[j] += length * r[j];
+      squared_shifts[i] = squared_distance(row, system_.target[i], d_);
+    });
+  }
+
+ private:
+  double row_work() const { return 40.0 * d_; }
+
+  template <class Step>
+  void each_row(Step&& step) const {
+    parallel_rows(execution_, n_, row_work(), [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i) step(i);
+    });
+  }
+
+  // Runs step(i, sums) on every row and returns the sums that it adds up.
+  template <class Step>
+  Columns column_sums(Step&& step) const {
+    Columns total(d_);
+    const auto compute = [&](Index begin, Index end) {
+      Columns partial(d_);
+      for (Index i = begin; i < end; ++i) step(i, partial.data());
+      return partial;
+    };
+    parallel_reduce(execution_, n_, block_rows(row_work()), n_ * row_work(), compute,
+                    [&](const Columns& partial) {
+                      for (Index j = 0; j < d_; ++j) total[j] += partial[j];
+                    });
+    return total;
+  }
+
+  void add_energy(Index i, double* sums) const {
+    const double inverse = inverse_diagonal_[i], *r = residual_[i];
+    for (Index j = 0; j < d_; ++j) sums[j] += r[j] * inverse * r[j];
+  }
+
+  // product = (B + lambda L) direction; returns direction . product.
+  Columns multiply(Matrix<double> direction, Matrix<double> product) const {
+    multiply_laplacian(system_.edges, direction, product, nullptr, execution_);
+    const double lambda = system_.lambda;
+    return column_sums([&](Index i, double* sums) {
+      const double b = system_.row_weights[i], *v = direction[i];
+      double* out = product[i];
+      for (Index j = 0; j < d_; ++j) out[j] = b * v[j] + lambda * out[j];
+      for (Index j = 0; j < d_; ++j) sums[j] += v[j] * out[j];
+    });
+  }
+
+  const SmoothingSystem& system_;
+  Index n_, d_;
+  double* inverse_diagonal_;
+  Matrix<double> residual_;
+  Execution execution_;
+};
+
+}  // namespace detail
+
+// From `start`, at most `max_steps` of conjugate gradients, then one Jacobi step. Also writes each
+// row's squared distance from its target.
+inline void smooth(const SmoothingSystem& system, Matrix<const double> start, double tolerance,
+                   int max_steps, double* scratch, Matrix<double> z, double* squared_shifts,
+                   Execution execution) {
+  const detail::Smoother smoother(system, scratch, execution);
+  smoother.begin(start, z);
+  if (max_steps > 0) smoother.conjugate_gradients(z, tolerance, max_steps);
+  smoother.jacobi_step(z, squared_shifts);
 }
 
 }  // namespace steadfit::graph

@@ -1,69 +1,39 @@
-// The Geman-McClure loss, its half-quadratic weights, and the simplex update of the graph.
+// The simplex update of the graph, and the robust weights of its edges.
 #pragma once
 
-#include <utility>
+#include <vector>
 
-#include "steadfit/parallel.hpp"
+#include "steadfit/linear/robust_loss.hpp"
 
 namespace steadfit::graph {
-
-// For a squared distance q and squared scale a2, which may be infinite.
-struct GemanMcClure {
-  double loss;    // a2 q / (a2 + q)
-  double weight;  // (a2 / (a2 + q))^2
-
-  GemanMcClure(double q, double inverse_a2) {
-    const double ratio = 1 / (1 + std::min(q * inverse_a2, 1e150));
-    loss = ratio > 1e-150 ? q * ratio : 1 / inverse_a2;
-    weight = ratio * ratio;
-  }
-};
-
-// Writes the weights and returns the sum of the losses.
-inline double robust_weights(const double* squared, Index count, double squared_scale,
-                             double* weights, Execution execution) {
-  double total = 0;
-  const auto compute = [&](Index begin, Index end) {
-    double partial = 0;
-    for (Index i = begin; i < end; ++i) {
-      const GemanMcClure robust(squared[i], 1 / squared_scale);
-      weights[i] = robust.weight;
-      partial += robust.loss;
-    }
-    return partial;
-  };
-  parallel_reduce(execution, count, block_rows(40), 40.0 * count, compute,
-                  [&](double partial) { total += partial; });
-  return total;
-}
 
 // Each row of `shares` minimises sum_j s_j f(distance_j) + ridge |s|^2 on the simplex; the rows of
 // `distances` must ascend. Writes the edges' robust weights too, and returns the sum of the minima.
 inline double update_graph(Matrix<const double> distances, double squared_scale, double ridge,
                            Matrix<double> shares, Matrix<double> weights, Execution execution) {
   const Index k = distances.cols;
-  const double inverse_scale = 1 / squared_scale, per_ridge = 1 / (2 * ridge);
+  const double per_ridge = 1 / (2 * ridge);
   const auto compute = [&](Index begin, Index end) {
+    std::vector<double> reciprocals(k);
+    for (Index j = 0; j < k; ++j) reciprocals[j] = 1.0 / double(j + 1);
+    linear::geman_mcclure(distances[begin], (end - begin) * k, squared_scale, shares[begin],
+                          weights[begin]);
     double partial = 0;
     for (Index i = begin; i < end; ++i) {
-      double* s = shares[i];
-      for (Index j = 0; j < k; ++j) {
-        const GemanMcClure robust(distances[i][j], inverse_scale);
-        s[j] = robust.loss;
-        weights[i][j] = robust.weight;
-      }
       // s_j = max(0, level - cost_j), with costs counted from the nearest to keep their precision.
+      double* s = shares[i];
       const double nearest = s[0];
-      const auto cost = [&](Index j) { return (s[j] - nearest) * per_ridge; };
-      Index support = 1;
-      double total = 1;
-      while (support < k && cost(support) * support < total) total += cost(support++);
-      const double level = total / support;
+      double total = 1, level = 1, minimum = 0;
+      for (Index j = 1; j < k; ++j) {
+        total += (s[j] - nearest) * per_ridge;
+        level = std::min(level, total * reciprocals[j]);
+      }
       for (Index j = 0; j < k; ++j) {
-        const double share = j < support ? std::max(0.0, level - cost(j)) : 0;
-        partial += share * (s[j] + ridge * share);
+        const double share = level - std::min(level, (s[j] - nearest) * per_ridge);
+        minimum += share * (s[j] + ridge * share);
         s[j] = share;
       }
+      partial += minimum;
     }
     return partial;
   };

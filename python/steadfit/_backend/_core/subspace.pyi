@@ -3,9 +3,21 @@ from typing import Protocol
 from steadfit._typing import Array
 
 class SubspaceCore(Protocol):
-    def squared_residuals(
-        self, x: Array, centre: Array, embedding: Array, basis: Array, threads: int, /
-    ) -> Array: ...
+    def locate(
+        self, x: Array, centre: Array, factor: Array, basis: Array, threads: int, /
+    ) -> tuple[Array, Array]: ...
     def weighted_cross(
-        self, x: Array, centre: Array, weights: Array, embedding: Array, threads: int, /
-    ) -> Array: ...
+        self, x: Array, centre: Array, factor: Array, weights: Array, z: Array, threads: int, /
+    ) -> tuple[Array, Array]: ...
+    def weighted_scatter(
+        self, x: Array, centre: Array, factor: Array, weights: Array, threads: int, /
+    ) -> tuple[Array, Array]: ...
+    def robust_weights(
+        self,
+        squared: Array,
+        squared_scale: float,
+        squared_rejection: float,
+        rejected_slope: float,
+        threads: int,
+        /,
+    ) -> tuple[Array, float]: ...

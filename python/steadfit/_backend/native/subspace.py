@@ -1,14 +1,21 @@
-"""The passes over X of the robust subspace, in C++."""
+"""The passes over X of the robust subspace, and its loss, in C++."""
 
 from __future__ import annotations
 
 from steadfit._backend.native.base import NativeBase
+from steadfit._backend.types.subspace import CentredRows, RobustLoss
 from steadfit._typing import Array
 
 
 class NativeSubspaceKernels(NativeBase):
-    def squared_residuals(self, X: Array, centre: Array, Z: Array, basis: Array) -> Array:
-        return self.core.squared_residuals(X, centre, Z, basis, self.threads)
+    def locate(self, rows: CentredRows, basis: Array) -> tuple[Array, Array]:
+        return self.core.locate(*rows, basis, self.threads)
 
-    def weighted_cross(self, X: Array, centre: Array, weights: Array, Z: Array) -> Array:
-        return self.core.weighted_cross(X, centre, weights, Z, self.threads)
+    def weighted_cross(self, rows: CentredRows, weights: Array, Z: Array) -> tuple[Array, Array]:
+        return self.core.weighted_cross(*rows, weights, Z, self.threads)
+
+    def weighted_scatter(self, rows: CentredRows, weights: Array) -> tuple[Array, Array]:
+        return self.core.weighted_scatter(*rows, weights, self.threads)
+
+    def robust_weights(self, squared: Array, loss: RobustLoss) -> tuple[Array, float]:
+        return self.core.robust_weights(squared, *loss, self.threads)

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from steadfit._typing import Array
 
+# The points in a leaf of `tree_order`, and the branches of each node above; kGroupSize in C++.
+GROUP_SIZE = 32
+
 
 class Neighbors(NamedTuple):
     """One row a point, ordered by squared distance and then by id."""
@@ -14,10 +17,9 @@ class Neighbors(NamedTuple):
     distances: Array
 
 
-class Laplacian(NamedTuple):
-    """diag(degrees) minus a CSR matrix, in which an entry may be stored twice."""
+class Edges(NamedTuple):
+    """Row i of the adjacency matrix A holds shares * weights at the columns ids[i]."""
 
-    starts: Array
-    columns: Array
-    values: Array
-    degrees: Array
+    ids: Array
+    shares: Array  # S
+    weights: Array  # C

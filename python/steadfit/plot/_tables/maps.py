@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.pipeline import Pipeline
 
-from steadfit._rgdr.outliers import OutlierMap
+from steadfit._rgdr.outlier_map import OutlierMap
 from steadfit.plot._base import Display, final_step
 
 _MOST_EDGES = 50_000

@@ -1,0 +1,26 @@
+"""The records of the robust subspace's kernels."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steadfit._typing import Array
+
+
+class CentredRows(NamedTuple):
+    """Stands for (X - centre) * factor in float64. X is float32 or float64, in any layout."""
+
+    X: Array
+    centre: Array
+    factor: Array
+
+
+class RobustLoss(NamedTuple):
+    """Geman-McClure's loss of a squared distance, almost flat beyond the rejection distance."""
+
+    squared_scale: float
+    squared_rejection: float = np.inf
+    # Not 0, so that a rejected row is still tied to its own data, however weakly.
+    rejected_slope: float = 1e-3

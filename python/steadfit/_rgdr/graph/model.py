@@ -1,0 +1,164 @@
+"""What a fit keeps of its graph, and what can be done with that."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import Annotated, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from steadfit._backend import Kernels
+from steadfit._backend.types.subspace import RobustLoss
+from steadfit._records import Axes, Record
+from steadfit._rgdr.graph.patch import GraphSettings, Losses, Patch
+from steadfit._rgdr.graph.search import candidate_count
+from steadfit._rgdr.matrix import Located, squared_norms
+from steadfit._typing import Array
+
+# A fixed count, so that a row's result does not depend on its batch.
+_EMBEDDING_STEPS = 5
+# A row moves most in its first step. After that an approximate model keeps its candidates.
+_SEARCHING_STEPS = 2
+# The strength of a plain neighbour's edge, where a row's learned shares add up to 1.
+_PLAIN_EDGE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class GraphScales(Record, kind="graph scales"):
+    """The constants of J. The scales are distances, not squared, and may be infinite."""
+
+    residual_scale: float
+    graph_scale: float
+    rejection_distance: float
+    graph_weight: float
+    sigma: float
+    n_neighbors: int
+    max_neighbors: int
+
+    @classmethod
+    def of(cls, losses: Losses, settings: GraphSettings) -> GraphScales:
+        squared = (
+            losses.rows.squared_scale,
+            losses.squared_edge_scale,
+            losses.rows.squared_rejection,
+        )
+        residual, graph, rejection = map(float, np.sqrt(squared))
+        weight, k, most, _ = settings
+        return cls(residual, graph, rejection, weight, weight * losses.ridge, k, most)
+
+    @classmethod
+    def from_release_1(cls, attributes: dict[str, Any]) -> GraphScales:
+        return cls(**{field.name: attributes[f"{field.name}_"] for field in fields(cls)})
+
+
+@dataclass(frozen=True, eq=False)
+class Graph(Record, kind="graph"):
+    """The training rows' embedding and edges. `shares` and `edge_weights` are CSR."""
+
+    embedding: Annotated[Array, Axes("rows", "components")]
+    shares: Annotated[Any, Axes("rows", "rows")] = None
+    edge_weights: Annotated[Any, Axes("rows", "rows")] = None
+    # Each row's nearest rows before smoothing. Release 1 did not keep them.
+    plain_neighbors: Annotated[Array | None, Axes("rows", "neighbors", holds="integers")] = None
+    # How the fit searched, if not exactly.
+    tree_order: Annotated[Array | None, Axes("rows", holds="integers")] = None
+    beam: int | None = None
+
+    def __post_init__(self) -> None:
+        for ids in (self.plain_neighbors, self.tree_order):
+            if ids is not None and not 0 <= ids.min() <= ids.max() < len(self.embedding):
+                raise ValueError("its graph names rows that it does not have")
+
+    @classmethod
+    def of(cls, patch: Patch, rotation: Array) -> Graph:
+        ids, shares, edge_weights = patch.edges
+        plain = patch.plain_neighbors
+        if patch.order is not None:
+            ids, plain = patch.order[ids], patch.order[plain]
+        lists = map(patch.in_callers_order, (ids, shares, edge_weights))
+        return cls(
+            embedding(patch, rotation),
+            *_as_csr(*lists),
+            patch.in_callers_order(plain),
+            None if patch.beam is None else patch.order,
+            patch.beam,
+        )
+
+    @classmethod
+    def from_release_1(cls, attributes: dict[str, Any]) -> Graph:
+        return cls(attributes["embedding_"], attributes["graph_"], attributes["edge_weights_"])
+
+    def affinity(self, scales: GraphScales, kernels: Kernels) -> Any:
+        """The learned shares plus weak edges to plain neighbours, made symmetric."""
+        ids = self.plain_neighbors
+        if ids is None:
+            ids = kernels.nearest_neighbors(self.embedding, scales.n_neighbors).ids
+        directed = self.shares + _from_lists(ids, np.full(ids.shape, _PLAIN_EDGE), len(ids))
+        return sp.csr_matrix((directed + directed.T) / 2)
+
+    def embed(self, located: Located, scales: GraphScales, kernels: Kernels) -> Array:
+        """Minimise each new row's own terms of J, with the fitted embedding held still."""
+        if scales.graph_weight == 0:
+            return located.scores
+        if self.tree_order is None:
+            return _attach(located, self.embedding, None, scales, kernels)
+        # Queries that follow each other then read the same points.
+        order = kernels.tree_order(located.scores)
+        ordered = Located(located.scores[order], located.squared[order])
+        Z = np.empty_like(located.scores)
+        Z[order] = _attach(ordered, self.embedding[self.tree_order], self.beam, scales, kernels)
+        return Z
+
+
+def embedding(patch: Patch, rotation: Array) -> Array:
+    return patch.in_callers_order(patch.Z @ rotation.T)
+
+
+def row_weights(patch: Patch) -> Array:
+    return patch.in_callers_order(patch.weights)
+
+
+def _attach(
+    located: Located, points: Array, beam: int | None, scales: GraphScales, kernels: Kernels
+) -> Array:
+    scores, squared = located
+    k, loss = (
+        scales.max_neighbors,
+        RobustLoss(scales.residual_scale**2, scales.rejection_distance**2),
+    )
+    count = k if beam is None else candidate_count(k, len(points))
+    Z, candidates = scores, None
+    for step in range(_EMBEDDING_STEPS):
+        if candidates is None or beam is None or step < _SEARCHING_STEPS:
+            candidates = kernels.nearest_neighbors(points, count, Z, candidates, beam).ids
+        ids, distances = kernels.rank_candidates(points, candidates, k, Z)
+        shares, edge_weights, _ = kernels.update_graph(
+            distances, scales.graph_scale**2, scales.sigma / scales.graph_weight
+        )
+        weights, _ = kernels.robust_weights(squared + squared_norms(Z - scores), loss)
+        # A fitted row is pulled by the edges into it as well as out of it, so these count twice.
+        pulls = 2 * scales.graph_weight * shares * edge_weights
+        total = weights[:, None] * scores + _from_lists(ids, pulls, len(points)) @ points
+        Z = total / (weights + pulls.sum(axis=1))[:, None]
+    return Z
+
+
+def _from_lists(ids: Array, values: Array, n_columns: int) -> Any:
+    n, k = ids.shape
+    return sp.csr_matrix((values.ravel(), ids.ravel(), np.arange(n + 1) * k), (n, n_columns))
+
+
+def _as_csr(ids: Array, shares: Array, edge_weights: Array) -> tuple[Any, Any]:
+    """Two matrices that store the same edges: those with a share."""
+    n, k = ids.shape
+    # Sorting one key that holds the id and the position is much faster than sorting CSR indices.
+    keys = np.sort(ids.astype(np.int64) * k + np.arange(k), axis=1)
+    positions = (keys % k + np.arange(n)[:, None] * k).ravel()
+    positions = positions[shares.ravel()[positions] > 0]
+    starts = np.concatenate([[0], np.count_nonzero(shares, axis=1).cumsum()])
+    columns = ids.ravel()[positions]
+    return (
+        sp.csr_matrix((shares.ravel()[positions], columns, starts), (n, n)),
+        sp.csr_matrix((edge_weights.ravel()[positions], columns.copy(), starts.copy()), (n, n)),
+    )

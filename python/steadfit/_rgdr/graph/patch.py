@@ -1,0 +1,139 @@
+"""The updates of one patch: rows that share a graph. In memory, all rows are one patch."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steadfit._backend import Kernels
+from steadfit._backend.types.graph import Edges
+from steadfit._backend.types.subspace import RobustLoss
+from steadfit._rgdr.graph.search import candidate_count, choose_beam
+from steadfit._rgdr.matrix import Located, Matrix, Subspace, squared_norms
+from steadfit._typing import Array
+
+# Each solve starts from the last Z, and the next iteration corrects what it leaves.
+_SOLVE_TOLERANCE = 0.05
+_SOLVE_STEPS = 200
+# Up to this graph_weight a row's own data outweigh its edges, and one Jacobi step goes most of the
+# way, at a fraction of the cost of conjugate gradients.
+_WEAK_GRAPH = 0.25
+
+
+class GraphSettings(NamedTuple):
+    """What is fixed before the fit."""
+
+    graph_weight: float
+    n_neighbors: int
+    max_neighbors: int
+    approximate: bool
+
+
+class Losses(NamedTuple):
+    """What is fixed at the start of the stage: J is monotone only while these stay the same."""
+
+    rows: RobustLoss  # f_a
+    squared_edge_scale: float  # g^2
+    ridge: float  # sigma / graph_weight
+
+
+class Patch(NamedTuple):
+    matrix: Matrix  # in the caller's order
+    order: Array | None  # row i of everything below is the caller's row order[i]
+    beam: int | None  # None for an exact search
+    located: Located  # before smoothing
+    plain_neighbors: Array  # the nearest rows before smoothing
+    Z: Array
+    residuals: Array  # |x - mean - z W|^2
+    candidates: Array  # the neighbours at the last search
+    edges: Edges
+    weights: Array  # b
+    objective: float = np.nan
+
+    @property
+    def kernels(self) -> Kernels:
+        return self.matrix.kernels
+
+    def in_callers_order(self, values: Array) -> Array:
+        if self.order is None:
+            return values
+        restored = np.empty_like(values)
+        restored[self.order] = values
+        return restored
+
+
+def begin(matrix: Matrix, subspace: Subspace, settings: GraphSettings) -> Patch:
+    """The patch with its first candidates, before it has edges."""
+    kernels, located = matrix.kernels, matrix.locate(subspace)
+    order = beam = None
+    if settings.approximate:
+        order = kernels.tree_order(located.scores)
+        located = _in_order(located, order)
+        beam = choose_beam(located.scores, settings.max_neighbors, kernels)
+    Z, n = located.scores, len(located.squared)
+    count = candidate_count(settings.max_neighbors, n - 1)
+    candidates = kernels.nearest_neighbors(Z, count, beam=beam).ids
+    plain = candidates[:, : settings.n_neighbors].copy()
+    no_edges = Edges(*np.empty((3, n, 0)))
+    return Patch(
+        matrix, order, beam, located, plain, Z, located.squared, candidates, no_edges, np.ones(n)
+    )
+
+
+def search(patch: Patch) -> Patch:
+    """Renew the candidates. They are never worse than before, which keeps J from rising."""
+    hints = patch.candidates
+    found = patch.kernels.nearest_neighbors(patch.Z, hints.shape[1], hints=hints, beam=patch.beam)
+    return patch._replace(candidates=found.ids)
+
+
+def connect(patch: Patch, losses: Losses, settings: GraphSettings) -> Patch:
+    """Update S and C among the candidates, and b; evaluate J."""
+    ids, distances = patch.kernels.rank_candidates(
+        patch.Z, patch.candidates, settings.max_neighbors
+    )
+    shares, edge_weights, edge_loss = patch.kernels.update_graph(
+        distances, losses.squared_edge_scale, losses.ridge
+    )
+    weights, row_loss = patch.kernels.robust_weights(patch.residuals, losses.rows)
+    return patch._replace(
+        edges=Edges(ids, shares, edge_weights),
+        weights=weights,
+        objective=row_loss + settings.graph_weight * edge_loss,
+    )
+
+
+def smooth(patch: Patch, graph_weight: float, thorough: bool = False) -> Patch:
+    """Update Z."""
+    target, squared = patch.located
+    if graph_weight == 0:
+        return patch._replace(Z=target, residuals=squared)
+    steps = _SOLVE_STEPS if thorough or graph_weight > _WEAK_GRAPH else 0
+    Z, shifts = patch.kernels.smooth(
+        patch.edges, patch.weights, graph_weight, target, patch.Z, _SOLVE_TOLERANCE, steps
+    )
+    return patch._replace(Z=Z, residuals=squared + shifts)
+
+
+def moments(patch: Patch, mean: Array) -> tuple[float, Array, Array, Array]:
+    """The sums of b, b z, b (x - mean) and b z' (x - mean)."""
+    b, Z = patch.weights, patch.Z
+    products = patch.matrix.weighted_cross(mean, *map(patch.in_callers_order, (b, Z)))
+    return b.sum(), b @ Z, *products
+
+
+def relocate(patch: Patch, subspace: Subspace, z_mean: Array) -> Patch:
+    """Follow a move of the subspace, and centre Z."""
+    located = _in_order(patch.matrix.locate(subspace), patch.order)
+    Z = patch.Z - z_mean
+    residuals = located.squared + squared_norms(Z - located.scores)
+    return patch._replace(located=located, Z=Z, residuals=residuals)
+
+
+def objective(patch: Patch) -> tuple[float]:
+    return (patch.objective,)
+
+
+def _in_order(located: Located, order: Array | None) -> Located:
+    return located if order is None else Located(*(part.take(order, axis=0) for part in located))

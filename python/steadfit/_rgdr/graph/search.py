@@ -1,0 +1,42 @@
+"""How a fit finds neighbours: exactly, or in a beam just wide enough for the data."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from steadfit._backend import Kernels
+from steadfit._backend.types.graph import GROUP_SIZE
+from steadfit._typing import Array
+
+# With neighbors="auto". Near here the two searches take equally long.
+APPROXIMATE_FROM_ROWS = 5000
+# The share of the true neighbours that one search must find. Later searches add to it.
+_RECALL = 0.97
+# With ten neighbours each, they measure the recall within about 0.005.
+_PROBES = 200
+_NARROWEST_BEAM = 12
+_BEAM_GROWTH = 1.4
+
+
+def candidate_count(n_edges: int, n_points: int) -> int:
+    """How many neighbours to keep between searches. Smoothing reorders only the farthest few."""
+    return min(n_edges + max(6, n_edges // 4), n_points)
+
+
+def choose_beam(points: Array, k: int, kernels: Kernels) -> int | None:
+    """The narrowest beam that finds nearly all k neighbours; None if an exact search is quicker.
+
+    `points` are in tree order, so evenly spaced rows sample all of their regions.
+    """
+    n = len(points)
+    probes = points[np.linspace(0, n - 1, min(_PROBES, n)).astype(np.intp)]
+    k = min(k + 1, n)  # each probe finds itself too
+    radii = kernels.nearest_neighbors(points, k, probes).distances[:, -1:] * (1 + 1e-9)
+    beam = max(_NARROWEST_BEAM, 4 * k // GROUP_SIZE)
+    # The exact search measures a pair about three times as fast.
+    while 3 * beam * GROUP_SIZE < n:
+        found = kernels.nearest_neighbors(points, k, probes, beam=beam)
+        if np.mean(found.distances[:, 1:] <= radii) >= _RECALL:
+            return beam
+        beam = round(beam * _BEAM_GROWTH)
+    return None

@@ -1,0 +1,113 @@
+"""What the solvers need of a matrix, for each kind of matrix. X is never copied or densified.
+
+A `Matrix` stands for X / scale, and subspaces and results are in those units.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from steadfit._backend import Kernels
+from steadfit._backend.types.subspace import CentredRows
+from steadfit._runtime.memory import row_blocks
+from steadfit._typing import Array
+
+
+class Block(NamedTuple):
+    """Consecutive rows of the user's X: float32, float64 or CSR."""
+
+    X: Any
+    first_row: int = 0
+
+
+class Subspace(NamedTuple):
+    mean: Array
+    basis: Array  # orthonormal rows
+
+
+class Located(NamedTuple):
+    """Where rows lie. A row that is not finite has a distance that is not."""
+
+    scores: Array  # coordinates in the subspace
+    squared: Array  # squared distances from it
+
+
+class Matrix(ABC):
+    def __init__(self, X: Any, scale: Array, kernels: Kernels) -> None:
+        self.X, self.scale, self.kernels = X, scale, kernels
+
+    @abstractmethod
+    def locate(self, subspace: Subspace) -> Located: ...
+
+    @abstractmethod
+    def weighted_cross(self, mean: Array, weights: Array, Z: Array) -> tuple[Array, Array]:
+        """weights' (X - mean), and Z' diag(weights) (X - mean)."""
+
+    @abstractmethod
+    def weighted_scatter(self, mean: Array, weights: Array) -> tuple[Array, Array]:
+        """weights' (X - mean), and (X - mean)' diag(weights) (X - mean)."""
+
+    def _centred(self, dense: Array, mean: Array) -> CentredRows:
+        if not dense.flags.aligned:
+            dense = dense.copy()
+        return CentredRows(dense, mean * self.scale, 1 / self.scale)
+
+
+class DenseMatrix(Matrix):
+    def locate(self, subspace: Subspace) -> Located:
+        return Located(*self.kernels.locate(self._centred(self.X, subspace.mean), subspace.basis))
+
+    def weighted_cross(self, mean: Array, weights: Array, Z: Array) -> tuple[Array, Array]:
+        return self.kernels.weighted_cross(self._centred(self.X, mean), weights, Z)
+
+    def weighted_scatter(self, mean: Array, weights: Array) -> tuple[Array, Array]:
+        return self.kernels.weighted_scatter(self._centred(self.X, mean), weights)
+
+
+class SparseMatrix(Matrix):
+    """CSR, centred implicitly."""
+
+    def locate(self, subspace: Subspace) -> Located:
+        X, (mean, basis) = self.X, subspace
+        with np.errstate(invalid="ignore", over="ignore"):
+            scores = X @ (basis / self.scale).T - basis @ mean
+            values = X.data / self.scale[X.indices]
+            # A stored entry replaces its column's mean^2 in the distance from the mean.
+            excess = values * (values - 2 * mean[X.indices])
+            by_row = sp.csr_matrix((excess, X.indices, X.indptr), X.shape) @ np.ones(X.shape[1])
+            return Located(scores, np.maximum(by_row + mean @ mean - squared_norms(scores), 0))
+
+    def weighted_cross(self, mean: Array, weights: Array, Z: Array) -> tuple[Array, Array]:
+        left = np.column_stack([weights, Z * weights[:, None]])
+        products = (self.X.T @ left).T / self.scale - np.outer(left.sum(axis=0), mean)
+        return products[0], products[1:]
+
+    def weighted_scatter(self, mean: Array, weights: Array) -> tuple[Array, Array]:
+        # The result is dense, so this is asked only of few columns, and dense blocks are small.
+        p = self.X.shape[1]
+        sums, scatter = np.zeros(p), np.zeros((p, p))
+        for rows in row_blocks(*self.X.shape):
+            block = self._centred(self.X[rows].toarray(), mean)
+            block_sums, block_scatter = self.kernels.weighted_scatter(block, weights[rows])
+            sums += block_sums
+            scatter += block_scatter
+        return sums, scatter
+
+
+def as_matrix(X: Any, scale: Array, kernels: Kernels) -> Matrix:
+    return (SparseMatrix if sp.issparse(X) else DenseMatrix)(X, scale, kernels)
+
+
+def squared_norms(A: Array) -> Array:
+    """Of the rows."""
+    return np.einsum("ij,ij->i", A, A)
+
+
+def orthonormalise(A: Array) -> Array:
+    """The matrix with orthonormal rows that is nearest A."""
+    U, _, Vt = np.linalg.svd(A, full_matrices=False)
+    return U @ Vt

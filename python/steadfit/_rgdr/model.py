@@ -1,0 +1,82 @@
+"""The fitted model of RobustPCA and RGDR."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Annotated, Any, NoReturn
+
+from steadfit._backend import Kernels
+from steadfit._model import Columns, Convergence
+from steadfit._records import Axes, Record
+from steadfit._rgdr.cells import CellModel
+from steadfit._rgdr.graph.model import Graph, GraphScales
+from steadfit._rgdr.matrix import Block, Located
+from steadfit._rgdr.outliers import OutlierModel
+from steadfit._rgdr.projection import Projection
+from steadfit._rgdr.table import refuse_bad_values
+from steadfit._typing import Array
+
+
+@dataclass(frozen=True, eq=False)
+class SubspaceModel(Record, kind="robust subspace"):
+    """Its methods take checked rows, and count them from `first_row` in their errors."""
+
+    columns: Columns
+    projection: Projection
+    outliers: OutlierModel
+    convergence: Convergence
+    graph_scales: GraphScales | None = None
+    # These have an entry for each training row, and a fit on a cluster leaves them there.
+    sample_weights: Annotated[Array | None, Axes("rows")] = None
+    graph: Graph | None = None
+
+    @classmethod
+    def from_release_1(cls, attributes: dict[str, Any]) -> SubspaceModel:
+        outliers = OutlierModel(
+            attributes["location_"],
+            attributes["explained_variance_"],
+            attributes["explained_variance_ratio_"],
+            attributes["orthogonal_cutoff_"],
+            attributes["score_cutoff_"],
+        )
+        return cls(
+            Columns.from_release_1(attributes),
+            Projection(attributes["mean_"], attributes["components_"]),
+            outliers,
+            Convergence.from_release_1(attributes),
+            GraphScales.from_release_1(attributes),
+            attributes.get("sample_weights_"),
+            Graph.from_release_1(attributes) if "embedding_" in attributes else None,
+        )
+
+    def without_rows(self) -> SubspaceModel:
+        return dataclasses.replace(self, sample_weights=None, graph=None)
+
+    def transform(self, X: Any, kernels: Kernels, first_row: int = 0) -> Array:
+        scores = self.projection.transform(X, kernels)
+        return self._refuse(X, first_row) if scores is None else scores
+
+    def locate(self, X: Any, kernels: Kernels, first_row: int = 0) -> Located:
+        located = self.projection.locate(X, kernels)
+        return self._refuse(X, first_row) if located is None else located
+
+    def distances(self, X: Any, kernels: Kernels, first_row: int = 0) -> Array:
+        return self.outliers.distances(self.locate(X, kernels, first_row))
+
+    def score(self, X: Any, kernels: Kernels, first_row: int = 0) -> Array:
+        return self.outliers.scores(self.distances(X, kernels, first_row))
+
+    def cell_model(self, X: Any, first_row: int = 0) -> CellModel:
+        """The model of cells, once X is known to suit it."""
+        if self.projection.cells is None:
+            raise ValueError(
+                "cell_map and clean need a model of the cells, which this fit did not make. "
+                "Fit again with cellwise=True."
+            )
+        refuse_bad_values(Block(X, first_row), self.columns, allows_holes=True)
+        return self.projection.cells
+
+    def _refuse(self, X: Any, first_row: int) -> NoReturn:
+        refuse_bad_values(Block(X, first_row), self.columns, self.projection.cells is not None)
+        raise ValueError(f"X holds values too large for {X.dtype}. Rescale or drop those rows.")

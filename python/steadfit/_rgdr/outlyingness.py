@@ -1,0 +1,60 @@
+"""Which rows lie outside the bulk, judged before any subspace is known."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from steadfit._rgdr.matrix import squared_norms
+from steadfit._typing import Array
+
+# Just over half, so that up to 45% of the rows may be outliers.
+TRUSTED_SHARE = 0.55
+# ROBPCA's number (Hubert, Rousseeuw and Vanden Branden, 2005).
+_DIRECTIONS = 250
+# A twentieth of these is 10 rows: enough for a steady radius.
+_REFERENCE_ROWS = 200
+# In squared radii. On a Gaussian cloud, next to no row is below this share of the median's.
+_TIGHT_SHARE = 0.3
+
+
+def outlyingness(points: Array, rng: np.random.Generator) -> Array:
+    """Stahel-Donoho: each row's largest distance from the tightest majority of a projection."""
+    n = len(points)
+    h = math.ceil(TRUSTED_SHARE * n)
+    first = rng.integers(n, size=_DIRECTIONS)
+    directions = points[first] - points[(first + rng.integers(1, n, size=_DIRECTIONS)) % n]
+    directions /= np.abs(directions).max(axis=1, keepdims=True) + 1e-300
+    projected = directions @ points.T
+    ordered = np.sort(projected, axis=1)
+    middle = ordered[:, [n // 2]]
+    ordered -= middle
+
+    def window_sums(values: Array) -> Array:
+        # Every window holds the middle. Summing outwards from it keeps outliers out of the rest.
+        below = values[:, : n // 2][:, ::-1].cumsum(axis=1)[:, ::-1]
+        above = values[:, n // 2 :].cumsum(axis=1)
+        sums = above[:, h - 1 - n // 2 :]
+        sums[:, : n // 2] += below[:, : n - h + 1]
+        return sums
+
+    means = window_sums(ordered) / h
+    variances = window_sums(ordered**2) / h - means**2
+    tightest = np.arange(len(directions)), variances.argmin(axis=1)
+    deviation = np.sqrt(np.maximum(variances[tightest], 0))
+    # Where a majority coincides there is no scale; that is common in discrete data.
+    usable = deviation > 1e-9 * np.median(deviation)
+    projected -= middle + means[tightest][:, None]
+    np.abs(projected, out=projected)
+    projected *= np.divide(1, deviation, out=np.zeros_like(deviation), where=usable)[:, None]
+    return projected.max(axis=0) if usable.any() else squared_norms(points)
+
+
+def in_tight_cluster(scores: Array, rng: np.random.Generator) -> Array:
+    """Rows that have a twentieth of the sample far closer than the median row has."""
+    references = scores[rng.permutation(len(scores))[:_REFERENCE_ROWS]]
+    rank = min(max(2, len(references) // 20), len(references) - 1)
+    radius = np.partition(cdist(scores, references, "sqeuclidean"), rank, axis=1)[:, rank]
+    return radius < _TIGHT_SHARE * np.median(radius)

@@ -1,0 +1,139 @@
+"""The training rows, wherever they are: their checks, their size, and samples of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from steadfit._model import Columns
+from steadfit._rgdr.matrix import Block
+from steadfit._runtime.memory import require_memory, row_blocks
+from steadfit._runtime.shards import Result, Shards, draw_rows, stack_rows
+from steadfit._typing import Array
+
+# Larger values could overflow in a sum of squares, and smaller ones vanish there.
+_LARGEST = 1e140
+
+
+class _Survey(NamedTuple):
+    first_row: int
+    n_rows: int
+    has_holes: bool
+    has_values: Array | bool  # for each column, or for all
+
+
+class Table:
+    """Raises ValueError for values that no fit can use, and for NaN unless it `allows_holes`."""
+
+    def __init__(
+        self, blocks: Shards[Block], columns: Columns, allows_holes: bool, seed: int
+    ) -> None:
+        surveys = blocks.gather(_survey, columns, allows_holes)
+        self.blocks, self.columns, self.seed = blocks, columns, seed
+        self._counts = {survey.first_row: survey.n_rows for survey in surveys}
+        self.n_rows = sum(self._counts.values())
+        self.has_holes = any(survey.has_holes for survey in surveys)
+        has_values = np.zeros(columns.count, bool)
+        for survey in surveys:
+            has_values |= survey.has_values
+        if not has_values.all():
+            empty = [_name(columns, at) for at in np.flatnonzero(~has_values)[:10]]
+            raise ValueError(f"X has columns with no values: {empty}. Drop them.")
+
+    def rng(self) -> np.random.Generator:
+        """A new generator, so that no step depends on which steps ran before it."""
+        return np.random.default_rng(self.seed)
+
+    def sample(self, size: int) -> Any:
+        """At most `size` rows in float64, the same ones however the table is split."""
+        return stack_rows(self.on_sample(size, _itself))
+
+    def on_sample(self, size: int, function: Callable[..., Result], *args: Any) -> list[Result]:
+        """function(rows, *args) for each block's part of `sample`, computed where the block is."""
+        drawn = draw_rows(self._counts, size, self.rng())
+        return self.blocks.gather(_on_drawn_rows, drawn, function, args)
+
+
+def as_dense(X: Any) -> Array:
+    """X as the solver for cells needs it: dense and contiguous."""
+    if not sp.issparse(X):
+        return np.ascontiguousarray(X)
+    require_memory(
+        8.0 * X.shape[0] * X.shape[1],
+        f"Judging each cell of a sparse X of shape {X.shape}",
+        "Pass cellwise=False and no NaN, and X stays sparse.",
+    )
+    return X.toarray()
+
+
+def refuse_bad_values(block: Block, columns: Columns, allows_holes: bool) -> None:
+    """Name the first infinity, or NaN unless it `allows_holes`."""
+    X = block.X
+    for rows in [slice(0, X.shape[0])] if sp.issparse(X) else row_blocks(*X.shape):
+        values = X.data if sp.issparse(X) else X[rows]
+        is_bad = np.isinf(values) if allows_holes else ~np.isfinite(values)
+        if not is_bad.any():
+            continue
+        at: Any = np.unravel_index(is_bad.argmax(), is_bad.shape)
+        row, column = (
+            (np.searchsorted(X.indptr, at[0], side="right") - 1, X.indices[at])
+            if sp.issparse(X)
+            else at
+        )
+        found = "NaN" if np.isnan(values[at]) else "infinity"
+        remedy = (
+            "Replace it by NaN, which counts as missing."
+            if allows_holes
+            else "Drop or impute such rows, or use RobustPCA or RGDR(cellwise=True), "
+            "which take NaN as missing."
+        )
+        raise ValueError(
+            f"X contains {found}, first in row {block.first_row + rows.start + row}, "
+            f"column {_name(columns, column)!r}. {remedy}"
+        )
+
+
+def _survey(block: Block, columns: Columns, allows_holes: bool) -> _Survey:
+    X = block.X
+    values = X.data if sp.issparse(X) else X
+    # One quick pass clears most tables: an ordinary sum of squares rules out every fault below.
+    if 1 / _LARGEST < _sum_of_squares(values) < _LARGEST:
+        return _Survey(block.first_row, X.shape[0], False, True)
+    refuse_bad_values(block, columns, allows_holes)
+    lowest, highest = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
+    size = float(max(-lowest.min(), highest.max()))
+    if not (size == 0 or 1 / _LARGEST < size < _LARGEST):
+        raise ValueError(
+            f"X holds values of size {size:.1e}, whose squares do not fit in float64. Rescale it."
+        )
+    if sp.issparse(X):
+        holes = np.bincount(X.indices[np.isnan(values)], minlength=X.shape[1])
+    else:
+        holes = sum(np.isnan(X[rows]).sum(axis=0) for rows in row_blocks(*X.shape))
+    return _Survey(block.first_row, X.shape[0], bool(holes.any()), holes < X.shape[0])
+
+
+def _sum_of_squares(values: Array) -> float:
+    with np.errstate(all="ignore"):
+        if not (values.flags.c_contiguous or values.flags.f_contiguous):
+            return float(np.einsum("ij,ij->", *[np.atleast_2d(values)] * 2))
+        flat = values.ravel("K")
+        return float(flat @ flat)
+
+
+def _name(columns: Columns, position: Any) -> Any:
+    return int(position) if columns.names is None else columns.names[position]
+
+
+def _on_drawn_rows(
+    block: Block, drawn: dict[int, Array], function: Callable[..., Result], args: tuple[Any, ...]
+) -> Result:
+    rows = drawn[block.first_row]
+    return function(block.X if len(rows) == block.X.shape[0] else block.X[rows], *args)
+
+
+def _itself(X: Any) -> Any:
+    return X
