@@ -148,6 +148,7 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
         """Check the parameters against the size of X. `n_components` is the least it may be."""
         return Settings(
             self.n_components,
+            n_components,
             bool(self.standardize),
             bool(self.cellwise),
             float(self.flag_rate),

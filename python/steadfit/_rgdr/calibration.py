@@ -8,12 +8,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from steadfit._backend import Kernels
-from steadfit._rgdr.matrix import Located, as_matrix
+from steadfit._rgdr.matrix import Located
 from steadfit._rgdr.outliers import Evidence, noise_floor
-from steadfit._rgdr.projection import Projection, join
+from steadfit._rgdr.projection import Projection
 from steadfit._rgdr.scatter import distance_cutoff
 from steadfit._rgdr.start import Sample, Start, principal_axes, squared_distances
-from steadfit._rgdr.table import Table
+from steadfit._rgdr.table import Table, as_dense
 from steadfit._typing import Array
 
 # Variances from this many rows are within 1%, and the flag rate within a tenth of itself.
@@ -31,37 +31,42 @@ def gather_evidence(
     table: Table, sample: Sample, projection: Projection, fitted: Start, kernels: Kernels
 ) -> Evidence:
     """`sample` is scaled, and repaired if the fit was."""
-    parts, usable = zip(*table.on_sample(_CUTOFF_ROWS, _locate, projection, kernels), strict=True)
-    (scores, squared), is_usable = join(list(parts)), np.concatenate(usable)
-    d, floor = projection.n_components, noise_floor(fitted.spread, fitted.subspace.mean)
-    if sample.n_drawn == len(squared) == table.n_rows and d < table.columns.count:
+    parts = table.on_sample(_CUTOFF_ROWS, _locate, projection, kernels)
+    scores, squared, repaired_squared, holes = map(np.concatenate, zip(*parts, strict=True))
+    d, p = projection.components.shape
+    floor = noise_floor(fitted.spread, fitted.subspace.mean)
+    if sample.n_drawn == len(squared) and table.n_rows <= _CUTOFF_ROWS and d < p:
         optimism = np.zeros(len(squared))
-        is_regular = _is_regular(squared[sample.rows], floor)
+        is_regular = _is_regular(repaired_squared[sample.rows], floor)
         optimism[sample.rows] = _measure_optimism(sample.points, is_regular, d)
     else:
-        optimism = _expected_optimism(squared, table.n_rows, d)
+        optimism = _expected_optimism(repaired_squared, table.n_rows, d)
     unexplained = None
-    if (
-        projection.cellwise
-    ):  # wrong cells count in a row's distance, but are no part of the variance
-        repaired = as_matrix(sample.X, np.ones(table.columns.count), kernels)
-        distances = repaired.locate(fitted.subspace).squared
-        unexplained = float(distances[_is_regular(distances, floor)].mean())
-    rows = is_usable if d + 2 < is_usable.sum() < len(is_usable) else slice(None)
+    if projection.is_cellwise:  # wrong cells count in a distance, but are no part of the variance
+        unexplained = float(repaired_squared[_is_regular(repaired_squared, floor)].mean())
+    # A row with no more values than components fits any subspace.
+    is_telling = holes < max(p - d, 1)
+    rows = is_telling if d + 2 < is_telling.sum() < len(holes) else slice(None)
     located = Located(scores[rows], squared[rows])
     return Evidence(located, fitted.spread, floor, _has_ties(sample.X), optimism[rows], unexplained)
 
 
-def _locate(X: Any, projection: Projection, kernels: Kernels) -> tuple[Located, Array]:
-    """Also which rows have enough values for their distance to mean something."""
-    located = projection.locate(X, kernels)
-    if located is None:
+def _locate(X: Any, projection: Projection, kernels: Kernels) -> tuple[Array, Array, Array, Array]:
+    """For each row with values: its repaired coordinates, its squared distance as it is and as
+    repaired, and its number of missing cells."""
+    holes = np.zeros(X.shape[0], np.intp)
+    if projection.cells is not None:
+        X = as_dense(X)
+        holes = np.isnan(X).sum(axis=1)
+        X, holes = X[holes < X.shape[1]], holes[holes < X.shape[1]]
+    if not len(holes):
+        return np.empty((0, projection.n_components)), np.empty(0), np.empty(0), holes
+    located = repaired = projection.locate(X, kernels)
+    if projection.is_cellwise:
+        repaired = projection.locate(X, kernels, repaired=True)
+    if located is None or repaired is None:
         raise ValueError("X holds rows too far from the rest for float64. Rescale or drop them.")
-    if projection.cells is None:
-        return located, np.ones(X.shape[0], bool)
-    d, p = projection.components.shape
-    holes = np.isnan(X.toarray() if sp.issparse(X) else X).sum(axis=1)
-    return located, holes < max(p - d, 1)
+    return repaired.scores, located.squared, repaired.squared, holes
 
 
 def _is_regular(squared: Array, floor: float) -> Array:

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from steadfit._backend import Kernels
 from steadfit._backend.types.subspace import RobustLoss
 from steadfit._model import Convergence
+from steadfit._records import replace_field
 from steadfit._rgdr import cells, solver, start
 from steadfit._rgdr.calibration import gather_evidence
 from steadfit._rgdr.descent import Stopping
@@ -18,7 +19,7 @@ from steadfit._rgdr.fraction import fewest_components, next_count, robust_spectr
 from steadfit._rgdr.graph import model as graph_model
 from steadfit._rgdr.graph import stage
 from steadfit._rgdr.graph.patch import GraphSettings, Patch
-from steadfit._rgdr.matrix import Block, Matrix, Subspace, as_matrix
+from steadfit._rgdr.matrix import Block, Matrix, as_matrix
 from steadfit._rgdr.model import SubspaceModel
 from steadfit._rgdr.outliers import fit_outlier_model
 from steadfit._rgdr.projection import Projection
@@ -29,6 +30,7 @@ from steadfit._typing import Array
 
 class Settings(NamedTuple):
     n_components: int | float | str | None
+    least_components: int
     standardize: bool
     cellwise: bool
     flag_rate: float
@@ -51,7 +53,6 @@ class _Draft(NamedTuple):
     """A subspace in any basis, before its outlier model."""
 
     start: start.Start  # with the subspace as it is now
-    cells: cells.CellModel | None
     loss: RobustLoss | None  # None after a fit of the cells
     row_weights: Shards[Array]
     history: list[float]
@@ -61,33 +62,37 @@ class _Draft(NamedTuple):
 
 
 class Fitter:
+    """Draws a sample once, which serves the scale, the start and any search for a dimension."""
+
     def __init__(self, table: Table, settings: Settings) -> None:
         self.table, self.settings, self.kernels = table, settings, settings.kernels
-        self.n_features = table.columns.count
-        self.most_components = min(table.n_rows, self.n_features)
-        self.by_cells = settings.cellwise or table.has_holes
-        self.sample = table.sample(self._sample_size())
-        if self.by_cells:
-            self.sample = as_dense(self.sample)
-        self.scale = cells.column_scales(self.sample) if settings.standardize else None
-        self.divisors = np.ones(self.n_features) if self.scale is None else self.scale
-        self._samples: dict[cells.CellModel | None, start.Sample] = {}
+        p = table.columns.count
+        self.most_components = min(table.n_rows, p)
+        self.learnt: cells.Learnt | None = None  # None for a fit of whole rows
+        if settings.cellwise or table.has_holes:
+            self.drawn = cells.draw_sample(table)
+            self.learnt = cells.learn_cells(
+                self.drawn, settings.flag_rate, settings.cellwise, self.kernels
+            )
+        else:
+            self.drawn = table.sample(start.sample_size(p, settings.least_components))
+        self.scale = cells.column_scales(self.drawn) if settings.standardize else None
+        self.divisors = np.ones(p) if self.scale is None else self.scale
+        self.cell_model = None if self.learnt is None else self.learnt.model
+        complete = self.drawn if self.learnt is None else self.learnt.completed
+        self.sample = start.Sample(self._scaled(complete), drop_copies=settings.robust_start)
 
     def fit(self) -> Fit:
         d = self.settings.n_components
         if isinstance(d, str):
-            d = self._automatic_count()
+            d = cells.choose_components(self.sample.X, self.table.rng())
         if d is not None and d < 1:
             return self._fit_fraction(d)
         return self._finish(self._with_graph(self._subspace(int(d or self.most_components))))
 
-    def _automatic_count(self) -> int:
-        return cells.choose_components(self._scaled(self.sample), self.table.rng(), self.kernels)
-
     def _fit_fraction(self, fraction: float) -> Fit:
         """Search among subspaces alone, and learn the graph on the one that is chosen."""
-        repairs = self._subspace(self._automatic_count()).cells if self.by_cells else None
-        spectrum = robust_spectrum(self._start_sample(repairs).points, fraction, self.table.rng())
+        spectrum = robust_spectrum(self.sample.points, fraction, self.table.rng())
 
         def try_count(d: int) -> tuple[Array, tuple[_Draft, Fit]]:
             draft = self._subspace(d)
@@ -106,54 +111,28 @@ class Fitter:
             more = next_count(fraction, spectrum, ratios)
             draft = self._subspace(min(more, self.most_components))
 
-    def _sample_size(self) -> int:
-        if self.by_cells:
-            return cells.sample_size(self.n_features)
-        d = self.settings.n_components
-        least = self.n_features if d is None else 1 if isinstance(d, str) else int(d)
-        return start.sample_size(self.n_features, least)
-
     def _scaled(self, X: Any) -> Any:
         if self.scale is None:
             return X
         return sp.csr_matrix(X @ sp.diags(1 / self.scale)) if sp.issparse(X) else X / self.scale
 
-    def _start_sample(self, repairs: cells.CellModel | None) -> start.Sample:
-        """The scaled sample, complete. The last one is kept: on wide data it is slow to make."""
-        if repairs not in self._samples:
-            X = self.sample if repairs is None else repairs.repair(self.sample, self.kernels)
-            self._samples = {repairs: start.Sample(self._scaled(X), self.settings.robust_start)}
-        return self._samples[repairs]
-
     def _subspace(self, d: int) -> _Draft:
-        return self._fit_cells(d) if self.by_cells else self._fit_rows(d)
-
-    def _fit_cells(self, d: int) -> _Draft:
-        settings = self.settings
-        fit = cells.fit_cells(
-            self.table.blocks.map(_dense_block),
-            self.sample,
-            self.divisors,
-            d,
-            cellwise=settings.cellwise,
-            flag_rate=settings.flag_rate,
-            max_iter=settings.stopping.max_iter,
-            tol=settings.stopping.tol,
-            rng=self.table.rng(),
-            kernels=self.kernels,
-            progress=settings.stopping.progress,
+        if self.learnt is None:
+            return self._fit_rows(d)
+        blocks, stopping = self.table.blocks.map(_dense_block), self.settings.stopping
+        fit = cells.fit_subspace(
+            blocks, self.learnt, self.divisors, d, stopping, self.table.rng(), self.kernels
         )
-        found = start.Start(fit.subspace, fit.spread, False)
-        return _Draft(found, fit.cells, None, fit.row_weights, fit.history, fit.converged)
+        return _Draft(fit.start, None, fit.row_weights, fit.history, fit.converged)
 
     def _fit_rows(self, d: int) -> _Draft:
-        settings, sample = self.settings, self._start_sample(None)
+        settings, sample = self.settings, self.sample
         rows = np.arange(len(sample.points))
         if settings.robust_start:
             rows = start.trusted_rows(sample.points, d, self.table.rng())
         first = sample.start(rows, d)
         if settings.loss_scale is None:
-            at_start = as_matrix(sample.X, np.ones(self.n_features), self.kernels)
+            at_start = as_matrix(sample.X, np.ones_like(self.divisors), self.kernels)
             loss = solver.choose_loss(at_start.locate(first.subspace).squared, first)
         else:
             loss = RobustLoss(settings.loss_scale**2)
@@ -161,31 +140,31 @@ class Fitter:
         if not settings.robust_start and settings.graph and settings.graph.graph_weight > 0:
             stopping = stopping._replace(max_iter=0)  # the paper's method: all of J from PCA
         subspace, *rest = solver.solve(
-            self._matrices(None), first.subspace, loss, stopping, self.table.rng()
+            self._matrices(), first.subspace, loss, stopping, self.table.rng()
         )
-        return _Draft(first._replace(subspace=subspace), None, loss, *rest)
+        return _Draft(first._replace(subspace=subspace), loss, *rest)
 
-    def _matrices(self, cell_model: cells.CellModel | None) -> Shards[Matrix]:
-        return self.table.blocks.map(_matrix, cell_model, self.divisors, self.kernels)
+    def _matrices(self) -> Shards[Matrix]:
+        return self.table.blocks.map(_matrix, self.cell_model, self.divisors, self.kernels)
 
     def _with_graph(self, draft: _Draft) -> _Draft:
-        settings, graph = self.settings, self.settings.graph
+        settings, graph, by_rows = self.settings, self.settings.graph, self.learnt is None
         if graph is None:
             return draft
         losses, patches = stage.first_graph(
-            self._matrices(draft.cells), self.table.n_rows, draft.start, settings.loss_scale, graph
+            self._matrices(), self.table.n_rows, draft.start, settings.loss_scale, graph
         )
         if graph.graph_weight > 0:
             # Weights on whole rows would undo what weights on cells have gained.
             subspace, patches, history, converged = stage.descend(
-                patches, draft.start.subspace, losses, graph, settings.stopping, not self.by_cells
+                patches, draft.start.subspace, losses, graph, settings.stopping, by_rows
             )
             draft = draft._replace(
                 start=draft.start._replace(subspace=subspace),
                 history=history,
-                converged=draft.converged and converged if self.by_cells else converged,
+                converged=converged and (by_rows or draft.converged),
             )
-            if not self.by_cells:
+            if by_rows:
                 draft = draft._replace(row_weights=patches.map(graph_model.row_weights))
         elif draft.loss is not None:
             losses = losses._replace(rows=draft.loss)
@@ -195,11 +174,8 @@ class Fitter:
 
     def _finish(self, draft: _Draft) -> Fit:
         mean, basis = draft.start.subspace
-        projection = Projection(
-            mean * self.divisors, basis, self.scale, draft.cells, self.settings.cellwise
-        )
-        sample = self._start_sample(draft.cells)
-        evidence = gather_evidence(self.table, sample, projection, draft.start, self.kernels)
+        projection = Projection(mean * self.divisors, basis, self.scale, self.cell_model)
+        evidence = gather_evidence(self.table, self.sample, projection, draft.start, self.kernels)
         outliers, rotation, n_distinct = fit_outlier_model(evidence, self.settings.flag_rate)
         basis = rotation @ basis
         signs = np.sign(basis[np.arange(len(basis)), np.abs(basis).round(9).argmax(axis=1)])
@@ -220,17 +196,12 @@ class Fitter:
 
     def describe_cells(self, model: SubspaceModel) -> SubspaceModel:
         """After a fit of whole rows, add what new rows with NaN, and `cell_map`, need."""
-        if model.projection.cells is not None or sp.issparse(self.sample):
+        if self.learnt is not None or sp.issparse(self.drawn):
             return model
-        projection = model.projection
-        is_regular = ~model.outliers.flags(model.distances(self.sample, self.kernels))
-        subspace = Subspace(projection.mean / self.divisors, projection.components)
-        described = cells.describe_cells(
-            self.sample, is_regular, self.divisors, subspace, self.settings.flag_rate, self.kernels
-        )
-        return dataclasses.replace(
-            model, projection=dataclasses.replace(projection, cells=described)
-        )
+        scores = model.score(self.drawn, self.kernels)
+        is_regular = scores >= min(-1, np.median(scores))
+        described = cells.describe_cells(self.drawn, is_regular, self.settings.flag_rate)
+        return replace_field(model, ["projection", "cells"], described)
 
 
 def _dense_block(block: Block) -> Block:

@@ -41,7 +41,7 @@ def robust_spectrum(points: Array, fraction: float, rng: np.random.Generator) ->
 def fewest_components(
     fraction: float, spectrum: Array, most: int, fit: Callable[[int], tuple[Array, Fitted]]
 ) -> Fitted:
-    """`fit(d)` gives the d components' shares of variance, and what to return if they are chosen."""
+    """`fit(d)` gives the d components' shares of variance, and what to return if d is chosen."""
     d, too_few, best, best_count = min(_count_for(fraction, spectrum), most), 0, None, most + 1
     while best is None or d < best_count:
         ratios, fitted = fit(d)

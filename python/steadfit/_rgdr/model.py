@@ -57,8 +57,10 @@ class SubspaceModel(Record, kind="robust subspace"):
         scores = self.projection.transform(X, kernels)
         return self._refuse(X, first_row) if scores is None else scores
 
-    def locate(self, X: Any, kernels: Kernels, first_row: int = 0) -> Located:
-        located = self.projection.locate(X, kernels)
+    def locate(
+        self, X: Any, kernels: Kernels, first_row: int = 0, repaired: bool = False
+    ) -> Located:
+        located = self.projection.locate(X, kernels, repaired)
         return self._refuse(X, first_row) if located is None else located
 
     def distances(self, X: Any, kernels: Kernels, first_row: int = 0) -> Array:

@@ -29,7 +29,10 @@ class Projection(Record, kind="projection"):
     components: Annotated[Array, Axes("components", "features")]
     scale: Annotated[Array | None, Axes("features")] = None
     cells: CellModel | None = None  # without it, NaN is refused
-    cellwise: bool = False  # whether wrong cells are replaced, as well as missing ones
+
+    @property
+    def is_cellwise(self) -> bool:
+        return self.cells is not None and self.cells.is_cellwise
 
     @property
     def n_components(self) -> int:
@@ -40,42 +43,46 @@ class Projection(Record, kind="projection"):
         return np.ones(len(self.mean)) if self.scale is None else self.scale
 
     def transform(self, X: Any, kernels: Kernels) -> Array | None:
-        """The coordinates, in X's precision."""
-        scores = None if self.cellwise else self._project(X, kernels)
+        """The coordinates of the repaired rows, in X's precision."""
+        scores = None if self.is_cellwise else self._project(X, kernels)
         if scores is not None or self.cells is None or _has_infinity(X):
             return scores
-        parts = [self._project(self.cells.repair(block, kernels), kernels) for block in _blocks(X)]
-        return None if any(part is None for part in parts) else np.concatenate(parts)  # type: ignore[arg-type]
+        scores = np.empty((X.shape[0], self.n_components), X.dtype)
+        for rows in row_blocks(*X.shape):
+            block = self._project(self.cells.repair(as_dense(X[rows]), kernels), kernels)
+            if block is None:
+                return None
+            scores[rows] = block
+        return scores
 
     def inverse_transform(self, scores: Any) -> Any:
         return scores @ (self.components * self.scale_or_ones) + self.mean
 
-    def locate(self, X: Any, kernels: Kernels) -> Located | None:
-        """In float64. Wrong cells count in the distance, but do not move the coordinates."""
-        if not self.cellwise:
-            located = self.locate_complete(X, kernels)
+    def locate(self, X: Any, kernels: Kernels, repaired: bool = False) -> Located | None:
+        """In float64, with missing cells filled. Wrong cells count, unless `repaired`."""
+        if not (repaired and self.is_cellwise):
+            located = self._locate_complete(X, kernels)
             if np.isfinite(located.squared).all():
                 return located
         if self.cells is None or _has_infinity(X):
             return None
-        parts = [self._locate_with_holes(block, self.cells, kernels) for block in _blocks(X)]
+        parts = []
+        for rows in row_blocks(*X.shape):
+            block = as_dense(X[rows])
+            complete = (self.cells.repair if repaired else self.cells.fill)(block, kernels)
+            scores, squared = self._locate_complete(complete, kernels)
+            parts.append(Located(scores, squared if repaired else squared * self._inflation(block)))
         located = join(parts)
         return located if np.isfinite(located.squared).all() else None
 
-    def locate_complete(self, X: Any, kernels: Kernels) -> Located:
-        """Take every cell as it is."""
+    def _locate_complete(self, X: Any, kernels: Kernels) -> Located:
         subspace = Subspace(self.mean / self.scale_or_ones, self.components)
         return as_matrix(X, self.scale_or_ones, kernels).locate(subspace)
 
-    def _locate_with_holes(self, X: Array, cells: CellModel, kernels: Kernels) -> Located:
-        filled, repaired = cells.fill_and_repair(X, kernels)
-        scores, squared = self.locate_complete(filled, kernels)
-        if self.cellwise:
-            scores = self.locate_complete(repaired, kernels).scores
-        # A filled cell adds next to nothing, so scale up what the other cells add.
+    def _inflation(self, X: Array) -> Array:
+        """A filled cell adds next to nothing to a squared distance, so the others count more."""
         d, p = self.components.shape
-        free = np.maximum(p - d - np.isnan(X).sum(axis=1), 1)
-        return Located(scores, squared * (max(p - d, 1) / free))
+        return max(p - d, 1) / np.maximum(p - d - np.isnan(X).sum(axis=1), 1)
 
     def _project(self, X: Any, kernels: Kernels) -> Array | None:
         weights = self.components if self.scale is None else self.components / self.scale
@@ -86,10 +93,6 @@ class Projection(Record, kind="projection"):
 
 def join(parts: list[Located]) -> Located:
     return Located(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _blocks(X: Any) -> Any:
-    return (as_dense(X[rows]) for rows in row_blocks(*X.shape))
 
 
 def _has_infinity(X: Any) -> bool:

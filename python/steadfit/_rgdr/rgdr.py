@@ -165,7 +165,7 @@ class RGDR(SubspaceEstimator):
         Each row is drawn towards its nearest training rows. Unlike `transform`, this is not linear.
         """
         model, kernels = self._model, self._kernels()
-        located = model.locate(self._check_new_rows(X, model), kernels)
+        located = model.locate(self._check_new_rows(X, model), kernels, repaired=True)
         return _graph_of(model, "embed").embed(located, model.graph_scales, kernels)
 
     def affinity_matrix(self) -> Any:
