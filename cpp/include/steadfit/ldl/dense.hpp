@@ -19,6 +19,13 @@ constexpr int gradient_features(int labels) {
 constexpr int kLogitFetches = int(ceil_div(kLogitPanels, 2));
 constexpr int gradient_fetches(int features) { return int(ceil_div(features, 2)); }
 
+// From this many columns on, a block does not fit in the L2 cache beside the next one. Fetching
+// that would only push this one out, so the gradient fetches within the block instead.
+constexpr Index kWideColumns = 400;
+// The gradient of a wide block takes this many features at a time, for all labels, and fetches as
+// far ahead. It is a multiple of every tile's features.
+constexpr Index kWideStep = 12;
+
 // logits[label] = weights[label] . x, for `Labels` labels.
 template <int Labels, class T>
 STEADFIT_INLINE void logit_tile(Panel<const T, kLogitPanels> x, const T* weights, Index features,
@@ -37,7 +44,7 @@ STEADFIT_INLINE void logit_tile(Panel<const T, kLogitPanels> x, const T* weights
 }
 
 // gradient[label][feature] += sum over the block's rows of residual[label] * x[feature].
-template <int Labels, int Features, class T>
+template <int Labels, int Features, bool Wide, class T>
 STEADFIT_INLINE void gradient_tile(Panels<const T> x, Index feature, Panels<const T> residual,
                                    Index label, double* gradient, Lookahead& ahead) {
   Vec<T> total[Labels][Features];
@@ -47,8 +54,12 @@ STEADFIT_INLINE void gradient_tile(Panels<const T> x, Index feature, Panels<cons
   constexpr int kRows = Panel<T>::kRows;
   const T *xs = &x[0].at(0, feature), *rs = &residual[0].at(0, label);
   for (Index panel = 0; panel < x.count; ++panel) {
-    ahead.advance<gradient_fetches(Features)>();
     const T *x_line = xs + panel * x.cols * kRows, *r_line = rs + panel * residual.cols * kRows;
+    if constexpr (Wide) {
+      STEADFIT_UNROLL for (int f = 0; f < Features; ++f) prefetch(x_line + (kWideStep + f) * kRows);
+    } else {
+      ahead.advance<gradient_fetches(Features)>();
+    }
     STEADFIT_UNROLL for (int lane = 0; lane < kRows; lane += Vec<T>::kLanes) {
       Vec<T> column[Features];
       STEADFIT_UNROLL for (int f = 0; f < Features; ++f) {
@@ -77,30 +88,34 @@ void block_logits(Panels<const T> x, const T* weights, Panels<T> logits, const T
   const Index steps =
       ceil_div(free, kLogitLabels) * x.count / kLogitPanels * x.cols * kLogitFetches;
   Lookahead ahead(next, stop, steps);
-  for_each_tile<kLogitLabels>(free, [&](auto size, Index label) STEADFIT_INLINED {
-    for (Index panel = 0; panel < x.count; panel += kLogitPanels) {
+  for (Index panel = 0; panel < x.count; panel += kLogitPanels) {
+    for_each_tile<kLogitLabels>(free, [&](auto size, Index label) STEADFIT_INLINED {
       logit_tile<size>(x.template group<kLogitPanels>(panel), weights + label * x.cols, x.cols,
                        logits.template group<kLogitPanels>(panel, label), ahead);
-    }
-  });
+    });
+  }
   for (Index panel = 0; panel < x.count; ++panel) logits[panel].set(free, T(0));
 }
 
-template <class T>
+template <bool Wide, class T>
 void block_gradient(Panels<const T> x, Panels<const T> residual, double* gradient, const T* next,
                     const T* stop) {
   const Index free = residual.cols - 1, tiles = ceil_div(free, kGradientLabels);
   const int features = gradient_features(int(free / tiles));
   const Index steps = tiles * x.count * (x.cols / features) * gradient_fetches(features);
   Lookahead ahead(next, stop, steps);
-  for_each_tile<kGradientLabels>(free, [&](auto size, Index label) STEADFIT_INLINED {
-    constexpr int kLabels = size, kFeatures = gradient_features(kLabels);
-    Index f = 0;
-    for (; f + kFeatures <= x.cols; f += kFeatures) {
-      gradient_tile<kLabels, kFeatures>(x, f, residual, label, gradient, ahead);
-    }
-    for (; f < x.cols; ++f) gradient_tile<kLabels, 1>(x, f, residual, label, gradient, ahead);
-  });
+  const Index step = Wide ? kWideStep : x.cols;
+  for (Index first = 0; first < x.cols; first += step) {
+    const Index last = std::min(x.cols, first + step);
+    for_each_tile<kGradientLabels>(free, [&](auto size, Index label) STEADFIT_INLINED {
+      constexpr int kLabels = size, kFeatures = gradient_features(kLabels);
+      Index f = first;
+      for (; f + kFeatures <= last; f += kFeatures) {
+        gradient_tile<kLabels, kFeatures, Wide>(x, f, residual, label, gradient, ahead);
+      }
+      for (; f < last; ++f) gradient_tile<kLabels, 1, Wide>(x, f, residual, label, gradient, ahead);
+    });
+  }
 }
 
 template <class T>
@@ -111,13 +126,14 @@ class DenseProducts {
   Index size() const { return free_ * x_.cols; }
   Index scratch_size() const { return 0; }
   double panel_work() const { return 2.0 * 8 * size(); }
-  // The first block of a chunk is not prefetched.
-  Index least_chunk() const { return 4 * block_panels(); }
+  // The first block of a chunk is not prefetched, and each chunk has sums of its own.
+  Index least_chunk() const { return (is_wide() ? 2 : 4) * block_panels(); }
 
   // A block stays in the L2 cache between the two products, beside the next one: a quarter of a
   // 512 KiB cache, rounded up so that 128 features and an intercept fit 16 panels. Fewer panels do
   // not repay the gradient's horizontal sums, and more gain nothing.
   Index block_panels() const {
+    if (is_wide()) return 32;
     const Index fitting = (136 << 10) / (kLineBytes * std::max(x_.cols, free_ + 1));
     return std::clamp<Index>(fitting / kPanelMultiple * kPanelMultiple, 16, 32);
   }
@@ -139,8 +155,9 @@ class DenseProducts {
 
   void backward(Index first, Index end, Panels<const T> residual, T*, double* sums) const {
     const Panels<const T> next = block_after(first + residual.count, end);
-    block_gradient(x_.slice(first, first + residual.count), residual, sums,
-                   next[next.count / 2].data, next[next.count].data);
+    const auto product = is_wide() ? block_gradient<true, T> : block_gradient<false, T>;
+    product(x_.slice(first, first + residual.count), residual, sums, next[next.count / 2].data,
+            next[next.count].data);
   }
 
   void write_gradient(const double* sums, Matrix<double> gradient, Execution) const {
@@ -148,8 +165,11 @@ class DenseProducts {
   }
 
  private:
+  bool is_wide() const { return x_.cols >= kWideColumns; }
+
+  // The panels to fetch while the block before `last` is computed.
   Panels<const T> block_after(Index last, Index end) const {
-    return x_.slice(last, std::min(end, last + block_panels()));
+    return x_.slice(last, is_wide() ? last : std::min(end, last + block_panels()));
   }
 
   Panels<const T> x_;
