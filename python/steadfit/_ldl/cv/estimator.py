@@ -34,8 +34,6 @@ from steadfit._validation.parameters import check_number, check_option
 
 # Averaging fewer of the candidates keeps more of the scores' noise; more bring in poor models.
 _SHARE_AVERAGED = 1 / 8
-# Ranking the candidates needs less precision than the final fits do.
-_SEARCH_TOL_FACTOR = 10
 
 
 class LDL4CCV(DistributionClassifier):
@@ -81,7 +79,7 @@ class LDL4CCV(DistributionClassifier):
     fit_intercept, standardize
         As in `LDL4C`.
     max_iter, tol, n_threads, backend
-        As in `LDL4C`. The search itself runs at 10 times `tol`.
+        As in `LDL4C`. The search, and the refits of all but the best, run at 10 times `tol`.
     random_state : int, RandomState or None, default=None
         Seeds the folds and the landmarks. None behaves as 0.
     verbose : int, default=0
@@ -220,10 +218,9 @@ class LDL4CCV(DistributionClassifier):
         )
         drops = is_auto(self.alphas) if self.drop_early == "auto" else self.drop_early
         stopping = Stopping(self.max_iter, self.tol)
-        rough = stopping._replace(tol=_SEARCH_TOL_FACTOR * self.tol)
 
         with self._progress("fit", total * len(folds) + count) as progress:
-            race = Race(candidates, rows, summary, rough, judge, self.n_jobs, kernels)
+            race = Race(candidates, rows, summary, stopping, judge, self.n_jobs, kernels)
             standings = race.run(folds, count if drops else None, progress)
             shared = self._shared_parameters()
             parameters = [_join(candidates.parameters(i), shared) for i in range(total)]

@@ -12,7 +12,7 @@ from steadfit._ldl.cv.grid import Candidates
 from steadfit._ldl.estimator import make_model
 from steadfit._ldl.features import LandmarkRows, NystroemMap, working_dtype
 from steadfit._ldl.model import SingleModel
-from steadfit._ldl.path import fit_path
+from steadfit._ldl.path import fit_path, fit_path_roughly
 from steadfit._ldl.predictors import KernelExpansion
 from steadfit._ldl.problem import Problem
 from steadfit._ldl.training import TrainingSet
@@ -39,10 +39,12 @@ def refit(
 ) -> list[SingleModel]:
     """A model for each candidate in `starts`, from its theta there.
 
-    Kernel maps are made again on the landmarks `drawn`, if there are any.
+    The first is solved in full. The others are solved roughly, as they were when they were scored:
+    that takes a third of the time, and averaging removes the difference. Kernel maps are made again
+    on the landmarks `drawn`, if there are any.
     """
     columns, classes, shards, summary = training
-    by_map = candidates.by_map(sorted(starts))
+    best, by_map = next(iter(starts)), candidates.by_map(sorted(starts))
     most = 2 if summary.n_rows < _ROWS_FOR_ONE_AT_A_TIME else 1
     threads = min(kernels.thread_count(), len(by_map), most)
     task_kernels = kernels if threads == 1 else kernels.serial()
@@ -77,15 +79,14 @@ def refit(
             thetas = features.theta(earlier, task_kernels)
         dtype = working_dtype(summary, features, np.float32)
         problem = Problem.of(shards, summary, features, dtype, task_kernels)
-        objectives = [candidates.all[member].objective for member in members]
-        solutions = fit_path(problem, objectives, stopping, np.split(thetas, len(members)))
-        models = [
-            make_model(columns, classes, problem, *pair)
-            for pair in zip(objectives, solutions, strict=True)
-        ]
-        return dict(
-            zip(members, map(_shrink, models) if dtype == np.float32 else models, strict=True)
-        )
+        models = {}
+        for member, start in zip(members, np.split(thetas, len(members)), strict=True):
+            objective = candidates.all[member].objective
+            fit = fit_path if member == best else fit_path_roughly
+            (solution,) = fit(problem, [objective], stopping, [start])
+            model = make_model(columns, classes, problem, objective, solution)
+            models[member] = _shrink(model) if dtype == np.float32 else model
+        return models
 
     fitted: dict[int, SingleModel] = {}
     for models in map_in_threads(fit_map, tasks(), threads):

@@ -13,7 +13,7 @@ from steadfit._ldl.calibration import centred_by_label, temperature_on_logits
 from steadfit._ldl.cv.folds import Fold
 from steadfit._ldl.features import FeatureMap
 from steadfit._ldl.objective import Objective
-from steadfit._ldl.path import SMOOTHING, fit_path
+from steadfit._ldl.path import fit_path_roughly
 from steadfit._ldl.problem import Packed, Problem
 from steadfit._ldl.rows import Rows
 from steadfit._ldl.summary import Summary
@@ -90,11 +90,9 @@ def run_task(task: Task) -> dict[int, Trial]:
         noise = _STANDARD_ERROR / np.sqrt(len(held_out.D))
         for _, group in itertools.groupby(task.objectives.items(), lambda item: item[1].margin):
             numbers, path = zip(*group, strict=True)
-            # Ranking needs only the smoothest stage, or the next too for the hinge's sharp kink.
-            stages = SMOOTHING[: 2 if path[0].margin.hinge else 1]
             merits = []
             for number, solution in zip(
-                numbers, fit_path(problem, path, task.stopping, stages=stages), strict=True
+                numbers, fit_path_roughly(problem, path, task.stopping), strict=True
             ):
                 logits = task.kernels.logits(rows, solution.theta)
                 trials[number] = _score(task, problem, solution.theta, logits, held_out)
