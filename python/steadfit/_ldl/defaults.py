@@ -22,6 +22,9 @@ _LEAST_MARGIN_PULL = 10
 # 2.2 ln(1 + x) meets x at 3.1, so the logits' scale turns logarithmic only from about ten labels
 # at the widest margin.
 _LOGARITHMIC_SCALE = 2.2
+# Most of a vocabulary's variance lies in rare words, which get no weight. Counting this share of it
+# was best by cross-validation on the votes of three crowds of texts.
+_WORDS_THAT_COUNT = 1 / 3
 # With no margin term, the penalty is ridge regression's for noise of this size beside the signal.
 _NOISE_TO_SIGNAL = 0.5
 
@@ -56,9 +59,9 @@ def resolve_objective(
     objective = Objective(LOSSES[options.loss], margin, bool(options.entropy_weighting), 0.0)
     if options.alpha != "auto":
         return objective._replace(alpha=float(options.alpha))
-    total_variance = float(features.variance.sum()) or 1.0
-    per_variance = _penalty_per_variance(objective, summary)
-    return objective._replace(alpha=summary.weight_of_a_row * total_variance * per_variance)
+    return objective._replace(
+        alpha=summary.weight_of_a_row * _penalty(objective, summary, features)
+    )
 
 
 def _resolve_margin(options: ObjectiveOptions, summary: Summary) -> Margin:
@@ -76,13 +79,13 @@ def _resolve_margin(options: ObjectiveOptions, summary: Summary) -> Margin:
     )
 
 
-def _penalty_per_variance(objective: Objective, summary: Summary) -> float:
-    margin = objective.margin
+def _penalty(objective: Objective, summary: Summary, features: FeatureMap) -> float:
+    margin, m = objective.margin, summary.n_labels
+    variance = float(features.variance.sum()) or 1.0
     if margin.weight == 0:
-        return _NOISE_TO_SIGNAL * objective.curvature(summary.n_labels, summary.mean_entropy)
+        return _NOISE_TO_SIGNAL * variance * objective.curvature(m, summary.mean_entropy)
+    variance -= (1 - _WORDS_THAT_COUNT) * features.vocabulary_variance
     # A prior under which the logits vary by about what it takes to open the margin. That is
     # m * width near the uniform distribution, and grows only logarithmically beyond.
-    logit_scale = min(
-        summary.n_labels * margin.width, _LOGARITHMIC_SCALE * margin.logit_gap(summary.n_labels)
-    )
-    return margin.weight / logit_scale**2
+    logit_scale = min(m * margin.width, _LOGARITHMIC_SCALE * margin.logit_gap(m))
+    return margin.weight * variance / logit_scale**2

@@ -46,6 +46,7 @@ class FeatureMap(ABC):
     variance: Array  # of each mapped feature, or its mean square if there is no intercept
     covariance: Array | None = None  # a guess at it, if its diagonal is not enough for the solver
     stays_sparse = False
+    vocabulary_variance = 0.0  # the part of `variance.sum()` that belongs to words
     largest_offset = 0.0  # of a mapped feature from 0, in its own deviations
 
     @abstractmethod

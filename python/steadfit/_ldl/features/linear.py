@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from steadfit._backend import Kernels
 from steadfit._ldl.features.base import FeatureMap, FeatureOptions
-from steadfit._ldl.features.scaling import feature_factors
+from steadfit._ldl.features.scaling import feature_factors, vocabulary
 from steadfit._ldl.predictors import Linear, Predictor
 from steadfit._ldl.rows import Rows
 from steadfit._ldl.sampling import sample_rows
@@ -47,6 +47,8 @@ class LinearMap(FeatureMap):
         self._kept: Array | slice = used if drops else slice(None)
         self.shift, self.factor = shift[self._kept], factor[self._kept]
         self.variance = spread[self._kept] * self.factor**2
+        words = vocabulary(summary, options.standardize)[self._kept]
+        self.vocabulary_variance = float(self.variance[words].sum())
         if len(self.factor) <= _MOST_CORRELATED_FEATURES:
             self.covariance = self._sample_covariance(shards)
 

@@ -15,6 +15,11 @@ _LEAST_VOCABULARY = 32
 # TF-IDF values and word counts lie within about this factor of their typical size. A column
 # beyond it is in other units, and is brought to this limit.
 _SAME_UNITS = 4
+# Beside a vocabulary, a column that is only sometimes zero may be a common word, which unit
+# variance would put above all the others. It gets the deviation that common words have in TF-IDF,
+# for a typical non-zero value of 1. That does not depend on its units, in case it is no word.
+_NEVER_ZERO = 0.99 - 1e-9
+_COMMON_WORD_DEVIATION = 0.4
 
 
 def feature_factors(summary: Summary, spread: Array, standardize: bool | str) -> Array:
@@ -23,10 +28,17 @@ def feature_factors(summary: Summary, spread: Array, standardize: bool | str) ->
     if not standardize:
         return varies * 1.0
     factors = varies / np.sqrt(np.where(varies, spread, 1))
-    words = varies & (summary.density < _MOSTLY_ZERO)
-    if standardize == "auto" and np.count_nonzero(words) >= _LEAST_VOCABULARY:
+    words = vocabulary(summary, standardize)
+    if words.any():
+        factors[summary.density < _NEVER_ZERO] *= _COMMON_WORD_DEVIATION
         factors[words] = _vocabulary_factors(summary, words)
     return factors
+
+
+def vocabulary(summary: Summary, standardize: bool | str) -> Array:
+    """Which columns keep their sizes relative to each other."""
+    words = (summary.variance > 0) & (summary.density < _MOSTLY_ZERO)
+    return words & (standardize == "auto" and np.count_nonzero(words) >= _LEAST_VOCABULARY)
 
 
 def _vocabulary_factors(summary: Summary, words: Array) -> Array:
