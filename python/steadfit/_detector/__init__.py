@@ -1,3 +1,5 @@
 """The outlier detector."""
 
-__all__: list[str] = []
+from steadfit._detector.estimator import RGDRDetector
+
+__all__ = ["RGDRDetector"]

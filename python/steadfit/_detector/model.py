@@ -1,0 +1,90 @@
+"""The fitted model of RGDRDetector. Here a higher score is more outlying."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from steadfit._backend import Kernels
+from steadfit._detector.cutoff import Cutoff
+from steadfit._detector.distances import Distances
+from steadfit._model import Columns
+from steadfit._records import Axes, Record
+from steadfit._rgdr.cells.model import CellModel, standardise
+from steadfit._runtime.blas import single_threaded_blas
+from steadfit._runtime.memory import row_blocks
+from steadfit._runtime.progress import SILENT, Progress
+from steadfit._runtime.threads import map_in_threads
+from steadfit._typing import Array
+
+# A sum over fewer cells is smaller but also less steady. Scaling it up by this power of the share
+# that is left, and not by the first, keeps the rate of alarms about level as cells go missing.
+_HOLE_POWER = 0.7
+_BLOCK_CELLS = 1 << 17  # a block's few arrays stay in the cache
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer(Record, kind="detector scorer"):
+    """Its methods take dense rows with NaN for missing, and no infinity."""
+
+    centre: Annotated[Array, Axes("features")]
+    scale: Annotated[Array, Axes("features")]
+    cells: CellModel  # fills the holes
+    distances: Distances  # of (X - centre) / scale
+    weights: Annotated[Array, Axes("distances")]
+
+    def __post_init__(self) -> None:
+        if np.shape(self.weights) != (3,) or not np.all(np.asarray(self.scale) > 0):
+            raise ValueError("the detector's weights or scale are not valid")
+
+    def scores(self, X: Array, kernels: Kernels, progress: Progress = SILENT) -> Array:
+        return _by_blocks(self._scores, X, np.empty(len(X)), kernels, progress)
+
+    def parts(self, X: Array, kernels: Kernels) -> Array:
+        """Each feature's part in each row's score. A missing cell has none."""
+        return _by_blocks(self._parts, X, np.empty(X.shape), kernels, SILENT)
+
+    def _scores(self, X: Array, kernels: Kernels) -> Array:
+        has_holes = np.isnan(X).any(axis=1)
+        scores = np.empty(len(X))
+        if not has_holes.all():
+            Y = standardise(X[~has_holes], self.centre, self.scale)
+            scores[~has_holes] = self.distances.totals(Y, kernels) @ self.weights
+        if has_holes.any():
+            scores[has_holes] = self._parts(X[has_holes], kernels).sum(axis=1)
+        return scores
+
+    def _parts(self, X: Array, kernels: Kernels) -> Array:
+        filled = self.cells.fill(X.astype(np.float64, copy=False), kernels)
+        Y = standardise(filled, self.centre, self.scale)
+        observed = ~np.isnan(X)
+        shares = np.maximum(observed.sum(axis=1, keepdims=True), 1) / X.shape[1]
+        return self.distances.parts(Y, self.weights, kernels) * (observed / shares**_HOLE_POWER)
+
+
+def _by_blocks(
+    compute: Callable[[Array, Kernels], Array],
+    X: Array,
+    out: Array,
+    kernels: Kernels,
+    progress: Progress,
+) -> Array:
+    # At least a few hundred rows, or preparing the neighbour search would cost more than using it.
+    blocks = row_blocks(*X.shape, entries=max(_BLOCK_CELLS, 256 * X.shape[1]))
+    serial, threads = kernels.serial(), min(kernels.thread_count(), len(blocks))
+    with single_threaded_blas:
+        results = map_in_threads(lambda rows: compute(X[rows], serial), blocks, threads)
+        for rows, result in zip(blocks, results, strict=True):
+            out[rows] = result
+            progress.advance(len(result))
+    return out
+
+
+@dataclass(frozen=True, eq=False)
+class DetectorModel(Record, kind="detector"):
+    columns: Columns
+    scorer: Scorer
+    cutoff: Cutoff
