@@ -1,4 +1,4 @@
-"""Displays of a fitted RGDR."""
+"""RGDR's embedding and graph."""
 
 from __future__ import annotations
 
@@ -6,69 +6,11 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.pipeline import Pipeline
 
-from steadfit._rgdr.outlier_map import OutlierMap
 from steadfit.plot._base import Display, final_step
+from steadfit.plot._tables.names import label
 
 _MOST_EDGES = 50_000
-
-
-class OutlierMapDisplay(Display):
-    """Each row's distance from the subspace against its distance within it, with the cutoffs.
-
-    Rows above the horizontal line do not fit the subspace. Rows to the right are extreme in it.
-
-    Parameters
-    ----------
-    outlier_map : OutlierMap
-        What `RGDR.outlier_map` returned.
-    row_names : sequence or None
-        Names for the annotated rows; by default their positions.
-    """
-
-    def __init__(self, outlier_map: OutlierMap, *, row_names: Any = None) -> None:
-        self.outlier_map = outlier_map
-        self.row_names = row_names
-
-    @classmethod
-    def from_estimator(
-        cls, estimator: Any, X: Any, *, n_annotated: int = 5, ax: Any = None
-    ) -> OutlierMapDisplay:
-        """Plot the rows of X under a fitted `RGDR`. A DataFrame's index names the worst ones."""
-        step = final_step(estimator, "outlier_map", "an RGDR")
-        names = X.index if hasattr(X, "iloc") and isinstance(X.shape[0], int) else None
-        if isinstance(estimator, Pipeline) and len(estimator) > 1:
-            X = estimator[:-1].transform(X)
-        return cls(step.outlier_map(X), row_names=names).plot(ax, n_annotated=n_annotated)
-
-    def plot(self, ax: Any = None, *, n_annotated: int = 5) -> OutlierMapDisplay:
-        """Draw the rows, as `regular_` and `flagged_`, and name the `n_annotated` worst."""
-        ax = self._axes(ax)
-        y, x, y_cutoff, x_cutoff, flags = map(np.asarray, self.outlier_map)
-        self.regular_ = ax.scatter(
-            x[~flags], y[~flags], s=12, color="tab:gray", label=f"regular ({np.sum(~flags)})"
-        )
-        self.flagged_ = ax.scatter(
-            x[flags], y[flags], s=18, color="tab:red", marker="x", label=f"flagged ({flags.sum()})"
-        )
-        for draw, cutoff in ((ax.axhline, y_cutoff), (ax.axvline, x_cutoff)):
-            draw(float(cutoff), color="black", linestyle="--", linewidth=1)
-        for row in np.argsort(-np.maximum(x / x_cutoff, y / y_cutoff))[
-            : min(n_annotated, flags.sum())
-        ]:
-            name = row if self.row_names is None else self.row_names[row]
-            ax.annotate(
-                str(name), (x[row], y[row]), (3, 3), textcoords="offset points", fontsize="small"
-            )
-        ax.set(
-            xlabel="Distance within the subspace",
-            ylabel="Distance from the subspace",
-            xlim=(0, None),
-            ylim=(0, None),
-        )
-        ax.legend()
-        return self
 
 
 class EmbeddingDisplay(Display):
@@ -133,8 +75,10 @@ class EmbeddingDisplay(Display):
                 *points.T, c=codes, cmap=palette, vmin=-0.5, vmax=count - 0.5, s=10, zorder=2
             )
             if len(labels) <= 10:
-                ax.legend(
-                    self.scatter_.legend_elements(num=None)[0], map(str, labels), fontsize="small"
-                )
+                handles = self.scatter_.legend_elements(num=None)[0]
+                legend = ax.legend(handles, [""] * len(labels), fontsize="small")
+                # Set afterwards, because a legend may drop a name that starts with an underscore.
+                for text, name in zip(legend.get_texts(), labels, strict=True):
+                    text.set_text(label(name))
         ax.set(xlabel=f"Component {components[0]}", ylabel=f"Component {components[1]}")
         return self

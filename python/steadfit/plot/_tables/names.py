@@ -1,0 +1,55 @@
+"""What the pictures of tables share: the names of rows and columns, and fitting them in."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from steadfit import _frames
+from steadfit._typing import Array
+from steadfit.plot._base import as_typed
+
+_LONGEST_NAME = 32
+
+
+def last_steps_input(estimator: Any, X: Any) -> Any:
+    """X as the last step of a Pipeline gets it."""
+    has_earlier_steps = isinstance(estimator, Pipeline) and len(estimator) > 1
+    return estimator[:-1].transform(X) if has_earlier_steps else X
+
+
+def checked_names(names: Any, count: int, argument: str) -> Any:
+    """Names that can be looked up by position; the positions themselves for None."""
+    if names is None:
+        return range(count)
+    if len(names) != count:
+        raise ValueError(f"{argument} has {len(names):,} names, and needs {count:,}.")
+    return nw.from_native(names, series_only=True).to_list() if _frames.is_series(names) else names
+
+
+def label(name: Any) -> str:
+    text = " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+    if len(text) > _LONGEST_NAME:  # names often differ only at their ends
+        text = f"{text[: _LONGEST_NAME - 11]}…{text[-10:]}"
+    return as_typed(text)
+
+
+def name_ticks(axis: Any, names: Any, most: int) -> None:
+    """Label an axis of positions with every name, or with `most` or fewer, evenly spaced."""
+    positions = range(0, len(names), -(-len(names) // most))
+    axis.set_ticks(positions, [label(names[position]) for position in positions])
+
+
+def pooled(values: Array, axis: int, most: int) -> Array:
+    """At most `most` entries along the axis, each the largest in size of those it stands for.
+
+    A picture with more entries than pixels would otherwise drop the very ones that matter.
+    """
+    if values.shape[axis] <= most:
+        return values
+    starts = np.linspace(0, values.shape[axis], most, endpoint=False).astype(np.intp)
+    high, low = np.fmax.reduceat(values, starts, axis), np.fmin.reduceat(values, starts, axis)
+    return np.where(high >= -low, high, low)
