@@ -8,8 +8,12 @@ import pandas as pd
 from scipy.io import loadmat
 
 MOST_ROWS = 3000  # of a table with planted cells
-MOST_DETECTOR_ROWS = 5000
 FAULT_ROW = 160  # where each Tennessee Eastman fault begins
+OUTLIER_SETS = [
+    "annthyroid", "breastw", "Cardiotocography", "fault", "Hepatitis", "landsat", "mammography",
+    "PageBlocks", "SpamBase", "Stamps", "thyroid", "Waveform", "WDBC", "Wilt", "wine", "WPBC",
+    "yeast",
+]  # fmt: skip
 
 
 class Damage(NamedTuple):
@@ -69,7 +73,6 @@ REAL_TABLES = {
     "mortality": lambda data: np.log(pd.read_csv(data / "tables" / "mortality.csv", index_col=0)),
     "satimage-2": lambda data: loadmat(data / "robust" / "satimage-2.mat")["X"],
     "WDBC": lambda data: np.load(data / "outliers" / "WDBC.npz")["X"],
-    "glass": lambda data: pd.read_csv(data / "robust" / "glass.csv").iloc[:, 13:],  # 13 are flat
 }
 
 
@@ -91,15 +94,11 @@ def plant(table: np.ndarray, seed: int) -> Planted:
     return Planted(X, truth, is_wrong)
 
 
-def outlier_sets(data: Path) -> list[str]:
-    return sorted((path.stem for path in (data / "outliers").glob("*.npz")), key=str.lower)
-
-
-def outlier_set(data: Path, name: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def outlier_set(data: Path, name: str, seed: int, most_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """Unscaled rows, and which of them are outliers."""
     with np.load(data / "outliers" / f"{name}.npz") as arrays:
         X, y = arrays["X"], arrays["y"]
-    rows = np.random.default_rng(seed).permutation(len(X))[:MOST_DETECTOR_ROWS]
+    rows = np.random.default_rng(seed).permutation(len(X))[:most_rows]
     return X[rows].astype(float), y[rows] == 1
 
 
@@ -108,5 +107,5 @@ def tennessee_eastman(data: Path) -> dict[str, np.ndarray]:
     runs: dict[str, np.ndarray] = {}
     for part in "ab":
         with np.load(data / "tables" / f"tep_{part}.npz") as arrays:
-            runs.update(arrays)
+            runs |= {name: rows.astype(float) for name, rows in arrays.items()}
     return runs
