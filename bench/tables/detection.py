@@ -143,7 +143,9 @@ MONITORING = Study(
         "RGDRDetector": lambda X, held_out, seed: _monitor(_detector(seed), X),
         "PCA": pca_monitor,
         "Mahalanobis": mahalanobis_monitor,
-        "IsolationForest": lambda X, held_out, seed: _monitor(IsolationForest(random_state=seed), X),
+        "IsolationForest": lambda X, held_out, seed: _monitor(
+            IsolationForest(random_state=seed), X
+        ),
     },
     measure_process,
     {

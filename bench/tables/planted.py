@@ -42,7 +42,9 @@ def iterative_imputer(planted: Planted, seed: int) -> Answer:
 
 def informed_imputer(planted: Planted, seed: int) -> Answer:
     """With help that no user has: the planted cells are removed first."""
-    return iterative_imputer(planted._replace(X=np.where(planted.is_wrong, np.nan, planted.X)), seed)
+    return iterative_imputer(
+        planted._replace(X=np.where(planted.is_wrong, np.nan, planted.X)), seed
+    )
 
 
 def measure(method: Any, problem: str, run: Run) -> Figures:

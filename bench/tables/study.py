@@ -61,7 +61,9 @@ class Study:
                 method: [_mean(found.get(name, []), figure, n_seeds) for name in self.problems]
                 for method, found in results.items()
             }
-            columns = {name: column for name, column in columns.items() if np.isfinite(column).any()}
+            columns = {
+                name: column for name, column in columns.items() if np.isfinite(column).any()
+            }
             if not columns:
                 continue
             rows = list(zip(self.problems, *columns.values(), strict=True))

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import subspace_angles
 from sklearn.decomposition import PCA
 
+from ..papers.reducers import largest_angle
 from .problems import DAMAGES, near_subspace
 from .study import Figures, Run, Study
 
@@ -40,16 +40,12 @@ def ddc_then_robpca(X: np.ndarray, seed: int) -> np.ndarray:
     return robpca(DDC().fit(table).impute(table).to_numpy(), seed)
 
 
-def _largest_angle(rows: np.ndarray, other_rows: np.ndarray) -> float:
-    return float(np.degrees(subspace_angles(rows.T, other_rows.T).max()))
-
-
 def measure(method: Any, problem: str, run: Run) -> Figures:
     X, basis, clean_rows, _ = near_subspace(DAMAGES[problem], run.seed, 100 if run.tiny else 600)
-    best = _largest_angle(pca(clean_rows, run.seed), basis)
+    best = largest_angle(pca(clean_rows, run.seed), basis)
     if method is None:
         return {"angle": best}
-    angle = _largest_angle(method(X, run.seed), basis)
+    angle = largest_angle(method(X, run.seed), basis)
     return {"angle": angle, "ratio": angle / best}
 
 

@@ -97,4 +97,6 @@ def nearest_others(references: Array, rows: Array, k: int, kernels: Kernels) -> 
     """
     ids, squared = kernels.nearest_neighbors(references, k + 1, rows)
     skips = squared[:, :1] < _SAME_ROW
-    return np.where(skips, ids[:, 1:], ids[:, :-1]), np.where(skips, squared[:, 1:], squared[:, :-1])
+    return np.where(skips, ids[:, 1:], ids[:, :-1]), np.where(
+        skips, squared[:, 1:], squared[:, :-1]
+    )

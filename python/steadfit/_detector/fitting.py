@@ -35,7 +35,9 @@ _MOST_STEP_SPREADS = 3.3
 _FLAG_RATE = 0.025  # RobustPCA's default; here it only says which cells may fill a row's holes
 
 
-def fit_scorer(table: Table, n_components: int | None, n_neighbors: int, kernels: Kernels) -> Scorer:
+def fit_scorer(
+    table: Table, n_components: int | None, n_neighbors: int, kernels: Kernels
+) -> Scorer:
     """None chooses the number of components."""
     rng = table.rng()
     sample = rng.permutation(cells.draw_sample(table))
