@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import KFold
 from sklearn.preprocessing import StandardScaler
 
 from ..papers.data import load_ldl
+from . import ldl_search_cases
 from .case import US, Case, Contender, Inputs, Work
 from .numpy_ldl import FastNumpy
 from .problems import distributions, sparse_distributions
@@ -58,9 +59,9 @@ def read_once(dtype: Any, inputs: Inputs) -> Work:
 def evaluation_case(shape: Shape, dtype: Any) -> Case:
     contenders = {US: Contender(partial(evaluate_native, shape, dtype))}
     for name, transposed in (("numpy", False), ("numpy, X transposed", True)):
-        contenders[name] = Contender(partial(evaluate_numpy, shape, dtype, transposed), target=3)
+        contenders[name] = Contender(partial(evaluate_numpy, shape, dtype, transposed))
     if shape == LARGE:
-        contenders["one read of X"] = Contender(partial(read_once, dtype), target=1 / 3.5)
+        contenders["one read of X"] = Contender(partial(read_once, dtype))
     return Case("evaluation", f"{' x '.join(map(str, shape))}, {np.dtype(dtype)}", contenders)
 
 
@@ -106,6 +107,21 @@ def predict(name: str, rows: int, inputs: Inputs) -> Work:
     return Work(partial(model.predict_proba, X[:rows]))
 
 
+def predict_sparse_row(name: str, inputs: Inputs) -> Work:
+    X, D = sparse_distributions(inputs.rows(5000), inputs.rows(20_000), 10)
+    model, y = _classifier(name, D)
+    return Work(partial(model.fit(X, y).predict_proba, X[:1]))
+
+
+def predict_frame_row(name: str, inputs: Inputs) -> Work:
+    import pandas as pd
+
+    X, D = distributions(inputs.rows(5000), 128, 10)
+    frame = pd.DataFrame(X).add_prefix("feature ")
+    model, y = _classifier(name, D)
+    return Work(partial(model.fit(frame, y).predict_proba, frame.iloc[:1]))
+
+
 def ten_folds(dataset: str, features: str, inputs: Inputs) -> Work:
     """`features` is "ours", or what PyLDL gets: "raw", or "scaled" with a constant column."""
     X, D = load_ldl(inputs.data, dataset)
@@ -135,38 +151,19 @@ def ten_folds(dataset: str, features: str, inputs: Inputs) -> Work:
     return Work(run, quality, len)
 
 
-def search(name: str, inputs: Inputs) -> Work:
-    from steadfit import LDL4C, LDL4CCV
-    from steadfit._backend import get_kernels
-    from steadfit.model_selection import DistributionKFold
-
-    X, D = distributions(inputs.rows(2500) + 2000, 24, 6)
-    (X_test, X), (D_test, D) = np.split(X, [2000]), np.split(D, [2000])
-    folds = DistributionKFold(2 if inputs.tiny else 5, shuffle=True, random_state=0)
-    # The same landmarks and a single winner on both sides, so that the work is the same.
-    shared = {"n_landmarks": 20 if inputs.tiny else 500}
-    model = LDL4CCV(cv=folds, n_best=1, **shared)
-    if name != US:
-        candidates = model.fit(X, D).cv_results_["params"][:: 24 if inputs.tiny else 1]
-        grid = [{key: [value] for key, value in candidate.items()} for candidate in candidates]
-        model = GridSearchCV(LDL4C(**shared), grid, cv=folds, n_jobs=get_kernels().thread_count())
-    return Work(partial(model.fit, X, D), lambda m: f"test accuracy {m.score(X_test, D_test):.3f}")
-
-
-def _against_logistic(group: str, name: str, prepare: Any, *args: Any, target: Any = None) -> Case:
+def _against_logistic(
+    group: str, name: str, prepare: Any, *args: Any, headline: bool = False
+) -> Case:
     contenders = {
-        who: Contender(partial(prepare, who, *args), target=None if who == US else target)
-        for who in (US, "LogisticRegression")
+        who: Contender(partial(prepare, who, *args)) for who in (US, "LogisticRegression")
     }
-    return Case(group, name, contenders)
+    return Case(group, name, contenders, headline=headline)
 
 
 def _against_pyldl(dataset: str) -> Case:
     contenders = {US: Contender(partial(ten_folds, dataset, "ours"))}
     for features in ("raw", "scaled"):
-        contenders[f"PyLDL, {features}"] = Contender(
-            partial(ten_folds, dataset, features), "ldl", 10
-        )
+        contenders[f"PyLDL, {features}"] = Contender(partial(ten_folds, dataset, features), "ldl")
     return Case("pyldl", f"A fit on {dataset}", contenders, needs_data=True)
 
 
@@ -174,19 +171,18 @@ CASES = [
     *(evaluation_case(s, np.float64) for s in [(2465, 24, 18), (2465, 24, 4), (2500, 243, 6)]),
     *(evaluation_case(LARGE, dtype) for dtype in (np.float64, np.float32)),
     _against_logistic(
-        "fit", "An iteration of 20, 100000 x 128 x 10", twenty_iterations, LARGE, target=3
+        "fit", "An LDL4C iteration, 100000 x 128 x 10", twenty_iterations, LARGE, headline=True
     ),
     *map(_against_pyldl, ["SJAFFE", "Yeast_alpha", "SBU_3DFE", "Movie"]),
-    _against_logistic("predict", "predict_proba, 1 x 128", predict, 1, target=10),
-    _against_logistic("predict", "predict_proba, 1000000 x 128", predict, 1_000_000, target=2),
-    Case(
-        "search",
-        "96 candidates, 2500 x 24 x 6",
-        {
-            US: Contender(partial(search, US)),
-            "GridSearchCV": Contender(partial(search, "GridSearchCV"), target=10),
-        },
+    _against_logistic("predict", "predict_proba of one row", predict, 1, headline=True),
+    _against_logistic(
+        "predict", "predict_proba of one sparse row", predict_sparse_row, headline=True
     ),
+    _against_logistic(
+        "predict", "predict_proba of one DataFrame row", predict_frame_row, headline=True
+    ),
+    _against_logistic("predict", "predict_proba, 1000000 x 128", predict, 1_000_000),
+    *ldl_search_cases.CASES,
     *(
         _against_logistic(
             "scale", f"An iteration of 20, 20000 x 128 x {m}", twenty_iterations, (20_000, 128, m)

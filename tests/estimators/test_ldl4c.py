@@ -46,7 +46,8 @@ def test_hard_labels_do_as_well_as_logistic_regression(backend, load):
 def test_column_names_are_the_labels(classifier):
     table = pd.DataFrame(D, columns=["rock", "jazz", "pop"])
     expected = table.columns[clone(classifier).fit(X, D).predict(X)]
-    assert list(classifier.fit(X, table).predict(X)) == list(expected)
+    with pytest.warns(UserWarning, match="not in sorted order"):
+        assert list(classifier.fit(X, table).predict(X)) == list(expected)
     accuracy = np.mean(expected == table.idxmax(axis=1))
     assert classifier.score(X, table) == classifier.score(X, table.idxmax(axis=1)) == accuracy
 

@@ -1,10 +1,15 @@
+import pickle
+
+import joblib
 import numpy as np
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, softmax
 from sklearn.datasets import make_circles
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 
-from steadfit import LDL4C, LDL4CCV
+from steadfit import LDL4C, LDL4CCV, load, save
 from steadfit.datasets import make_label_distributions
 from steadfit.metrics import get_scorer, kl_divergence
 
@@ -31,10 +36,140 @@ def test_scores_match_a_grid_search(backend, scoring, peer_scoring):
     assert model.best_score_ == model.cv_results_["mean_test_score"].max()
 
 
-def test_the_single_best_is_the_model_of_best_params(backend):
-    model = LDL4CCV(n_best=1, calibrate=False, backend=backend, **LINEAR).fit(X, D)
-    expected = LDL4C(**model.best_params_).fit(X, D).predict_proba(X)
-    assert_allclose(model.predict_proba(X), expected, atol=0.01)
+@pytest.mark.parametrize(
+    "shared",
+    [
+        {},
+        {"standardize": False, "fit_intercept": False, "class_weight": {0: 3}},
+        {
+            "kernels": ["rbf"],
+            "n_landmarks": 30,
+            "search_landmarks": 10,
+            "random_state": 5,
+            "loss": "kl",
+        },
+    ],
+)
+def test_the_single_best_is_the_model_of_best_params(shared):
+    rows = X * [30, 1, 1, 1, 1, 0.1]
+    model = LDL4CCV(n_best=1, calibrate=False, tol=1e-7, **LINEAR | shared).fit(rows, D)
+    expected = LDL4C(**model.best_params_).fit(rows, D).predict_proba(rows)
+    assert_allclose(model.predict_proba(rows), expected, atol=0.01)
+    assert model.best_params_ in model.cv_results_["params"]
+
+
+@pytest.fixture(scope="module")
+def ensemble():
+    """Members of each kind of kernel, with two margins."""
+    grid = {"gammas": [0.05, 0.2], "alphas": [3.0], "margins": [0.3, 0.05]}
+    return LDL4CCV(n_best=10, cv=2, n_landmarks=200, search_landmarks=20, **grid).fit(X, D)
+
+
+def test_the_weights_undo_each_margins_logits_and_the_temperature(ensemble):
+    voices = np.array([1 / np.log(1 + 3 * member.margin_) for member in ensemble.estimators_])
+    assert len(set(voices)) == 2 and ensemble.temperature_ != 1
+    assert_allclose(ensemble.estimator_weights_, voices / voices.sum() / ensemble.temperature_)
+    logits = [np.log(member.predict_proba(X)) for member in ensemble.estimators_]
+    expected = softmax(np.tensordot(ensemble.estimator_weights_, logits, 1), axis=1)
+    assert_allclose(ensemble.predict_proba(X), expected, atol=1e-10)
+    assert_allclose(ensemble.predict_proba(X[7:8]), expected[7:8], atol=1e-10)
+    assert not hasattr(ensemble, "coef_")
+
+
+def test_landmarks_are_stored_once_however_often_a_model_is_copied(ensemble, tmp_path):
+    save(pickle.loads(pickle.dumps(ensemble)), tmp_path / "first.npz")
+    save(load(tmp_path / "first.npz"), tmp_path / "second.npz")
+    with np.load(tmp_path / "second.npz") as arrays:
+        assert [arrays[name].shape for name in arrays].count((200, 6)) == 1
+
+
+def test_linear_members_merge_into_coefficients():
+    model = LDL4CCV(n_best=3, **LINEAR).fit(X, D)
+    assert_allclose(model.predict_proba(X), softmax(X @ model.coef_.T + model.intercept_, axis=1))
+    parts = [member.coef_ for member in model.estimators_]
+    assert_allclose(model.coef_, np.tensordot(model.estimator_weights_, parts, 1))
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("scoring", [None, "neg_kl_divergence"])
+def test_dropped_candidates_have_no_invented_scores(scoring):
+    X, D = make_label_distributions(1200, 6, 3, n_votes=5, random_state=0)
+    shared = {"kernels": ["linear", "laplacian"], "n_landmarks": 30, "cv": 3, "scoring": scoring}
+    raced, full = (LDL4CCV(drop_early=drops, **shared).fit(X, D) for drops in ("auto", False))
+    found, truth = (
+        np.array([m.cv_results_[f"split{k}_test_score"] for k in range(3)]) for m in (raced, full)
+    )
+    results, was_scored = raced.cv_results_, ~np.isnan(found)
+    finished = was_scored.all(axis=0)
+    assert np.isfinite(truth).all() and 6 <= finished.sum() <= 12
+    assert_array_equal(results["n_splits_scored"], was_scored.sum(axis=0))
+    assert_allclose(found[was_scored], truth[was_scored], atol=0.02)
+    assert_allclose(results["mean_test_score"], found.mean(axis=0))
+    assert_allclose(results["std_test_score"], found.std(axis=0))
+    assert results["rank_test_score"][finished].max() < results["rank_test_score"][~finished].min()
+    assert raced.best_score_ == np.nanmax(results["mean_test_score"]) > full.best_score_ - 0.01
+
+
+@pytest.mark.parametrize(
+    "scoring", ["neg_log_loss", "neg_brier_score", "roc_auc", "roc_auc_ovr", "roc_auc_ovo"]
+)
+def test_a_label_that_is_never_top_in_a_fold_can_be_scored(scoring):
+    rows = np.append(np.flatnonzero(D.argmax(axis=1) < 2), np.flatnonzero(D.argmax(axis=1) == 2)[0])
+    if scoring == "neg_brier_score" and sklearn.__version__ < "1.7":
+        pytest.skip("scikit-learn's Brier score takes only two labels")
+    model = LDL4CCV(scoring=scoring, **LINEAR).fit(X[rows], D[rows])
+    assert np.isfinite(model.cv_results_["mean_test_score"]).all()
+    assert model.score(X[rows], D[rows]) > 0.8
+
+
+@pytest.mark.filterwarnings("ignore:The best model")
+def test_a_fold_with_one_label_is_left_out_of_an_auc():
+    y = D[:, 0] > 0.5
+    folds = [(np.arange(240), test) for test in (np.flatnonzero(y), np.arange(100))]
+    results = LDL4CCV(scoring="roc_auc", cv=folds, **LINEAR).fit(X, y).cv_results_
+    assert np.isnan(results["split0_test_score"]).all()
+    assert_array_equal(results["mean_test_score"], results["split1_test_score"])
+
+
+def test_a_scorer_is_given_the_weights_only_if_it_takes_them():
+    weights = 1.0 + np.arange(240) % 3
+
+    def total_weight(estimator, X, y, sample_weight=None):
+        return sample_weight.sum()
+
+    assert LDL4CCV(scoring=total_weight, **LINEAR).fit(X, D, weights).best_score_ == 480 / 5
+    unweighted = LDL4CCV(scoring=lambda estimator, X, y: len(estimator.predict(X)), **LINEAR)
+    assert unweighted.fit(X, D, weights).best_score_ == 240 / 5
+
+
+def test_a_ranking_score_that_leaves_predict_useless_is_reported():
+    share = expit(0.3 * X[:, 0] - 1 + np.random.default_rng(0).normal(size=240))
+    rare = np.column_stack([1 - share, share])
+    model = LDL4CCV(scoring="roc_auc", kernels=["linear"], alphas=[1e4])
+    with pytest.warns(UserWarning, match="predicts 0 for nearly every.*class_weight='balanced'"):
+        model.fit(X, rare)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("name", ["threading", "multiprocessing", "sequential"])
+def test_any_joblib_backend_gives_the_same_model(name):
+    model = LDL4CCV(kernels=["linear", "rbf"], gammas=[0.1], margins=[0.3], cv=2, n_landmarks=20)
+    expected = model.set_params(scoring="neg_log_loss").fit(X, D).predict_proba(X)
+    with joblib.parallel_config(name, n_jobs=2):
+        assert_allclose(model.fit(X, D).predict_proba(X), expected, atol=1e-9)
+
+
+def test_verbose_counts_every_candidate_and_fold(capsys):
+    LDL4CCV(verbose=2, drop_early=True, kernels=["linear"], cv=[(np.arange(240),) * 2] * 3).fit(
+        X, D
+    )
+    assert "fit 50/50: " in capsys.readouterr().out
+
+
+def test_too_many_landmarks_are_refused_before_the_search():
+    X, D = make_label_distributions(200_000, 2, 2, random_state=0)
+    with pytest.raises(ValueError, match="n_landmarks=200,000 needs about"):
+        LDL4CCV(n_landmarks=10**6, scoring=lambda *_: pytest.fail("it searched")).fit(X, D)
 
 
 def test_it_picks_a_kernel_where_one_is_needed():

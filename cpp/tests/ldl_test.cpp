@@ -1,0 +1,137 @@
+#include "check.hpp"
+#include "steadfit/ldl/distances.hpp"
+#include "steadfit/ldl/objective.hpp"
+#include "steadfit/optim/lbfgs.hpp"
+
+namespace steadfit::tests::classifier {
+
+constexpr Index kRows = 45;
+constexpr ldl::Objective<losses::Absolute> kObjective{{0.05}, {0.2, 1.5}, true, 0.7};
+
+Table<double> softmax(Table<double> z) {
+  for (Index i = 0; i < z.rows; ++i) {
+    double total = 0;
+    for (Index j = 0; j < z.cols; ++j) total += z[i][j] = std::exp(z[i][j]);
+    for (Index j = 0; j < z.cols; ++j) z[i][j] /= total;
+  }
+  return z;
+}
+
+// Every entry of a table, as CSR.
+struct Stored {
+  explicit Stored(const Table<double>& x) : table(x) {
+    for (Index i = 0; i <= x.rows; ++i) starts.push_back(i * x.cols);
+    for (Index e = 0; e < x.rows * x.cols; ++e) columns.push_back(std::int32_t(e % x.cols));
+  }
+  Csr view() const { return {starts.data(), columns.data(), table[0], table.rows, table.cols}; }
+
+  Table<double> table;
+  std::vector<std::int64_t> starts;
+  std::vector<std::int32_t> columns;
+};
+
+double plain_objective(const Table<double>& x, const Table<double>& d, const Table<double>& theta) {
+  Table<double> logits{x.rows, d.cols};
+  double t = 0;
+  for (Index j = 0; j < d.cols; ++j) {
+    for (Index i = 0; i < x.rows; ++i) logits[i][j] = theta[j][x.cols];
+    for (Index f = 0; f < x.cols; ++f) {
+      t += kObjective.alpha / 2 * theta[j][f] * theta[j][f];
+      for (Index i = 0; i < x.rows; ++i) logits[i][j] += theta[j][f] * x[i][f];
+    }
+  }
+  const auto h = softmax(logits);
+  for (Index i = 0; i < x.rows; ++i) {
+    const Index top = std::max_element(d[i], d[i] + d.cols) - d[i];
+    double entropy = 0, distance = 0, rivals = 0;
+    for (Index j = 0; j < d.cols; ++j) {
+      entropy -= d[i][j] * std::log(d[i][j]);
+      distance += std::abs(h[i][j] - d[i][j]);
+      if (j != top) rivals += std::exp(1 - (h[i][top] - h[i][j]) / kObjective.margin.width);
+    }
+    t += entropy * distance + kObjective.margin.weight * std::log1p(rivals);
+  }
+  return t;
+}
+
+void check_objective(Index features, Index labels) {
+  const auto x = gaussian(kRows, features, 1), d = softmax(gaussian(kRows, labels, 2));
+  auto theta = gaussian(labels, features + 1, 3);
+  for (double& entry : theta.entries) entry /= std::sqrt(double(features));
+  Table<double> gradient{labels, features + 1}, other = gradient;
+  const ldl::PackedRows<double> rows(x.view());
+  const ldl::PackedTargets<double> targets(d.view());
+  const auto evaluate = [&](const auto& view, const auto& packed, Table<double>& out) {
+    return ldl::evaluate(view, packed.view(), theta.view(), kObjective, out.writable());
+  };
+  const double t = evaluate(rows.view(), targets, gradient).exact;
+  CHECK_CLOSE(t, plain_objective(x, d, theta), 1e-12);
+
+  const auto check_same = [&](const auto& view, const auto& packed, double tolerance) {
+    CHECK_CLOSE(evaluate(view, packed, other).exact, t, tolerance);
+    for (Index e = 0; e < labels * other.cols; ++e)
+      CHECK_CLOSE(other[0][e], gradient[0][e], tolerance);
+  };
+  const Stored stored(x);
+  const std::vector<double> zeros(features, 0.0), ones(features, 1.0);
+  check_same(ldl::SparseRows{stored.view(), zeros.data(), ones.data()}, targets, 1e-11);
+  check_same(ldl::PackedRows<float>(x.view()).view(), ldl::PackedTargets<float>(d.view()), 1e-3);
+
+  for (Index e = 0; e < labels * theta.cols; e += 1 + features / 2) {
+    theta[0][e] += 1e-6;
+    const double above = evaluate(rows.view(), targets, other).smooth;
+    theta[0][e] -= 2e-6;
+    const double below = evaluate(rows.view(), targets, other).smooth;
+    theta[0][e] += 1e-6;
+    CHECK_CLOSE(gradient[0][e], (above - below) / 2e-6, 1e-5);
+  }
+}
+
+TEST(the_objective_matches_plain_loops_and_finite_differences) {
+  check_objective(5, 2);
+  check_objective(9, 4);
+  check_objective(3, 11);
+  check_objective(410, 3);
+}
+
+TEST(similarities_match_plain_loops) {
+  const Index p = 6, count = 37;
+  const auto x = gaussian(kRows, p, 1), points = gaussian(count, p, 2);
+  const std::vector<double> zeros(p, 0.0), ones(p, 1.0);
+  std::vector<double> memory(padded_panels<double>(count) * (p + ldl::kOwnColumns) *
+                             Panel<double>::kRows);
+  const Panels<double> packed{memory.data(), padded_panels<double>(count), p + ldl::kOwnColumns};
+  ldl::pack_landmarks(points.view(), zeros.data(), ones.data(), packed);
+  Table<double> l1{kRows, count}, l2 = l1, decayed = l1;
+  ldl::distances<1>(x.view(), zeros.data(), ones.data(), packed, l1.writable());
+  ldl::distances<2>(x.view(), zeros.data(), ones.data(), packed, l2.writable());
+  ldl::decay(l2[0], kRows * count, 0.3, decayed[0]);
+  for (Index i = 0; i < kRows; ++i) {
+    for (Index j = 0; j < count; ++j) {
+      double lengths = 0, squares = 0;
+      for (Index f = 0; f < p; ++f) {
+        lengths += std::abs(x[i][f] - points[j][f]);
+        squares += std::pow(x[i][f] - points[j][f], 2);
+      }
+      CHECK_CLOSE(l1[i][j], lengths, 1e-13);
+      CHECK_CLOSE(l2[i][j], squares, 1e-13);
+      CHECK_CLOSE(decayed[i][j], std::exp(-0.3 * squares), 1e-13);
+    }
+  }
+}
+
+// BFGS maps the newest change of the gradient to the newest step.
+TEST(lbfgs_meets_the_secant_equation) {
+  const Index size = 3000;
+  const auto steps = gaussian(3, size, 1);
+  auto changes = steps;
+  std::vector<double> curvatures(3), direction(size), metric(size, 0.5);
+  for (Index t = 0; t < 3; ++t) {
+    for (Index e = 0; e < size; ++e) curvatures[t] += steps[t][e] * (changes[t][e] *= 1 + e % 5);
+  }
+  optim::lbfgs_direction(steps.view(), changes.view(), curvatures.data(), 2, 5, changes[1],
+                         metric.data(), direction.data());
+  for (Index e = 0; e < size; ++e) CHECK_CLOSE(direction[e], -steps[1][e], 1e-12);
+}
+
+}  // namespace steadfit::tests::classifier
