@@ -10,7 +10,6 @@ from steadfit import _frames
 from steadfit._targets.alignment import warn_if_rows_are_shuffled
 from steadfit._targets.parser import read_targets, shape_of
 from steadfit._targets.targets import Targets, as_list, classes_of, positions
-from steadfit._targets.training import require_same_rows
 from steadfit._targets.weights import row_weights
 from steadfit._typing import Array
 from steadfit._validation.values import as_floats, check_distributions, require_some_weight
@@ -44,7 +43,8 @@ def pair_with_estimator(
     classes = classes_of(estimator)
     targets = read_targets(y, known=classes)
     columns = targets.columns_among(classes)
-    require_same_rows(len(output), len(targets))
+    if len(output) != len(targets):
+        raise ValueError(f"X has {len(output)} rows but y has {len(targets)}.")
     warn_if_rows_are_shuffled(X, y)
     warn_if_rows_are_shuffled(X, sample_weight, "sample_weight")
     labels = classes + as_list(targets.classes[columns >= len(classes)])

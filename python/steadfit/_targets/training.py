@@ -31,19 +31,16 @@ def read_training_targets(
                 "that it holds labels, and not ids or measurements.",
                 stacklevel=4,
             )
-    require_same_rows(n_rows, len(targets))
+    if n_rows != len(targets):
+        remedy = " Pass order=X.index when you read the votes." * (targets.n_votes is not None)
+        raise ValueError(
+            f"X has {n_rows} rows and y has {len(targets)}: inconsistent numbers of samples.{remedy}"
+        )
     require_usable_classes(targets.classes)
     weights = row_weights(targets, sample_weight)
     warn_if_rows_are_shuffled(X, y)
     warn_if_rows_are_shuffled(X, sample_weight, "sample_weight")
     return targets, weights if targets.n_votes is None else weigh_by_votes(weights, targets.n_votes)
-
-
-def require_same_rows(n_rows: int, n_targets: int, name: str = "y") -> None:
-    if n_rows != n_targets:
-        raise ValueError(
-            f"X has {n_rows} rows but {name} has {n_targets}: inconsistent numbers of samples."
-        )
 
 
 def require_usable_classes(classes: Array) -> None:

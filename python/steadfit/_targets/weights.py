@@ -18,13 +18,16 @@ from steadfit._validation.values import check_weight_values
 _CORRELATION_OF_VOTES = 0.5
 
 
+def given_weights(sample_weight: Any, n_rows: int, first_row: int = 0) -> Array:
+    """The checked `sample_weight`, which may be a table of one column, or ones."""
+    if _frames.is_frame(sample_weight) and sample_weight.shape[1] == 1:
+        sample_weight = _frames.to_numbers(sample_weight, "sample_weight")[:, 0]
+    return check_weight_values(sample_weight, n_rows, first_row)
+
+
 def row_weights(targets: Targets, sample_weight: Any, first_row: int = 0) -> Array:
-    """The checked `sample_weight`, or ones, with 0 in the rows that have no votes."""
-    if _frames.is_frame(sample_weight) or _frames.is_series(sample_weight):
-        sample_weight = _frames.to_numbers(sample_weight, "sample_weight")
-        if sample_weight.shape[1:] == (1,):
-            sample_weight = sample_weight[:, 0]
-    weights = check_weight_values(sample_weight, len(targets), first_row)
+    """`given_weights`, with 0 in the rows that have no votes."""
+    weights = given_weights(sample_weight, len(targets), first_row)
     return weights if targets.n_votes is None else weights * (targets.n_votes > 0)
 
 

@@ -1,7 +1,11 @@
 """MATLAB files, public data sets, tables of votes and synthetic data."""
 
 from steadfit.datasets._fetch import fetch_ldl, get_ldl_names
-from steadfit.datasets._generators import make_label_distributions, make_subspace_outliers
+from steadfit.datasets._generators import (
+    make_label_distributions,
+    make_subspace_outliers,
+    make_votes,
+)
 from steadfit.datasets._matlab import load_mat
 from steadfit.datasets._votes import VoteDistributions, votes_to_distribution
 
@@ -12,5 +16,6 @@ __all__ = [
     "load_mat",
     "make_label_distributions",
     "make_subspace_outliers",
+    "make_votes",
     "votes_to_distribution",
 ]

@@ -9,7 +9,9 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils import check_random_state, check_scalar
 
+from steadfit._targets.votes import Ballots, Votes
 from steadfit._typing import Array
+from steadfit._validation.values import as_floats
 
 _KINDS = ("scattered", "cluster", "leverage", "pixels")
 
@@ -82,6 +84,77 @@ def make_label_distributions(
             D[:, label] = votes / n_votes
             left -= votes
     return X, D
+
+
+def make_votes(
+    n_samples: int = 200,
+    n_features: int = 10,
+    n_labels: int = 3,
+    *,
+    n_voters: int = 20,
+    n_votes: int = 3,
+    accuracy: Any = None,
+    sharpness: float = 3.0,
+    random_state: Any = None,
+) -> tuple[Array, Votes, Array, Array]:
+    """Make features, true labels, and the votes of a simulated crowd.
+
+    The labels are drawn from `make_label_distributions`. A voter who errs picks any other label.
+
+    Parameters
+    ----------
+    n_samples, n_features, n_labels : int, default=200, 10 and 3
+        Numbers of items, features and labels.
+    n_voters : int, default=20
+        Number of voters.
+    n_votes : int, default=3
+        Number of votes on each item, by different voters.
+    accuracy : array-like of shape (n_voters,), default=None
+        The probability that each voter is right. None spreads them evenly from chance to 0.95.
+    sharpness : float, default=3.0
+        Standard deviation of each logit: how much the features say of the true label.
+    random_state : int, RandomState or Generator, default=None
+        The seed.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, n_features)
+        The features.
+    votes : Votes
+        The votes. Items, voters and labels are numbered from 0.
+    truth : ndarray of shape (n_samples,)
+        The true labels.
+    accuracy : ndarray of shape (n_voters,)
+        The probability that each voter is right.
+    """
+    check_scalar(n_voters, "n_voters", Integral, min_val=1)
+    check_scalar(n_votes, "n_votes", Integral, min_val=1, max_val=n_voters)
+    rng = _generator(random_state)
+    X, D = make_label_distributions(
+        n_samples, n_features, n_labels, sharpness=sharpness, random_state=rng
+    )
+    truth = (D.cumsum(axis=1)[:, :-1] < rng.random((n_samples, 1))).sum(axis=1)
+    if accuracy is None:
+        accuracy = np.linspace(0.95, 1 / n_labels, n_voters)
+    accuracy = as_floats(accuracy, "accuracy")
+    if accuracy.shape != (n_voters,) or not ((accuracy >= 0) & (accuracy <= 1)).all():
+        raise ValueError(f"accuracy must hold {n_voters} probabilities, one for each voter.")
+
+    voters = _distinct_draws(rng, n_samples, n_votes, n_voters).ravel()
+    items = np.repeat(np.arange(n_samples), n_votes)
+    is_wrong = rng.random(len(items)) >= accuracy[voters]
+    labels = (truth[items] + is_wrong * rng.choice(np.arange(1, n_labels), len(items))) % n_labels
+    ballots = Ballots.of(n_samples, items, voters, labels)
+    return X, Votes(np.arange(n_labels), np.arange(n_voters), None, ballots), truth, accuracy
+
+
+def _distinct_draws(rng: Any, n_rows: int, count: int, size: int) -> Array:
+    """`count` different numbers below `size` for each row, by Floyd's algorithm."""
+    drawn = np.empty((n_rows, count), np.intp)
+    for column, last in enumerate(range(size - count, size)):
+        new = rng.choice(last + 1, n_rows)
+        drawn[:, column] = np.where((drawn[:, :column] == new[:, None]).any(axis=1), last, new)
+    return drawn
 
 
 def make_subspace_outliers(

@@ -1,0 +1,248 @@
+"""The CrowdLDL4C estimator."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from steadfit._crowd.fitting import CrowdFit
+from steadfit._crowd.inputs import read_crowd_targets
+from steadfit._crowd.model import CrowdModel, Voters, review_priority
+from steadfit._crowd.report import voter_table
+from steadfit._ldl.classifier import PredictorClassifier
+from steadfit._ldl.features import FeatureOptions, feature_kinds
+from steadfit._ldl.rows import make_rows
+from steadfit._ldl.summary import summarise
+from steadfit._ldl.wild_cells import warn_of_wild_cells
+from steadfit._model import Columns, Convergence, Fitted
+from steadfit._optim import Stopping
+from steadfit._runtime.blas import single_threaded_blas
+from steadfit._runtime.shards import InMemory
+from steadfit._targets import Votes, check_class_weight, class_weights
+from steadfit._targets.cells import some
+from steadfit._targets.targets import as_list
+from steadfit._targets.votes import table_kind_of
+from steadfit._typing import Array
+from steadfit._validation.features import check_features
+from steadfit._validation.parameters import check_number, check_option
+
+
+class CrowdLDL4C(PredictorClassifier):
+    """A classifier that learns from a crowd's votes, together with how each voter errs.
+
+    An item's true label z is hidden, with the probability ``h = softmax(W x + b)``, and each voter
+    answers through a confusion matrix. The fit maximises the likelihood of the votes, so it needs
+    no gold labels. `predict_proba` is the probability of the true label, not of a vote.
+
+    Parameters
+    ----------
+    alpha : "auto" or float, default="auto"
+        The L2 penalty on W, for the scaled features. "auto" chooses it, and a temperature, by the
+        likelihood of held-out items' votes. A number turns that search off.
+    kernel : {"auto", "linear", "rbf", "laplacian"}, default="auto"
+        The last two put a Nystroem feature map in front of the linear model. "auto" is "linear",
+        unless the search finds "laplacian" better; it tries that on up to 10,000 rows that are not
+        mostly zeros.
+    gamma : "auto" or float, default="auto"
+        The kernel's inverse width, as in `LDL4C`.
+    n_landmarks : int, default=700
+        The training rows that span a kernel's feature map.
+    standardize : "auto" or bool, default="auto"
+        Whether to give each feature unit variance. "auto" is as in `LDL4C`, and also lets the
+        search leave non-negative features with many zeros, such as a network's activations, as
+        they are.
+    class_weight : "balanced", dict or None, default=None
+        Weights of the true labels, which tilt `predict` and `predict_proba` towards them. They
+        change neither the consensus nor the voters.
+    max_iter : int, default=1000
+        The most L-BFGS iterations in each step of the fit.
+    tol : float, default=1e-5
+        The relative gain, over three iterations, that counts as none.
+    n_threads : int or None, default=None
+        None uses every core that ``OMP_NUM_THREADS`` and threadpoolctl allow.
+    backend : {"auto", "native", "numpy"}, default="auto"
+        "auto" falls back to numpy, with a warning, if the C++ extension is missing.
+    random_state : int, RandomState or None, default=None
+        Seeds the folds and the choice of landmarks. None behaves as 0.
+    verbose : int, default=0
+        1 shows progress, and 2 prints every iteration.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_labels,)
+        The labels.
+    consensus_ : ndarray of shape (n_items, n_labels)
+        The probability of each training item's true label, given its votes and its features.
+    review_priority_ : ndarray of shape (n_items,)
+        The probability that an item's majority label is wrong; of tied labels, the first. For an
+        item with no votes, the probability that its most likely label is.
+    voters_ : ndarray of shape (n_voters,)
+        The ids of the voters.
+    voter_accuracy_ : ndarray of shape (n_voters,)
+        The probability that a voter is right on a random training item. A voter with few votes
+        stays near the crowd.
+    voter_confusion_ : ndarray of shape (n_voters, n_labels, n_labels)
+        ``[voter, true, voted]``: the probability of each vote, given the true label.
+    coef_, intercept_, dual_coef_, landmarks_, feature_factors_, gamma_
+        As in `LDL4C`. Only a linear model has `coef_`: pass ``kernel="linear"`` to be sure of it.
+    kernel_ : str
+        The kernel that was used.
+    alpha_, temperature_ : float
+        The penalty, and what the fitted weights were then divided by.
+    objective_history_ : ndarray of shape (n_iter_ + 1,)
+        The penalised negative log-likelihood, while the voters were last learned.
+    n_iter_, converged_, backend_
+        The iterations of that step, whether there were enough, and "native" or "numpy".
+
+    Examples
+    --------
+    >>> from steadfit.datasets import make_votes
+    >>> X, votes, truth, accuracy = make_votes(300, random_state=0)
+    >>> model = CrowdLDL4C().fit(X, votes)
+    >>> model.consensus_.shape, model.voter_confusion_.shape
+    ((300, 3), (20, 3, 3))
+    """
+
+    _model_type = CrowdModel
+
+    kernel_ = Fitted("kernel")
+    alpha_ = Fitted("alpha")
+    temperature_ = Fitted("temperature")
+    consensus_ = Fitted("consensus")
+    review_priority_ = Fitted("review_priority")
+    voters_ = Fitted("voters.ids")
+    voter_accuracy_ = Fitted("voters.accuracy")
+    voter_confusion_ = Fitted("voters.matrices")
+
+    def __init__(
+        self,
+        alpha: float | str = "auto",
+        *,
+        kernel: str = "auto",
+        gamma: float | str = "auto",
+        n_landmarks: int = 700,
+        standardize: bool | str = "auto",
+        class_weight: Any = None,
+        max_iter: int = 1000,
+        tol: float = 1e-5,
+        n_threads: int | None = None,
+        backend: str = "auto",
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.kernel = kernel
+        self.gamma = gamma
+        self.n_landmarks = n_landmarks
+        self.standardize = standardize
+        self.class_weight = class_weight
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_threads = n_threads
+        self.backend = backend
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, gold: Any = None, sample_weight: Any = None) -> CrowdLDL4C:
+        """Learn the voters, the consensus and the classifier.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or table of shape (n_items, n_features)
+            The features.
+        y : Votes
+            The votes on each row of X; a row may have none. Labels or distributions also work, and
+            are taken as the truth.
+        gold : array-like of shape (n_items,), default=None
+            The true label of some rows, and None or NaN elsewhere.
+        sample_weight : array-like of shape (n_items,), default=None
+            Multiplies a row's log-likelihood. A whole number acts as that many copies of the row.
+
+        Returns
+        -------
+        CrowdLDL4C
+            This estimator.
+        """
+        self._check_parameters()
+        features, columns, kernels = check_features(X, self), Columns.of(X), self._kernels()
+        targets = read_crowd_targets(X, features.shape[0], y, gold, sample_weight)
+        options = FeatureOptions(
+            self.kernel, self.gamma, self.n_landmarks, self.standardize, seed=self._seed()
+        )
+        with single_threaded_blas, self._progress("step") as progress:
+            rows = InMemory(make_rows(features, targets.shares, targets.votes.weights, kernels))
+            summary = summarise(rows, kernels)
+            warn_of_wild_cells(rows, summary, columns)
+            class_weights(self.class_weight, targets.classes, summary.label_mean)  # to fail early
+            outcome = CrowdFit(
+                rows,
+                targets,
+                summary,
+                options,
+                self.alpha,
+                self.class_weight,
+                Stopping(self.max_iter, self.tol),
+                kernels,
+                progress,
+            ).run()
+        kind = table_kind_of(y) if isinstance(y, Votes) else None
+        model = CrowdModel(
+            columns,
+            targets.classes,
+            outcome.predictor,
+            Convergence.of(outcome.history, outcome.converged, kernels.name),
+            outcome.alpha,
+            outcome.temperature,
+            Voters.of(targets.voters, outcome.confusions, targets.votes, outcome.consensus, kind),
+            outcome.consensus,
+            review_priority(outcome.consensus, targets.majority),
+        )
+        self._finish_fit(model)
+        return self
+
+    def voter_report(self) -> Any:
+        """Say which voters are bad, and how.
+
+        Returns
+        -------
+        DataFrame
+            A row for each of `voters_`, in the kind of table that the votes came from, or else in
+            pandas, where the voters are also the index. The columns are:
+
+            - "voter", "n_votes", and "accuracy", which is `voter_accuracy_`;
+            - "agreement": the mean probability that the consensus gives their votes;
+            - "verdict": "good", "weak" (well below the crowd), "guessing", "one label" (nearly
+              always the same), "contrary" (worse than chance) or "too few votes" (under 10);
+            - "mistakes", "mistakes_for" and "mistake_rate": the true and the voted label of their
+              commonest mistake, and the share of that true label's items on which they make it.
+        """
+        model = self._model
+        return voter_table(model.voters, model.classes)
+
+    def voter_confusion(self, voter: Any) -> Array:
+        """Give one voter's confusion matrix, without forming everyone's.
+
+        Parameters
+        ----------
+        voter : str or number
+            One of `voters_`.
+
+        Returns
+        -------
+        ndarray of shape (n_labels, n_labels)
+            ``[true, voted]``, in the order of `classes_`.
+        """
+        voters = self._model.voters
+        ids = as_list(voters.ids)
+        if voter not in ids:
+            raise ValueError(f"voter must be one of voters_ ({some(ids)}); got {voter!r}.")
+        slot = ids.index(voter)
+        return voters.confusions.matrices(slice(slot, slot + 1))[0]
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("alpha", self.alpha, 0, also=("auto",))
+        check_option("kernel", self.kernel, "auto", *feature_kinds())
+        check_number("gamma", self.gamma, 0, above=True, also=("auto",))
+        check_number("n_landmarks", self.n_landmarks, 1, integer=True)
+        check_option("standardize", self.standardize, "auto", True, False)
+        check_class_weight(self.class_weight)

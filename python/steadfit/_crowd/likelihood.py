@@ -1,0 +1,129 @@
+"""The likelihood of the votes, as a function of the classifier and the voters together."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from steadfit._backend import Kernels
+from steadfit._backend.reference.crowd import softmax_in_place
+from steadfit._backend.types.crowd import VotedRows, VoteTable
+from steadfit._crowd.confusions import Confusions, curvature, tabulate
+from steadfit._ldl.features import FeatureMap, FeatureOptions
+from steadfit._optim import LBFGS, Descent, Point, Stopping
+from steadfit._runtime.progress import Progress
+from steadfit._typing import Array
+
+# The precisions of the Gaussian priors on the parts of `Confusions`: shared, skill, leaning, own.
+# Chosen by cross-validation against the gold labels of two real crowds' training items. The
+# likelihood of held-out votes prefers tighter ones, which miss a voter's systematic mistakes.
+_PRECISIONS = (0.3, 1.0, 0.25, 0.25)
+# For a label that is held to its votes, each vote for another counts this many nats against it.
+_HANDICAP = 5.0
+# A hidden label leaves about this share of a known one's curvature.
+_CURVATURE_LEFT = 0.5
+
+
+class Mapped(NamedTuple):
+    """A feature map, and the training rows as it packs them."""
+
+    options: FeatureOptions
+    features: FeatureMap
+    rows: Any
+
+
+class JointFit(NamedTuple):
+    theta: Array
+    confusions: Confusions
+    history: list[float]
+    converged: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class VoteLikelihood:
+    """-sum_i weight_i ln sum_z h_iz prod_votes P(vote | z)^trust + alpha / 2 |W|^2 + priors.
+
+    Its argument is theta and then the parts of `Confusions`, flattened. `layout` gives their
+    shapes. `held` marks the labels that may be true only of items with votes for them.
+    """
+
+    mapped: Mapped
+    votes: VotedRows
+    layout: Confusions
+    held: Array
+    alpha: float
+    kernels: Kernels
+    trust: float = 1.0
+
+    @functools.cached_property
+    def cast(self) -> Array:
+        """(label, slot) the weight of the votes that were cast."""
+        votes, (m, v) = self.votes, self.layout.leaning.shape
+        weights = np.repeat(votes.weights, np.diff(votes.starts))
+        return np.bincount(votes.labels * np.int64(v) + votes.voters, weights, m * v).reshape(m, v)
+
+    @functools.cached_property
+    def _handicap(self) -> Array:
+        return _HANDICAP * (1 - np.eye(len(self.held))) * self.held
+
+    @functools.cached_property
+    def _precisions(self) -> Array:
+        """Of every parameter."""
+        m, width = len(self.held), len(self.mapped.features.variance)
+        of_theta = np.tile(np.append(np.full(width, self.alpha), 0.0), m)
+        sizes = [part.size for part in self.layout.parts]
+        return np.append(of_theta, np.repeat(_PRECISIONS[: len(sizes)], sizes))
+
+    def split(self, x: Array) -> tuple[Array, Confusions]:
+        m, width = len(self.held), len(self.mapped.features.variance) + 1
+        return x[: m * width].reshape(m, width), self.layout.shaped(x[m * width :])
+
+    def __call__(self, x: Array) -> Point:
+        theta, confusions = self.split(x)
+        # A trial step may overflow. The line search takes NaN for a rise.
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            table, constant, on_confusions = tabulate(confusions, self.cast, self._handicap)
+            value, on_theta, tallies = self.kernels.evaluate_votes(
+                self.mapped.rows, self.votes, theta, self._trusted(table)
+            )
+            gradient = self._precisions * x
+            value += 0.5 * float(gradient @ x) - self.trust * constant
+            of_theta, of_confusions = self.split(gradient)
+            of_theta += on_theta
+            for total, part in zip(of_confusions.parts, on_confusions(tallies).parts, strict=True):
+                total += part if self.trust == 1 else self.trust * part
+        return Point(x, value, gradient, value)
+
+    def minimise(self, start: JointFit, stopping: Stopping, progress: Progress) -> JointFit:
+        point = self(np.append(start.theta, start.confusions.flat()))
+        if not np.isfinite(point.value):
+            raise ValueError("The objective overflows. Lower sample_weight or alpha.")
+        descent = Descent(point, stopping, progress)
+        converged = descent.run(self._optimiser(start), [self], point)
+        return JointFit(*self.split(descent.best.x), descent.history, converged)
+
+    def evidence(self, confusions: Confusions) -> Array:
+        """(n, m) ln P(a row's votes | its true label), up to a constant for each row."""
+        table = tabulate(confusions, self.cast, self._handicap).table
+        return self.kernels.vote_evidence(self.votes, self._trusted(table))
+
+    def posterior(self, fit: JointFit) -> Array:
+        """(n, m) the probability of each true label, given a row's features and votes."""
+        posterior = self.evidence(fit.confusions)
+        posterior += self.kernels.logits(self.mapped.rows, fit.theta)
+        softmax_in_place(posterior)
+        return posterior
+
+    def _trusted(self, table: VoteTable) -> VoteTable:
+        return table if self.trust == 1 else table._make(self.trust * part for part in table)
+
+    def _optimiser(self, start: JointFit) -> LBFGS:
+        m, size = len(self.held), start.theta.size
+        per_logit = _CURVATURE_LEFT * self.votes.weights.sum() / m
+        metric, whitener = self.mapped.features.preconditioner(per_logit, self.alpha)
+        of_votes = _CURVATURE_LEFT * self.trust * curvature(start.confusions, self.cast).flat()
+        metric = np.append(np.tile(metric, m), 1 / (of_votes + self._precisions[size:]))
+        return LBFGS(metric, self.kernels, whitener, size)
