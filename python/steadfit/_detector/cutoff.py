@@ -14,7 +14,7 @@ from steadfit._typing import Array
 _FENCE_WIDTH = 1.5  # Tukey's, in interquartile ranges
 # Equal rows can score a rounding error apart, and must not fall on both sides.
 _MARGIN = 1e-9
-_ORDINARY_SHARE = 0.05  # in a discrete table, a row that repeats this often is no outlier
+_ORDINARY_SHARE = 0.95  # of the repeating rows of a discrete table, at least, raise no alarm
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +50,11 @@ def fence(squared: Array) -> float:
 
 
 def _highest_ordinary(scores: Array) -> float:
-    """Where most rows repeat others, the quartiles can coincide and leave the fence no width."""
-    is_new = np.append(True, scores[1:] > scores[:-1] * (1 + _MARGIN))
-    if is_new.mean() > 0.5:
+    """Where most rows repeat others, the quartiles can coincide and leave the fence no width.
+
+    Then only the rarest of the repeating rows can be outliers.
+    """
+    as_last = scores[1:] <= scores[:-1] * (1 + _MARGIN)
+    if 2 * as_last.sum() < len(scores):
         return 0.0
-    counts = np.diff(np.append(np.flatnonzero(is_new), len(scores)))
-    return float(scores[is_new][counts >= _ORDINARY_SHARE * len(scores)].max(initial=0))
+    return float(np.quantile(scores[1:][as_last], _ORDINARY_SHARE, method="higher"))

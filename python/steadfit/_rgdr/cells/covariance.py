@@ -19,6 +19,9 @@ _RIDGE_SHARE = 0.05
 _LEAST_RIDGE = 1e-4
 # Correlations that were measured on different rows can contradict each other.
 _LEAST_FIRST_EIGENVALUE = 0.02
+# A variance from few rows gives residuals the tails of a t distribution. To first order it takes
+# (c^2 + 1) / 2 dof more variance to keep their rate beyond c, which is about 3.
+_TAIL_ALLOWANCE = 5
 _PRIOR_PAIRS = 5  # rows in which every two columns are taken to be uncorrelated
 
 
@@ -91,7 +94,8 @@ def _factors(
     k = min(int((strengths > noise_edge(n_rows, p)).sum()), p // 3, int(n_rows / 4), MOST_FACTORS)
     loadings = axes[:, :k] * np.sqrt(strengths[:k] - 1) * np.sqrt(noise)[:, None]
     left = np.maximum(variances - np.einsum("ja,ja->j", loadings, loadings), 0)
-    left *= n_rows / max(n_rows - k - 1, 1)
+    dof = max(n_rows - k - 1, 1)
+    left *= n_rows / dof * (1 + _TAIL_ALLOWANCE / dof)
     return FactorGaussian(loadings, left + _ridge(left))
 
 

@@ -61,6 +61,8 @@ class _Units(NamedTuple):
 def learn_cells(sample: Array, flag_rate: float, cellwise: bool, kernels: Kernels) -> Learnt:
     """Fit the cell model to float64 rows with NaN for missing."""
     sample = sample[~np.isnan(sample).all(axis=1)]
+    if len(sample) < 2:
+        raise ValueError("X has values in only one row, and a fit needs at least two.")
     units = _Units.of(sample)
     Y = standardise(sample, units.centre, units.spread)
     missing = np.isnan(Y)
