@@ -24,10 +24,12 @@ def with_holes(name: str, inputs: Inputs) -> Work:
     from steadfit import RobustPCA
 
     X, basis, *_ = _large(inputs, missing=0.1 if name == US else 0)
-    return Work(
-        lambda: (RobustPCA if name == US else PCA)(D).fit(X),
-        lambda model: f"{largest_angle(model.components_, basis):.2f}° from the truth",
-    )
+
+    def quality(model: Any) -> str:
+        in_units = model.components_ * getattr(model, "scale_", 1)
+        return f"{largest_angle(in_units, basis):.2f}° from the truth"
+
+    return Work(lambda: (RobustPCA if name == US else PCA)(D).fit(X), quality)
 
 
 def wrong_cells(name: str, inputs: Inputs) -> Work:

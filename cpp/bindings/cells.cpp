@@ -1,6 +1,7 @@
 #include "arrays.hpp"
 #include "steadfit/cells/conditional.hpp"
 #include "steadfit/cells/factors.hpp"
+#include "steadfit/cells/references.hpp"
 
 namespace steadfit::bindings {
 namespace {
@@ -59,12 +60,27 @@ Doubles solve_columns(const Doubles& grams, const Doubles& targets, int threads)
   return result;
 }
 
+py::tuple nearest_references(const Array<float>& references, const Array<float>& table, Index k,
+                             int threads) {
+  const auto known = matrix(references), rows = matrix(table, -1, known.cols);
+  require(0 < k && k <= known.rows && known.rows <= cells::kMostReferences,
+          "k does not suit the references");
+  Ids ids({rows.rows, k});
+  Doubles squared({rows.rows, k});
+  const auto out_ids = writable(ids);
+  const auto out_squared = writable(squared);
+  run(threads,
+      [&](Execution e) { cells::nearest_references(known, rows, out_ids, out_squared, e); });
+  return py::make_tuple(ids, squared);
+}
+
 }  // namespace
 
 void bind_cells(py::module_& module) {
   module.def("judge_cells", judge_cells);
   module.def("solve_rows", solve_rows);
   module.def("solve_columns", solve_columns);
+  module.def("nearest_references", nearest_references);
 }
 
 }  // namespace steadfit::bindings

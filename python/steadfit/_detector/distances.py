@@ -17,11 +17,14 @@ from steadfit._typing import Array
 # Beyond this many deviations a value counts by its logarithm, so that one long-tailed column
 # cannot choose a row's neighbours by itself.
 _LINEAR_RANGE = 2.0
-_SAME_ROW = 1e-16  # a squared distance that is only rounding
+_LARGEST = 1e30  # fits in float32
+_SAME_ROW = 1e-12  # a squared distance that is only rounding
 
 
 def soften(Y: Array) -> Array:
-    softened = Y / _LINEAR_RANGE
+    """In float32, which is ample for choosing neighbours."""
+    softened = np.clip(Y, -_LARGEST, _LARGEST).astype(np.float32, order="C")
+    softened /= _LINEAR_RANGE
     np.arcsinh(softened, out=softened)
     softened *= _LINEAR_RANGE
     return softened
@@ -59,26 +62,28 @@ class Distances(Record, kind="detector distances"):
         matrix = as_matrix(Y, np.ones(Y.shape[1]), kernels)
         scores, squared = matrix.locate(Subspace(self.mean, self.components))
         to_subspace = scores**2 @ (1 / self.variances) + squared / self.residual_variance
-        to_medians = np.abs(softened, out=softened).sum(axis=1) ** 2
+        to_medians = np.abs(softened, out=softened).sum(axis=1, dtype=np.float64) ** 2
         return np.column_stack([to_neighbors.mean(axis=1), to_subspace, to_medians])
 
     def parts(self, Y: Array, weights: Array, kernels: Kernels) -> Array:
         """``totals(Y) @ weights``, split among the features."""
         softened = soften(Y)
-        ids, _ = self._neighbors(softened, kernels)
+        ids, squared = self._neighbors(softened, kernels)
         n, k = ids.shape
         averaging = sp.csr_matrix(
             (np.full(n * k, 1 / k), ids.ravel(), k * np.arange(n + 1)), (n, len(self.references))
         )
         means, mean_squares = np.hsplit(averaging @ self._references_and_squares, 2)
         to_neighbors = (softened - means) ** 2 + np.maximum(mean_squares - means**2, 0)
+        # The search rounds to float32, and the parts must add up to its total.
+        to_neighbors *= (squared.mean(axis=1) / (to_neighbors.sum(axis=1) + 1e-300))[:, None]
 
         # Of all whitenings, the symmetric one stays closest to the features themselves.
         centred, off = Y - self.mean, self.residual_variance**-0.5
         within = (centred @ self.components.T) * (self.variances**-0.5 - off)
         to_subspace = (off * centred + within @ self.components) ** 2
 
-        sizes = np.abs(softened)
+        sizes = np.abs(softened, dtype=np.float64)
         to_medians = sizes * sizes.sum(axis=1, keepdims=True)
         return weights[0] * to_neighbors + weights[1] * to_subspace + weights[2] * to_medians
 
@@ -87,7 +92,8 @@ class Distances(Record, kind="detector distances"):
 
     @functools.cached_property
     def _references_and_squares(self) -> Array:
-        return np.hstack([self.references, self.references**2])
+        references = self.references.astype(np.float64)
+        return np.hstack([references, references**2])
 
 
 def nearest_others(references: Array, rows: Array, k: int, kernels: Kernels) -> tuple[Array, Array]:
@@ -95,7 +101,7 @@ def nearest_others(references: Array, rows: Array, k: int, kernels: Kernels) -> 
 
     One exact match is skipped, so that a training row is no closer than a new one would be.
     """
-    ids, squared = kernels.nearest_neighbors(references, k + 1, rows)
+    ids, squared = kernels.nearest_references(references, rows, k + 1)
     skips = squared[:, :1] < _SAME_ROW
     return np.where(skips, ids[:, 1:], ids[:, :-1]), np.where(
         skips, squared[:, 1:], squared[:, :-1]

@@ -85,7 +85,7 @@ class Fitter:
     def fit(self) -> Fit:
         d = self.settings.n_components
         if isinstance(d, str):
-            d = cells.choose_components(self.sample.X, self.table.rng())
+            d = cells.choose_components(self.sample, self.table.rng())
         if d is not None and d < 1:
             return self._fit_fraction(d)
         return self._finish(self._with_graph(self._subspace(int(d or self.most_components))))
@@ -121,7 +121,14 @@ class Fitter:
             return self._fit_rows(d)
         blocks, stopping = self.table.blocks.map(_dense_block), self.settings.stopping
         fit = cells.fit_subspace(
-            blocks, self.learnt, self.divisors, d, stopping, self.table.rng(), self.kernels
+            blocks,
+            self.learnt.model,
+            self.sample,
+            self.divisors,
+            d,
+            stopping,
+            self.table.rng(),
+            self.kernels,
         )
         return _Draft(fit.start, None, fit.row_weights, fit.history, fit.converged)
 

@@ -18,3 +18,6 @@ class NativeCellKernels(NativeBase):
 
     def solve_columns(self, grams: Array, targets: Array) -> Array:
         return self.core.solve_columns(grams, targets, self.threads)
+
+    def nearest_references(self, references: Array, rows: Array, k: int) -> tuple[Array, Array]:
+        return self.core.nearest_references(references, rows, k, self.threads)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from steadfit._backend.types.cells import FactorModel, Judgement, RowSums, TrustRule
 from steadfit._runtime.memory import row_blocks
@@ -62,6 +63,18 @@ class CellKernels:
     def solve_columns(self, grams: Array, targets: Array) -> Array:
         """Row j solves grams[j] w = targets[j], for packed positive definite `grams`."""
         return np.linalg.solve(unpack(grams), targets[:, :, None])[:, :, 0]
+
+    def nearest_references(self, references: Array, rows: Array, k: int) -> tuple[Array, Array]:
+        """Each float32 row's k nearest of a few references, and its squared distances from them.
+
+        Nearest first. The distances need only be accurate to float32.
+        """
+        ids, squared = np.empty((len(rows), k), np.int32), np.empty((len(rows), k))
+        for block in row_blocks(len(rows), len(references)):
+            distances = cdist(rows[block], references, "sqeuclidean")
+            ids[block] = np.argsort(distances, axis=1)[:, :k]
+            squared[block] = np.take_along_axis(distances, ids[block], axis=1)
+        return ids, squared
 
 
 def pack(matrices: Array) -> Array:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -11,7 +9,6 @@ from steadfit._rgdr import start
 from steadfit._rgdr.cells.covariance import noise_edge
 from steadfit._rgdr.matrix import squared_norms
 from steadfit._rgdr.scatter import distance_cutoff
-from steadfit._runtime.shards import distinct_rows
 from steadfit._typing import Array
 
 _CLEAR_GAP = 3  # chance alone leaves neighbouring variances far closer than this factor
@@ -21,18 +18,17 @@ _IRREGULAR_RATE = 1e-3
 _ROUNDING = 1e-13
 
 
-def choose_components(X: Any, rng: np.random.Generator) -> int:
-    """The components of the regular rows of a complete, scaled sample, dense or CSR.
+def choose_components(sample: start.Sample, rng: np.random.Generator) -> int:
+    """The components of the regular rows of a scaled sample.
 
     It counts those with more variance than uncorrelated columns would give (parallel analysis),
     and goes on to the sharpest later drop in variance, if there is a clear one.
     """
-    X = X[distinct_rows(X)]
-    X = X[rng.permutation(X.shape[0])[: start.sample_size(X.shape[1], 1)]]
+    X = sample.X
     n_varying = len(np.unique(X.indices)) if sp.issparse(X) else np.count_nonzero(np.ptp(X, axis=0))
     if min(X.shape[0] - 1, n_varying) < 3:
         return 1
-    points = start.Sample(X).points
+    points = sample.points[rng.permutation(X.shape[0])[: start.sample_size(X.shape[1], 1)]]
     points = points[_is_regular(squared_norms(points))]
     guess = _count(points, n_varying)
     # A cluster of outliers is a component of all rows, but not of the rows that the start trusts.

@@ -11,15 +11,14 @@ from steadfit._backend.types.cells import FactorModel
 from steadfit._backend.types.subspace import RobustLoss
 from steadfit._rgdr import solver as row_solver
 from steadfit._rgdr.cells import solver
-from steadfit._rgdr.cells.learning import Learnt
 from steadfit._rgdr.cells.model import CellMap, CellModel
 from steadfit._rgdr.cells.solver import WeightedTable
 from steadfit._rgdr.descent import Stopping
 from steadfit._rgdr.matrix import Block, Subspace, as_matrix
-from steadfit._rgdr.start import Start, robust_start, sample_size
+from steadfit._rgdr.start import Sample, Start, sample_size, trusted_rows
 from steadfit._runtime.memory import require_memory
 from steadfit._runtime.progress import SILENT
-from steadfit._runtime.shards import InMemory, Shards, distinct_rows
+from steadfit._runtime.shards import InMemory, Shards
 from steadfit._typing import Array
 
 # The sample's fit only has to settle the weights of the rows.
@@ -44,24 +43,28 @@ class _Weighing(NamedTuple):
 
 def fit_subspace(
     blocks: Shards[Block],
-    learnt: Learnt,
+    cells: CellModel,
+    sample: Sample,
     scale: Array,
     n_components: int,
     stopping: Stopping,
     rng: np.random.Generator,
     kernels: Kernels,
 ) -> CellFit:
-    """Fit the subspace of X / scale, for dense blocks with NaN for missing."""
-    p, d = len(scale), n_components
-    points = learnt.completed / scale
-    points = points[distinct_rows(points)]
-    start = robust_start(points[rng.permutation(len(points))[: sample_size(p, d)]], d, rng)
-    sample = as_matrix(points, np.ones(p), kernels)
-    loss = row_solver.choose_loss(sample.locate(start.subspace).squared, start)
-    rough = row_solver.solve(InMemory(sample), start.subspace, loss, _SAMPLE_STOPPING, rng)
-    tables = blocks.map(_weigh, _Weighing(learnt.model, scale, rough.subspace, loss), kernels)
+    """Fit the subspace of X / scale, for dense blocks with NaN for missing.
 
-    if d >= min(p, len(points) - 1):  # the subspace holds every row, whatever fills its holes
+    `sample` holds rows that `cells` has repaired, over `scale`.
+    """
+    p, d = len(scale), n_components
+    n_sampled = len(sample.points)
+    chosen = np.sort(rng.permutation(n_sampled)[: sample_size(p, d)])
+    start = sample.start(chosen[trusted_rows(sample.points[chosen], d, rng)], d)
+    matrix = as_matrix(sample.X, np.ones(p), kernels)
+    loss = row_solver.choose_loss(matrix.locate(start.subspace).squared, start)
+    rough = row_solver.solve(InMemory(matrix), start.subspace, loss, _SAMPLE_STOPPING, rng)
+    tables = blocks.map(_weigh, _Weighing(cells, scale, rough.subspace, loss), kernels)
+
+    if d >= min(p, n_sampled - 1):  # the subspace holds every row, whatever fills its holes
         subspace, history, converged = rough.subspace, rough.history, True
     else:
         require_memory(
@@ -70,7 +73,7 @@ def fit_subspace(
             "Lower n_components, or pass cellwise=False and a table without NaN.",
         )
         (weights,) = rough.row_weights.gather(np.asarray)
-        first = _as_factors(rough.subspace, *sample.locate(rough.subspace), weights, scale)
+        first = _as_factors(rough.subspace, *matrix.locate(rough.subspace), weights, scale)
         model, history, converged = solver.solve(tables, first, stopping, kernels)
         subspace = Subspace(model.mean, np.linalg.svd(model.loadings.T, full_matrices=False)[2])
     return CellFit(start._replace(subspace=subspace), tables.map(_row_weights), history, converged)
