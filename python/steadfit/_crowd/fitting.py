@@ -19,7 +19,7 @@ import numpy as np
 from steadfit._backend import Kernels
 from steadfit._crowd.calibration import Judge, intercept_shift, judge_by_shares, judge_by_votes
 from steadfit._crowd.confusions import Confusions
-from steadfit._crowd.consensus import find_consensus, learn_voters, learn_voters_afresh
+from steadfit._crowd.consensus import Learned, find_consensus, learn_voters, learn_voters_afresh
 from steadfit._crowd.folds import held_out_rows
 from steadfit._crowd.inputs import CrowdTargets
 from steadfit._crowd.likelihood import JointFit, Mapped, VoteLikelihood
@@ -110,20 +110,10 @@ class CrowdFit:
         )
         roughly = self.stopping._replace(tol=max(self.stopping.tol, _FIRST_TOL))
         theta = logistic_problem(usual.mapped, self.rows.part, self.summary, self.kernels).start()
-        likelihood, fit, posterior = learn_voters_afresh(likelihood, theta, roughly, self.progress)
-
-        def posterior_without(weights: Array) -> Array:
-            """The first posterior has seen the held-out votes, and would pass them on."""
-            if weights.sum() > _NEARLY_ALL * votes.weights.sum():
-                return posterior
-            rest = replace(likelihood, votes=votes._replace(weights=weights))
-            return rest.posterior(rest.minimise(fit._replace(theta=theta), ROUGHLY, self.progress))
-
-        def judge(rows: Array) -> Judge:
-            return judge_by_votes(likelihood.evidence(fit.confusions)[rows])
-
-        leaders = self._search(usual, posterior_without, judge)
-        del posterior
+        first = learn_voters_afresh(likelihood, theta, roughly, self.progress)
+        likelihood, fit = first.likelihood, first.fit
+        leaders = self._search_by_votes(usual, first, theta)
+        del first  # and its posterior
         choice = _choice_for_voters(leaders)
         # The penalty at which the logits would come out as sharp by themselves.
         again = replace(likelihood, mapped=choice.mapped, alpha=choice.alpha / choice.sharpness)
@@ -132,6 +122,22 @@ class CrowdFit:
         learned = learn_voters(again, fit, self.stopping, self.progress)
         consensus = find_consensus(learned, roughly, self.progress)
         return self._classify(leaders[-1], consensus, learned.fit)
+
+    def _search_by_votes(self, usual: Choice, first: Learned, blank: Array) -> list[Choice]:
+        """`blank` is a theta that knows nothing of any one row."""
+        likelihood, fit, posterior = first
+
+        def posterior_without(weights: Array) -> Array:
+            """The first posterior has seen the held-out votes, and would pass them on."""
+            if weights.sum() > _NEARLY_ALL * self.summary.weight:
+                return posterior
+            rest = replace(likelihood, votes=likelihood.votes._replace(weights=weights))
+            return rest.posterior(rest.minimise(fit._replace(theta=blank), ROUGHLY, self.progress))
+
+        def judge(rows: Array) -> Judge:
+            return judge_by_votes(likelihood.evidence(fit.confusions)[rows])
+
+        return self._search(usual, posterior_without, judge)
 
     def _search(
         self,

@@ -50,7 +50,7 @@ def _habits(voters: Voters) -> tuple[Array, Array, Array, Array]:
 
 
 def verdicts(voters: Voters, top_share: Array) -> Array:
-    """Judged by the mean recall of the labels, which for any blind rule is one over their number."""
+    """Judged by the labels' mean recall, which for any blind rule is one over their number."""
     occurs = voters.prevalence > 0.01 / len(voters.prevalence)  # a stray label must not count
     chance, n_votes = 1 / max(np.count_nonzero(occurs), 2), voters.n_votes
     skill = (voters.recall[occurs].mean(axis=0) - chance) / (1 - chance)

@@ -26,7 +26,7 @@ from steadfit._typing import Array
 USUAL_PENALTY = 0.15
 # The path starts where the model is nearly one of class means, and ends once it stops gaining.
 _PENALTIES = 1.5 / 3.0 ** np.arange(11)
-# The gain, in nats a row, that is worth a weaker penalty or other features. Less is within the noise.
+# The gain, in nats a row, that is worth a weaker penalty or other features. Less is noise.
 _LEAST_GAIN = 3e-3
 # The fits only have to rank the candidates.
 ROUGHLY = Stopping(max_iter=100, tol=2e-3)

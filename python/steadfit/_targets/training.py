@@ -34,7 +34,8 @@ def read_training_targets(
     if n_rows != len(targets):
         remedy = " Pass order=X.index when you read the votes." * (targets.n_votes is not None)
         raise ValueError(
-            f"X has {n_rows} rows and y has {len(targets)}: inconsistent numbers of samples.{remedy}"
+            f"X has {n_rows} rows and y has {len(targets)}: inconsistent numbers of samples."
+            + remedy
         )
     require_usable_classes(targets.classes)
     weights = row_weights(targets, sample_weight)

@@ -1,0 +1,1 @@
+"""CrowdLDL4C beside the usual ways to learn from a crowd."""
