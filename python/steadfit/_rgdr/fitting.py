@@ -159,7 +159,7 @@ class Fitter:
         if graph is None:
             return draft
         losses, patches = stage.first_graph(
-            self._matrices(), self.table.n_rows, draft.start, settings.loss_scale, graph
+            self._matrices(), self.table.n_rows, draft.start, settings.loss_scale, draft.loss, graph
         )
         if graph.graph_weight > 0:
             # Weights on whole rows would undo what weights on cells have gained.
@@ -173,8 +173,6 @@ class Fitter:
             )
             if by_rows:
                 draft = draft._replace(row_weights=patches.map(graph_model.row_weights))
-        elif draft.loss is not None:
-            losses = losses._replace(rows=draft.loss)
         return draft._replace(
             patches=patches, graph_scales=graph_model.GraphScales.of(losses, graph)
         )

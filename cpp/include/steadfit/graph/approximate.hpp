@@ -39,7 +39,8 @@ class BeamSearch {
     grow(distances_, groups * kGroupSize);
     minima_.assign(bucket_groups * kGroupSize, float(kInfinity));
     for (Index at = 0, bucket = 0; at < groups; ++at) {
-      const Lanes distances = level.distances(query, groups_[at]);
+      const Lanes distances =
+          level.distances(query, groups_[at], groups_[std::min(at + 3, groups - 1)]);
       float* lowest = &minima_[bucket * kGroupSize];
       distances.store(&distances_[at * kGroupSize]);
       min(distances, Lanes::load(lowest)).store(lowest);
@@ -150,7 +151,7 @@ inline void approximate_neighbors(Matrix<const double> points, Matrix<const doub
       std::vector<RowId>& found = search.search(query.data(), k + skip_self);
       if (skip_self) found.erase(std::remove(found.begin(), found.end(), RowId(q)), found.end());
       if (hints) detail::merge_hints(found, hints + q * k, k);
-      ranker.rank(points, queries[q], found.data(), Index(found.size()), out[q]);
+      ranker.rank(points, queries[q], found.data(), Index(found.size()), out[q], found.data());
     }
   });
 }

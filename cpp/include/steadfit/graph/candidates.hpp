@@ -9,9 +9,10 @@ namespace steadfit::graph {
 // Holds one thread's scratch memory.
 class Ranker {
  public:
-  // `candidates` are distinct rows of `points`, and at least as many as `out` holds.
+  // `candidates` are distinct rows of `points`, and at least as many as `out` holds. As many
+  // `upcoming` rows are fetched meanwhile.
   void rank(Matrix<const double> points, const double* query, const RowId* candidates, Index count,
-            NearestList out) {
+            NearestList out, const RowId* upcoming) {
     if (count > kMostCounted) {
       measured_.clear();
       for (Index at = 0; at < count; ++at) {
@@ -21,6 +22,7 @@ class Ranker {
       return write_nearest(measured_, out);
     }
     for (Index at = 0; at < count; ++at) {
+      prefetch_row(points[upcoming[at]], points.cols);
       distances_[at] = squared_distance(query, points[candidates[at]], points.cols);
     }
     count_nearer(count);
@@ -69,11 +71,7 @@ inline void rank_candidates(Matrix<const double> points, Matrix<const double> qu
                   Ranker ranker;
                   for (Index q = begin; q < end; ++q) {
                     const RowId* ahead = candidates[std::min(q + 2, end - 1)];
-                    for (Index at = 0; at < count; ++at) {
-                      prefetch(points[ahead[at]]);
-                      prefetch(points[ahead[at]] + points.cols - 1);
-                    }
-                    ranker.rank(points, queries[q], candidates[q], count, out[q]);
+                    ranker.rank(points, queries[q], candidates[q], count, out[q], ahead);
                   }
                 });
 }

@@ -1,6 +1,7 @@
 // Products with the Laplacian of a neighbour graph, straight from its lists of edges.
 #pragma once
 
+#include "steadfit/graph/nearest_list.hpp"
 #include "steadfit/parallel.hpp"
 #include "steadfit/tiles.hpp"
 
@@ -29,10 +30,10 @@ void add_laplacian_columns(const Edges& edges, Matrix<const double> v, Index fir
     const RowId* targets = edges.ids[source];
     const bool source_is_ours = is_ours(source);
     if (source_is_ours) {
-      const RowId* ahead = edges.ids[std::min(source + 3, n - 1)];
+      const RowId* ahead = edges.ids[std::min(source + 2, n - 1)];
       for (Index at = 0; at < k; ++at) {
-        prefetch(v[ahead[at]] + first + Width / 2);
-        if (is_ours(ahead[at])) prefetch(out[ahead[at]] + first + Width / 2);
+        prefetch_row(v[ahead[at]] + first, Width);
+        if (is_ours(ahead[at])) prefetch_row(out[ahead[at]] + first, Width);
       }
     } else if (std::none_of(targets, targets + k, is_ours)) {
       continue;

@@ -29,6 +29,13 @@ STEADFIT_INLINE double squared_distance(const double* a, const double* b, Index 
   return total;
 }
 
+// Asks for a row's first and last cache line; the processor follows a longer row by itself.
+template <class T>
+STEADFIT_INLINE void prefetch_row(const T* row, Index size) {
+  prefetch(row);
+  prefetch(row + size - 1);
+}
+
 // The nearest points seen so far, kept sorted in the caller's output rows.
 struct NearestList {
   RowId* ids;

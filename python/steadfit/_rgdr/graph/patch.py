@@ -9,7 +9,7 @@ import numpy as np
 from steadfit._backend import Kernels
 from steadfit._backend.types.graph import Edges
 from steadfit._backend.types.subspace import RobustLoss
-from steadfit._rgdr.graph.search import candidate_count, choose_beam
+from steadfit._rgdr.graph.search import candidate_count, choose_beam, narrowed
 from steadfit._rgdr.matrix import Located, Matrix, Subspace, squared_norms
 from steadfit._typing import Array
 
@@ -58,9 +58,9 @@ class Patch(NamedTuple):
     def in_callers_order(self, values: Array) -> Array:
         if self.order is None:
             return values
-        restored = np.empty_like(values)
-        restored[self.order] = values
-        return restored
+        places = np.empty(len(values), np.intp)
+        places[self.order] = np.arange(len(values))
+        return values.take(places, axis=0)
 
 
 def begin(matrix: Matrix, subspace: Subspace, settings: GraphSettings) -> Patch:
@@ -73,7 +73,7 @@ def begin(matrix: Matrix, subspace: Subspace, settings: GraphSettings) -> Patch:
         beam = choose_beam(located.scores, settings.max_neighbors, kernels)
     Z, n = located.scores, len(located.squared)
     count = candidate_count(settings.max_neighbors, n - 1)
-    candidates = kernels.nearest_neighbors(Z, count, beam=beam).ids
+    candidates = kernels.nearest_neighbors(Z, count, beam=narrowed(beam)).ids
     plain = candidates[:, : settings.n_neighbors].copy()
     no_edges = Edges(*np.empty((3, n, 0)))
     return Patch(
@@ -81,10 +81,10 @@ def begin(matrix: Matrix, subspace: Subspace, settings: GraphSettings) -> Patch:
     )
 
 
-def search(patch: Patch) -> Patch:
+def search(patch: Patch, is_last: bool) -> Patch:
     """Renew the candidates. They are never worse than before, which keeps J from rising."""
-    hints = patch.candidates
-    found = patch.kernels.nearest_neighbors(patch.Z, hints.shape[1], hints=hints, beam=patch.beam)
+    hints, beam = patch.candidates, patch.beam if is_last else narrowed(patch.beam)
+    found = patch.kernels.nearest_neighbors(patch.Z, hints.shape[1], hints=hints, beam=beam)
     return patch._replace(candidates=found.ids)
 
 

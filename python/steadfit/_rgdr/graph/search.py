@@ -10,17 +10,23 @@ from steadfit._typing import Array
 
 # With neighbors="auto". Near here the two searches take equally long.
 APPROXIMATE_FROM_ROWS = 5000
-# The share of the true neighbours that one search must find. Later searches add to it.
-_RECALL = 0.97
+# The share of the true neighbours that one search must find. The edges that a row uses are its
+# nearest, which are the easiest to find, so the graph's own recall is higher.
+_RECALL = 0.96
 # With ten neighbours each, they measure the recall within about 0.005.
 _PROBES = 200
-_NARROWEST_BEAM = 12
-_BEAM_GROWTH = 1.4
+_NARROWEST_BEAM = 12  # a narrower one saves little: each query has fixed costs
+_BEAM_GROWTH = 1.3  # so a beam is on average 15% wider than it needs to be
 
 
 def candidate_count(n_edges: int, n_points: int) -> int:
     """How many neighbours to keep between searches. Smoothing reorders only the farthest few."""
     return min(n_edges + max(6, n_edges // 4), n_points)
+
+
+def narrowed(beam: int | None) -> int | None:
+    """For a search that a later one will correct. Half the beam finds about 90% of neighbours."""
+    return None if beam is None else max(beam // 2, _NARROWEST_BEAM)
 
 
 def choose_beam(points: Array, k: int, kernels: Kernels) -> int | None:

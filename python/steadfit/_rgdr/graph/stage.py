@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from steadfit._backend.types.subspace import RobustLoss
 from steadfit._rgdr.descent import Descent, Stopping
 from steadfit._rgdr.graph import patch
 from steadfit._rgdr.graph.patch import GraphSettings, Losses, Patch
@@ -19,8 +20,9 @@ from steadfit._rgdr.matrix import Matrix, Subspace, orthonormalise
 from steadfit._rgdr.start import Start
 from steadfit._runtime.shards import Shards
 
-# Rows move most at first, so searches come ever more rarely: at iterations 4, 16, 64 and so on.
-_SEARCH_SPACING = 4
+# Rows move most at first, so searches come ever more rarely: at iterations 4, 32, 256 and so on.
+_FIRST_SEARCH = 4
+_SEARCH_SPACING = 8
 
 
 class GraphSolution(NamedTuple):
@@ -35,12 +37,20 @@ def first_graph(
     n_rows: int,
     start: Start,
     scale: float | None,
+    subspace_loss: RobustLoss | None,
     settings: GraphSettings,
 ) -> tuple[Losses, Shards[Patch]]:
     """Fix the losses, and connect the rows as they lie in the subspace."""
     losses, patches = choose_losses(
         matrices.map(patch.begin, start.subspace, settings), n_rows, start, scale, settings
     )
+    if subspace_loss is not None:
+        # The residuals have shrunk since the start. A scale that followed them would trust ever
+        # fewer rows, and without smoothing J is the subspace's own.
+        is_wider = (
+            settings.graph_weight == 0 or subspace_loss.squared_scale > losses.rows.squared_scale
+        )
+        losses = losses._replace(rows=subspace_loss) if is_wider else losses
     return losses, patches.map(patch.connect, losses, settings)
 
 
@@ -53,7 +63,7 @@ def descend(
     moves_subspace: bool,
 ) -> GraphSolution:
     descent = Descent(*patches.total(patch.objective), stopping)
-    is_moving, next_search = moves_subspace, _SEARCH_SPACING
+    is_moving, next_search = moves_subspace, _FIRST_SEARCH
     while descent.iterations_left:
         # The graph must be that of the final Z, so the last iteration always searches.
         may_be_last = descent.converged or descent.iterations_left == 1
@@ -64,12 +74,12 @@ def descend(
         if moves_subspace and (is_moving or searches):
             trial, moved, gain = _move_subspace(patches, subspace)
             is_moving = not descent.is_negligible(gain)
-        trial = trial.map(_iterate, losses, settings, searches)
+        trial = trial.map(_iterate, losses, settings, searches, may_be_last)
         had_converged = descent.converged
         if descent.accepts(*trial.total(patch.objective)):
             patches, subspace = trial, moved
         # An approximate search always finds a few more neighbours, so it cannot be asked to agree.
-        if searches and (descent.converged or (had_converged and settings.approximate)):
+        if may_be_last and (descent.converged or (had_converged and settings.approximate)):
             return GraphSolution(subspace, patches, descent.history, True)
     return GraphSolution(subspace, patches, descent.history, False)
 
@@ -87,6 +97,8 @@ def _move_subspace(
     return patches.map(patch.relocate, moved, z_mean), moved, float(gain)
 
 
-def _iterate(part: Patch, losses: Losses, settings: GraphSettings, searches: bool) -> Patch:
+def _iterate(
+    part: Patch, losses: Losses, settings: GraphSettings, searches: bool, is_last: bool
+) -> Patch:
     part = patch.smooth(part, settings.graph_weight)
-    return patch.connect(patch.search(part) if searches else part, losses, settings)
+    return patch.connect(patch.search(part, is_last) if searches else part, losses, settings)
