@@ -1,6 +1,6 @@
 #include "arrays.hpp"
+#include "steadfit/graph/connect.hpp"
 #include "steadfit/graph/solve.hpp"
-#include "steadfit/graph/weights.hpp"
 
 namespace steadfit::bindings {
 namespace {
@@ -15,12 +15,27 @@ py::tuple update_graph(const Doubles& distances, double squared_scale, double ri
   return py::make_tuple(shares, weights, cost);
 }
 
-py::tuple smooth(const Ids& ids, const Doubles& shares, const Doubles& weights,
-                 const Doubles& row_weights, double lambda, const Doubles& target,
-                 const Doubles& start, double tolerance, int max_steps, int threads) {
+py::tuple connect_candidates(const Doubles& points, const Ids& candidates, Index k,
+                             double squared_scale, double ridge, int threads) {
+  const auto x = matrix(points);
+  const auto lists = matrix(candidates, x.rows);
+  require(0 < k && k <= lists.cols, "there are too few candidates");
+  Ids ids({x.rows, k});
+  Doubles strengths({x.rows, k});
+  const auto out_ids = writable(ids);
+  const auto out = writable(strengths);
+  const double cost = run(threads, [&](Execution e) {
+    return graph::connect(x, lists, squared_scale, ridge, out_ids, out, e);
+  });
+  return py::make_tuple(ids, strengths, cost);
+}
+
+py::tuple smooth(const Ids& ids, const Doubles& strengths, const Doubles& row_weights,
+                 double lambda, const Doubles& target, const Doubles& start, double tolerance,
+                 int max_steps, int threads) {
   const auto lists = matrix(ids);
-  const Index n = lists.rows, k = lists.cols;
-  const graph::Edges edges{lists, matrix(shares, n, k).data, matrix(weights, n, k).data};
+  const Index n = lists.rows;
+  const graph::Edges edges{lists, matrix(strengths, n, lists.cols).data};
   const graph::SmoothingSystem system{edges, vector(row_weights, n), lambda, matrix(target, n)};
   const Index d = system.target.cols;
   const auto first = matrix(start, n, d);
@@ -38,6 +53,7 @@ py::tuple smooth(const Ids& ids, const Doubles& shares, const Doubles& weights,
 
 void bind_graph(py::module_& module) {
   module.def("update_graph", update_graph);
+  module.def("connect", connect_candidates);
   module.def("smooth", smooth);
 }
 

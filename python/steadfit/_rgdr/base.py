@@ -73,7 +73,10 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
         with single_threaded_blas:
             fit = self._fit_blocks(InMemory(Block(rows)), Columns.of(X), [rows.shape[0]])
             (weights,) = fit.row_weights.gather(np.asarray)
-            graph = fit.patches and fit.patches.gather(Graph.of, fit.rotation)[0]
+            graph = (
+                fit.patches
+                and fit.patches.gather(Graph.of, fit.rotation, fit.model.graph_scales)[0]
+            )
         self._finish_fit(dataclasses.replace(fit.model, sample_weights=weights, graph=graph))
         return self
 

@@ -16,8 +16,8 @@ from steadfit._rgdr.start import Sample, Start, principal_axes, squared_distance
 from steadfit._rgdr.table import Table, as_dense
 from steadfit._typing import Array
 
-# Variances from this many rows are within 1%, and the flag rate within a tenth of itself.
-_CUTOFF_ROWS = 20_000
+# Variances from this many rows are within 1.5%, and the flag rate within a tenth of itself.
+_CUTOFF_ROWS = 10_000
 # The share of regular rows that may be mistaken for outliers, where only the bulk matters.
 _IRREGULAR_RATE = 0.005
 # A fit on four fifths of the rows overstates the optimism by a quarter: a small error, and on the

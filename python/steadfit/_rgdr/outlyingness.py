@@ -14,6 +14,8 @@ from steadfit._typing import Array
 TRUSTED_SHARE = 0.55
 # ROBPCA's number (Hubert, Rousseeuw and Vanden Branden, 2005).
 _DIRECTIONS = 250
+# Majorities to try along each direction. They start 1.5% of the rows apart.
+_WINDOWS = 31
 # A twentieth of these is 10 rows: enough for a steady radius.
 _REFERENCE_ROWS = 200
 # In squared radii. On a Gaussian cloud, next to no row is below this share of the median's.
@@ -32,16 +34,12 @@ def outlyingness(points: Array, rng: np.random.Generator) -> Array:
     middle = ordered[:, [n // 2]]
     ordered -= middle
 
-    def window_sums(values: Array) -> Array:
-        # Every window holds the middle. Summing outwards from it keeps outliers out of the rest.
-        below = values[:, : n // 2][:, ::-1].cumsum(axis=1)[:, ::-1]
-        above = values[:, n // 2 :].cumsum(axis=1)
-        sums = above[:, h - 1 - n // 2 :]
-        sums[:, : n // 2] += below[:, : n - h + 1]
-        return sums
-
-    means = window_sums(ordered) / h
-    variances = window_sums(ordered**2) / h - means**2
+    # A product with 0 and 1 sums each window by itself, so far outliers cannot spoil the others.
+    starts = np.unique(np.linspace(0, n - h, _WINDOWS).round())
+    offsets = np.arange(n)[:, None] - starts
+    windows = ((offsets >= 0) & (offsets < h)) / h
+    means = ordered @ windows
+    variances = np.square(ordered, out=ordered) @ windows - means**2
     tightest = np.arange(len(directions)), variances.argmin(axis=1)
     deviation = np.sqrt(np.maximum(variances[tightest], 0))
     # Where a majority coincides there is no scale; that is common in discrete data.

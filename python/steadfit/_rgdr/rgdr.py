@@ -55,7 +55,7 @@ class RGDR(SubspaceEstimator):
         "robust" starts from the least outlying rows. From "pca", outliers can keep a component.
     neighbors : {"auto", "exact", "approximate"}, default="auto"
         "auto" is approximate from 5,000 rows. An approximate search is made wide enough to find
-        96% of the true neighbours of a sample of the rows.
+        95% of the true neighbours of a sample of the rows.
     standardize : bool, default=False
         Divide each column by a robust measure of its spread.
     cellwise : bool, default=False

@@ -2,6 +2,7 @@
 // result depends on nothing but the points, the beam and its hints.
 #pragma once
 
+#include <bitset>
 #include <cstring>
 
 #include "steadfit/graph/candidates.hpp"
@@ -10,6 +11,8 @@
 namespace steadfit::graph {
 
 namespace detail {
+
+inline Index count_bits(unsigned mask) { return Index(std::bitset<kGroupSize>(mask).count()); }
 
 // Holds one thread's scratch memory.
 class BeamSearch {
@@ -23,7 +26,7 @@ class BeamSearch {
     chosen_.assign(1, 0);
     for (Index level = Index(levels_.size()) - 1; level > 0; --level) {
       // Above the leaves a group holds 32 times more, so fewer of them cover the same ground.
-      descend(levels_[level], query, level == 1 ? beam_ : beam_ / 4 + 4);
+      descend(levels_[level], query, level == 1 ? beam_ : beam_ / 5 + 4);
     }
     descend(levels_[0], query, count);
     return chosen_;
@@ -52,44 +55,48 @@ class BeamSearch {
   }
 
   Index buckets_below(float limit) const {
-    Lanes count = 0.0f;
+    Index count = 0;
     for (size_t at = 0; at < minima_.size(); at += kGroupSize) {
-      count += only(Lanes::load(&minima_[at]) < limit, 1.0f);
+      count += count_bits(bits(Lanes::load(&minima_[at]) < limit));
     }
-    return Index(sum(count));
+    return count;
   }
 
-  // A limit with `wanted` bucket minima below it, within 1% of the lowest; else infinity.
+  // A limit with `wanted` bucket minima below it, within 2% of the lowest; else infinity.
   float limit_for(Index wanted) const {
-    // Positive floats are ordered as their bits are, so this bisects the logarithm.
+    if (buckets_below(float(kInfinity)) <= wanted) return float(kInfinity);
+    // Positive floats are ordered as their bits are, so the limit can be found bit by bit: those
+    // of its exponent, then the first six of its fraction.
+    constexpr std::uint32_t kFirstBit = 1u << 30, kLastBit = 1u << 17;
     const auto as_float = [](std::uint32_t pattern) {
       float value;
       std::memcpy(&value, &pattern, sizeof value);
       return value;
     };
-    std::uint32_t low = 0, high = 0x7f800000;
-    while (high - low > 1u << 16) {
-      const std::uint32_t middle = low + (high - low) / 2;
-      const bool enough = buckets_below(as_float(middle)) >= wanted;
-      high = enough ? middle : high;
-      low = enough ? low : middle;
+    std::uint32_t too_low = 0;
+    for (std::uint32_t bit = kFirstBit; bit >= kLastBit; bit /= 2) {
+      too_low += bit * (buckets_below(as_float(too_low + bit)) < wanted);
     }
-    return as_float(high);
+    return as_float(too_low + kLastBit);
   }
 
   // The positions of the distances below `limit`. Most groups have none, and cost no branch.
   void collect(float limit) {
     grow(hits_, Index(groups_.size()));
-    Index found = 0;
+    Index found = 0, total = 0;
     for (Index at = 0; at < Index(groups_.size()) * kGroupSize; at += kGroupSize) {
       const unsigned mask = bits(Lanes::load(&distances_[at]) < limit);
       hits_[found] = {RowId(at), mask};
       found += mask != 0;
+      total += count_bits(mask);
     }
-    chosen_.clear();
-    for (Index hit = 0; hit < found; ++hit) {
-      auto [first, mask] = hits_[hit];
-      for (; mask; mask &= mask - 1) chosen_.push_back(first + lowest_bit(mask));
+    chosen_.resize(total);
+    // One loop over all the set bits, so that no branch depends on how many a group has.
+    for (Index at = 0, hit = 0; at < total; ++at) {
+      auto& [first, mask] = hits_[hit];
+      chosen_[at] = first + lowest_bit(mask);
+      mask &= mask - 1;
+      hit += mask == 0;
     }
   }
 

@@ -62,18 +62,21 @@ class Ranker {
   std::vector<Measured> measured_;
 };
 
+inline double ranking_work(Index candidates, Index dimensions) {
+  return 10.0 * candidates * (dimensions + 16);
+}
+
 // The nearest of each query's row of `candidates`.
 inline void rank_candidates(Matrix<const double> points, Matrix<const double> queries,
                             Matrix<const RowId> candidates, Neighbors out, Execution execution) {
-  const Index count = candidates.cols;
-  parallel_rows(execution, queries.rows, 10.0 * count * (points.cols + 16),
-                [&](Index begin, Index end) {
-                  Ranker ranker;
-                  for (Index q = begin; q < end; ++q) {
-                    const RowId* ahead = candidates[std::min(q + 2, end - 1)];
-                    ranker.rank(points, queries[q], candidates[q], count, out[q], ahead);
-                  }
-                });
+  const double row_work = ranking_work(candidates.cols, points.cols);
+  parallel_rows(execution, queries.rows, row_work, [&](Index begin, Index end) {
+    Ranker ranker;
+    for (Index q = begin; q < end; ++q) {
+      ranker.rank(points, queries[q], candidates[q], candidates.cols, out[q],
+                  candidates[std::min(q + kRowsAhead, end - 1)]);
+    }
+  });
 }
 
 }  // namespace steadfit::graph

@@ -7,11 +7,10 @@
 
 namespace steadfit::graph {
 
-// Row i of A holds shares * weights at the columns ids[i]. L is the Laplacian of A + A'.
+// Row i of A holds its strengths at the columns ids[i]. L is the Laplacian of A + A'.
 struct Edges {
   Matrix<const RowId> ids;
-  const double* shares;
-  const double* weights;
+  const double* strengths;
 };
 
 namespace detail {
@@ -30,7 +29,7 @@ void add_laplacian_columns(const Edges& edges, Matrix<const double> v, Index fir
     const RowId* targets = edges.ids[source];
     const bool source_is_ours = is_ours(source);
     if (source_is_ours) {
-      const RowId* ahead = edges.ids[std::min(source + 2, n - 1)];
+      const RowId* ahead = edges.ids[std::min(source + kRowsAhead, n - 1)];
       for (Index at = 0; at < k; ++at) {
         prefetch_row(v[ahead[at]] + first, Width);
         if (is_ours(ahead[at])) prefetch_row(out[ahead[at]] + first, Width);
@@ -45,7 +44,7 @@ void add_laplacian_columns(const Edges& edges, Matrix<const double> v, Index fir
     for (Index at = 0; at < k; ++at) {
       const Index target = targets[at];
       if (!source_is_ours && !is_ours(target)) continue;
-      const double strength = edges.shares[source * k + at] * edges.weights[source * k + at];
+      const double strength = edges.strengths[source * k + at];
       const Row pull = strength * (own - Row::Map(v[target] + first));
       total += pull;
       degree += strength;

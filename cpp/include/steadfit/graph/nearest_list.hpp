@@ -29,6 +29,9 @@ STEADFIT_INLINE double squared_distance(const double* a, const double* b, Index 
   return total;
 }
 
+// Two rows' work takes about as long as a read of main memory.
+constexpr Index kRowsAhead = 2;
+
 // Asks for a row's first and last cache line; the processor follows a longer row by itself.
 template <class T>
 STEADFIT_INLINE void prefetch_row(const T* row, Index size) {

@@ -16,7 +16,7 @@ struct SmoothingSystem {
 
 // The entries of scratch memory that `smooth` needs.
 constexpr Index smoothing_scratch(Index rows, Index cols, int max_steps) {
-  return rows + (max_steps > 0 ? 3 : 1) * rows * cols;
+  return rows + (max_steps > 0 ? 3 * rows * cols : 0);
 }
 
 // Below 1, or two rows that are tied only to each other would swap places for ever.
@@ -36,6 +36,23 @@ class Smoother {
         residual_{scratch + n_, n_, d_},
         execution_(execution) {}
 
+  // The same as `begin` and `jacobi_step`, in a third of the passes over memory.
+  void only_jacobi_step(Matrix<const double> start, Matrix<double> z,
+                        double* squared_shifts) const {
+    double* degrees = inverse_diagonal_;
+    multiply_laplacian(system_.edges, start, z, degrees, execution_);
+    const double lambda = system_.lambda;
+    each_row([&](Index i) {
+      const double b = system_.row_weights[i], *t = system_.target[i], *from = start[i];
+      const double length = kJacobiDamping / diagonal(i, degrees[i]);
+      double* row = z[i];
+      for (Index j = 0; j < d_; ++j) {
+        row[j] = from[j] + length * (b * (t[j] - from[j]) - lambda * row[j]);
+      }
+      squared_shifts[i] = squared_distance(row, t, d_);
+    });
+  }
+
   // Sets z = start, and finds the residual there.
   void begin(Matrix<const double> start, Matrix<double> z) const {
     multiply_laplacian(system_.edges, start, residual_, inverse_diagonal_, execution_);
@@ -43,7 +60,7 @@ class Smoother {
     each_row([&](Index i) {
       const double b = system_.row_weights[i], *t = system_.target[i], *from = start[i];
       double* r = residual_[i];
-      inverse_diagonal_[i] = 1 / (b + lambda * inverse_diagonal_[i] + 1e-300);
+      inverse_diagonal_[i] = 1 / diagonal(i, inverse_diagonal_[i]);
       for (Index j = 0; j < d_; ++j) r[j] = b * (t[j] - from[j]) - lambda * r[j];
       std::copy_n(from, d_, z[i]);
     });
@@ -96,6 +113,11 @@ class Smoother {
 
  private:
   double row_work() const { return 40.0 * d_; }
+
+  // Positive even for a row whose weights have all underflowed.
+  double diagonal(Index i, double degree) const {
+    return system_.row_weights[i] + system_.lambda * degree + 1e-300;
+  }
 
   template <class Step>
   void each_row(Step&& step) const {
@@ -152,8 +174,9 @@ inline void smooth(const SmoothingSystem& system, Matrix<const double> start, do
                    int max_steps, double* scratch, Matrix<double> z, double* squared_shifts,
                    Execution execution) {
   const detail::Smoother smoother(system, scratch, execution);
+  if (max_steps <= 0) return smoother.only_jacobi_step(start, z, squared_shifts);
   smoother.begin(start, z);
-  if (max_steps > 0) smoother.conjugate_gradients(z, tolerance, max_steps);
+  smoother.conjugate_gradients(z, tolerance, max_steps);
   smoother.jacobi_step(z, squared_shifts);
 }
 

@@ -20,11 +20,20 @@ class GraphCore(Protocol):
     def update_graph(
         self, distances: Array, squared_scale: float, ridge: float, threads: int, /
     ) -> tuple[Array, Array, float]: ...
+    def connect(
+        self,
+        points: Array,
+        candidates: Array,
+        k: int,
+        squared_scale: float,
+        ridge: float,
+        threads: int,
+        /,
+    ) -> tuple[Array, Array, float]: ...
     def smooth(
         self,
         ids: Array,
-        shares: Array,
-        weights: Array,
+        strengths: Array,
         row_weights: Array,
         graph_weight: float,
         target: Array,

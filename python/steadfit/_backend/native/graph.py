@@ -33,6 +33,14 @@ class NativeGraphKernels(NativeBase):
     ) -> tuple[Array, Array, float]:
         return self.core.update_graph(distances, squared_scale, ridge, self.threads)
 
+    def connect(
+        self, points: Array, candidates: Array, k: int, squared_scale: float, ridge: float
+    ) -> tuple[Edges, float]:
+        ids, strengths, cost = self.core.connect(
+            points, candidates, k, squared_scale, ridge, self.threads
+        )
+        return Edges(ids, strengths), cost
+
     def smooth(
         self,
         edges: Edges,

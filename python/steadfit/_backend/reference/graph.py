@@ -104,6 +104,14 @@ class GraphKernels:
         shares = np.maximum(levels.min(axis=1, keepdims=True) - costs, 0)
         return shares, weights, float((shares * (losses + ridge * shares)).sum())
 
+    def connect(
+        self, points: Array, candidates: Array, k: int, squared_scale: float, ridge: float
+    ) -> tuple[Edges, float]:
+        """`update_graph` on each point's k nearest candidates."""
+        ids, distances = self.rank_candidates(points, candidates, k)
+        shares, weights, cost = self.update_graph(distances, squared_scale, ridge)
+        return Edges(ids, shares * weights), cost
+
     def smooth(
         self,
         edges: Edges,
@@ -120,7 +128,7 @@ class GraphKernels:
         shrunk by `tolerance`, then one Jacobi step. Returns Z and each row's |z - target|^2.
         """
         n, k = edges.ids.shape
-        strengths = graph_weight * edges.shares * edges.weights
+        strengths = graph_weight * edges.strengths
         A = sp.csr_matrix((strengths.ravel(), edges.ids.ravel(), np.arange(n + 1) * k), (n, n))
         degrees = strengths.sum(axis=1) + np.bincount(edges.ids.ravel(), strengths.ravel(), n)
         diagonal = (row_weights + degrees + 1e-300)[:, None]

@@ -18,8 +18,7 @@ class Neighbors(NamedTuple):
 
 
 class Edges(NamedTuple):
-    """Row i of the adjacency matrix A holds shares * weights at the columns ids[i]."""
+    """Row i of the adjacency matrix A holds strengths[i] at the columns ids[i]."""
 
     ids: Array
-    shares: Array  # S
-    weights: Array  # C
+    strengths: Array  # S * C: each edge's share times its robust weight

@@ -33,6 +33,7 @@ class GraphScales(Record, kind="graph scales"):
     rejection_distance: float
     graph_weight: float
     sigma: float
+    ridge: float  # sigma / graph_weight, which shapes the graph even where both are 0
     n_neighbors: int
     max_neighbors: int
 
@@ -45,11 +46,13 @@ class GraphScales(Record, kind="graph scales"):
         )
         residual, graph, rejection = map(float, np.sqrt(squared))
         weight, k, most, _ = settings
-        return cls(residual, graph, rejection, weight, weight * losses.ridge, k, most)
+        return cls(residual, graph, rejection, weight, weight * losses.ridge, losses.ridge, k, most)
 
     @classmethod
     def from_release_1(cls, attributes: dict[str, Any]) -> GraphScales:
-        return cls(**{field.name: attributes[f"{field.name}_"] for field in fields(cls)})
+        ridge = attributes["sigma_"] / (attributes["graph_weight_"] or 1)
+        names = [field.name for field in fields(cls) if field.name != "ridge"]
+        return cls(ridge=ridge, **{name: attributes[f"{name}_"] for name in names})
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +74,12 @@ class Graph(Record, kind="graph"):
                 raise ValueError("its graph names rows that it does not have")
 
     @classmethod
-    def of(cls, patch: Patch, rotation: Array) -> Graph:
-        ids, shares, edge_weights = patch.edges
+    def of(cls, patch: Patch, rotation: Array, scales: GraphScales) -> Graph:
+        kernels = patch.kernels
+        ids, distances = kernels.rank_candidates(patch.Z, patch.edges.ids, scales.max_neighbors)
+        shares, edge_weights, _ = kernels.update_graph(
+            distances, scales.graph_scale**2, scales.ridge
+        )
         plain = patch.plain_neighbors
         if patch.order is not None:
             ids, plain = patch.order[ids], patch.order[plain]
@@ -134,7 +141,7 @@ def _attach(
             candidates = kernels.nearest_neighbors(points, count, Z, candidates, beam).ids
         ids, distances = kernels.rank_candidates(points, candidates, k, Z)
         shares, edge_weights, _ = kernels.update_graph(
-            distances, scales.graph_scale**2, scales.sigma / scales.graph_weight
+            distances, scales.graph_scale**2, scales.ridge
         )
         weights, _ = kernels.robust_weights(squared + squared_norms(Z - scores), loss)
         # A fitted row is pulled by the edges into it as well as out of it, so these count twice.

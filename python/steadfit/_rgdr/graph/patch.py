@@ -75,7 +75,7 @@ def begin(matrix: Matrix, subspace: Subspace, settings: GraphSettings) -> Patch:
     count = candidate_count(settings.max_neighbors, n - 1)
     candidates = kernels.nearest_neighbors(Z, count, beam=narrowed(beam)).ids
     plain = candidates[:, : settings.n_neighbors].copy()
-    no_edges = Edges(*np.empty((3, n, 0)))
+    no_edges = Edges(*np.empty((2, n, 0)))
     return Patch(
         matrix, order, beam, located, plain, Z, located.squared, candidates, no_edges, np.ones(n)
     )
@@ -90,15 +90,12 @@ def search(patch: Patch, is_last: bool) -> Patch:
 
 def connect(patch: Patch, losses: Losses, settings: GraphSettings) -> Patch:
     """Update S and C among the candidates, and b; evaluate J."""
-    ids, distances = patch.kernels.rank_candidates(
-        patch.Z, patch.candidates, settings.max_neighbors
-    )
-    shares, edge_weights, edge_loss = patch.kernels.update_graph(
-        distances, losses.squared_edge_scale, losses.ridge
+    edges, edge_loss = patch.kernels.connect(
+        patch.Z, patch.candidates, settings.max_neighbors, losses.squared_edge_scale, losses.ridge
     )
     weights, row_loss = patch.kernels.robust_weights(patch.residuals, losses.rows)
     return patch._replace(
-        edges=Edges(ids, shares, edge_weights),
+        edges=edges,
         weights=weights,
         objective=row_loss + settings.graph_weight * edge_loss,
     )

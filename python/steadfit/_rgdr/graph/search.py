@@ -12,16 +12,15 @@ from steadfit._typing import Array
 APPROXIMATE_FROM_ROWS = 5000
 # The share of the true neighbours that one search must find. The edges that a row uses are its
 # nearest, which are the easiest to find, so the graph's own recall is higher.
-_RECALL = 0.96
+_RECALL = 0.95
 # With ten neighbours each, they measure the recall within about 0.005.
 _PROBES = 200
 _NARROWEST_BEAM = 12  # a narrower one saves little: each query has fixed costs
-_BEAM_GROWTH = 1.3  # so a beam is on average 15% wider than it needs to be
 
 
 def candidate_count(n_edges: int, n_points: int) -> int:
     """How many neighbours to keep between searches. Smoothing reorders only the farthest few."""
-    return min(n_edges + max(6, n_edges // 4), n_points)
+    return min(n_edges + max(4, n_edges // 4), n_points)
 
 
 def narrowed(beam: int | None) -> int | None:
@@ -38,11 +37,17 @@ def choose_beam(points: Array, k: int, kernels: Kernels) -> int | None:
     probes = points[np.linspace(0, n - 1, min(_PROBES, n)).astype(np.intp)]
     k = min(k + 1, n)  # each probe finds itself too
     radii = kernels.nearest_neighbors(points, k, probes).distances[:, -1:] * (1 + 1e-9)
-    beam = max(_NARROWEST_BEAM, 4 * k // GROUP_SIZE)
-    # The exact search measures a pair about three times as fast.
-    while 3 * beam * GROUP_SIZE < n:
+
+    def is_enough(beam: int) -> bool:
         found = kernels.nearest_neighbors(points, k, probes, beam=beam)
-        if np.mean(found.distances[:, 1:] <= radii) >= _RECALL:
-            return beam
-        beam = round(beam * _BEAM_GROWTH)
-    return None
+        return bool(np.mean(found.distances[:, 1:] <= radii) >= _RECALL)
+
+    # The exact search measures a pair about three times as fast.
+    widest = n // (3 * GROUP_SIZE)
+    too_narrow = beam = max(_NARROWEST_BEAM, 4 * k // GROUP_SIZE)
+    while beam <= widest and not is_enough(beam):
+        too_narrow, beam = beam, 2 * beam
+    while too_narrow < widest and beam - too_narrow > beam // 6:
+        middle = (too_narrow + beam) // 2
+        too_narrow, beam = (too_narrow, middle) if is_enough(middle) else (middle, beam)
+    return beam if beam <= widest else None

@@ -20,9 +20,9 @@ from steadfit._rgdr.matrix import Matrix, Subspace, orthonormalise
 from steadfit._rgdr.start import Start
 from steadfit._runtime.shards import Shards
 
-# Rows move most at first, so searches come ever more rarely: at iterations 4, 32, 256 and so on.
+# Rows move most at first, so searches come ever more rarely: at iterations 4, 64, 1024 and so on.
 _FIRST_SEARCH = 4
-_SEARCH_SPACING = 8
+_SEARCH_SPACING = 16
 
 
 class GraphSolution(NamedTuple):
@@ -71,7 +71,7 @@ def descend(
         if len(descent.history) == next_search:
             next_search *= _SEARCH_SPACING
         trial, moved = patches, subspace
-        if moves_subspace and (is_moving or searches):
+        if moves_subspace and (is_moving or may_be_last):
             trial, moved, gain = _move_subspace(patches, subspace)
             is_moving = not descent.is_negligible(gain)
         trial = trial.map(_iterate, losses, settings, searches, may_be_last)
