@@ -1,8 +1,9 @@
 """One small estimator of each kind, and data to fit it on."""
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
-from steadfit import LDL4C, LDL4CCV, RGDR
+from steadfit import LDL4C, LDL4CCV, RGDR, CrowdLDL4C, RGDRDetector, RobustPCA, Votes
 from steadfit.datasets import make_label_distributions
 
 ESTIMATORS = {
@@ -20,6 +21,14 @@ ESTIMATORS = {
     ),
     "rgdr": RGDR(3),
 }
+# These take NaN, and sparse input only where they say so.
+TABLE_ESTIMATORS = {
+    "robust_pca": RobustPCA(3),
+    "robust_pca_rows": RobustPCA(3, cellwise=False),
+    "rgdr_cells": RGDR(3, standardize=True, cellwise=True),
+    "detector": RGDRDetector(),
+}
+EVERY_ESTIMATOR = ESTIMATORS | TABLE_ESTIMATORS | {"crowd": CrowdLDL4C()}
 
 
 def training_data():
@@ -29,8 +38,14 @@ def training_data():
 
 
 def output(estimator, X):
-    return estimator.transform(X) if isinstance(estimator, RGDR) else estimator.predict_proba(X)
+    methods = ("predict_proba", "transform", "score_samples")
+    return next(getattr(estimator, name) for name in methods if hasattr(estimator, name))(X)
 
 
 def fit(estimator, X, D):
+    """A crowd model gets four simulated voters, who draw their votes from D."""
+    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    if isinstance(last, CrowdLDL4C):
+        rng = np.random.default_rng(0)
+        D = Votes.from_wide([rng.choice(len(row), 4, p=row) for row in np.asarray(D)])
     return estimator.fit(X, D)

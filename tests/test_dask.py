@@ -1,5 +1,6 @@
 """On a real cluster of worker processes, on loopback."""
 
+import itertools
 import os
 import pickle
 import signal
@@ -20,6 +21,7 @@ from sklearn.base import clone
 from models import ESTIMATORS
 from oracles import angle
 from steadfit import LDL4C, RGDR, load, save
+from steadfit._runtime.progress import Progress
 from steadfit.dask import DaskLDL4C, DaskRGDR
 from steadfit.datasets import make_label_distributions, make_subspace_outliers
 
@@ -144,13 +146,24 @@ def test_killing_a_worker_changes_nothing(client_to_damage, monkeypatch, cls, re
     expected = getattr(cls(2).fit(chunked(X), chunked(D)), result)
     victims = list(client_to_damage.run(os.getpid).values())[:1]
 
-    def kill_once(iteration, value):
-        if iteration == 2:
+    steps = itertools.count()
+
+    def kill_once(progress, *_, **__):
+        if next(steps) == 2:
             os.kill(victims.pop(), getattr(signal, "SIGKILL", signal.SIGTERM))
 
-    monkeypatch.setattr(cls, "_progress", lambda self, quantity: kill_once)
+    monkeypatch.setattr(Progress, "advance", kill_once)
     assert_allclose(getattr(cls(2).fit(chunked(X), chunked(D)), result), expected, atol=1e-10)
     assert not victims
+
+
+def test_an_adaptive_cluster_with_no_workers_yet():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "processes": False}
+    with LocalCluster(n_workers=0, threads_per_worker=1, **options) as cluster:
+        cluster.adapt(minimum=0, maximum=2, interval="50ms")
+        with Client(cluster, set_as_default=False) as client, client.as_current():
+            model = DaskLDL4C().fit(chunked(X), chunked(D))
+    assert_allclose(model.coef_, LDL4C().fit(X, D).coef_, atol=1e-4)
 
 
 def test_ldl4ccv_spreads_its_folds_through_joblib(client):

@@ -5,16 +5,16 @@ import sys
 import pytest
 from sklearn.base import clone
 
-from models import ESTIMATORS, fit, training_data
+from models import EVERY_ESTIMATOR, fit, training_data
 from steadfit import LDL4CCV
 from steadfit._runtime.progress import Progress
 
 X, D = training_data()
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("name", EVERY_ESTIMATOR)
 def test_every_estimator_is_silent_unless_asked_and_then_draws_a_bar(name, capsys):
-    estimator = clone(ESTIMATORS[name])
+    estimator = clone(EVERY_ESTIMATOR[name])
     fit(estimator, X, D)
     assert capsys.readouterr() == ("", "")
     fit(estimator.set_params(verbose=1), X, D)

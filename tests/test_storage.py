@@ -12,13 +12,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 
-from models import ESTIMATORS, output, training_data
-from steadfit import LDL4C, RGDR, load, save
+from models import ESTIMATORS, EVERY_ESTIMATOR, fit, output, training_data
+from steadfit import LDL4C, RGDR, PredictionSets, load, save
 from steadfit._storage import archive
 
 X, D = training_data()
@@ -48,16 +52,19 @@ def path(tmp_path):
     return tmp_path / "model.npz"
 
 
+@pytest.mark.filterwarnings("ignore:The labels of y are not in sorted order")
 @pytest.mark.parametrize("form", ["array", "sparse", "frame", "strings"])
-@pytest.mark.parametrize("name", ESTIMATORS)
-def test_a_loaded_model_is_whole_and_bit_identical(tmp_path, backend, name, form):
+@pytest.mark.parametrize("name", EVERY_ESTIMATOR)
+def test_a_loaded_model_is_whole_and_bit_identical(tmp_path, name, form):
+    if form == "sparse" and not get_tags(EVERY_ESTIMATOR[name]).input_tags.sparse:
+        pytest.skip("takes no sparse input")
     features, target = {
         "array": (X, D),
         "sparse": (sp.csr_matrix(X), D),
         "frame": (pd.DataFrame(X).add_prefix("größe "), pd.DataFrame(D, columns=["z", "é", "a"])),
         "strings": (X.astype(np.float32), np.array(["no", "maybe", "yes"])[D.argmax(axis=1)]),
     }[form]
-    model = clone(ESTIMATORS[name]).set_params(backend=backend).fit(features, target)
+    model = clone(EVERY_ESTIMATOR[name]).fit(features, target)
     save(model, tmp_path / "model")
     loaded = load(tmp_path / "model")
     assert_same(model, loaded)
@@ -78,6 +85,33 @@ def test_format_1_still_opens(name):
             assert model.graph_.shape == (60, 60)
         else:
             assert list(model.classes_) == ["rock", "jazz", "pop"]
+
+
+@pytest.mark.parametrize("name", EVERY_ESTIMATOR)
+def test_a_pipeline_survives_skops_with_only_the_estimator_to_trust(name):
+    features, target = pd.DataFrame(X).add_prefix("x"), pd.DataFrame(D, columns=list("abc"))
+    scaler = StandardScaler().set_output(transform="pandas")
+    pipeline = fit(make_pipeline(scaler, clone(EVERY_ESTIMATOR[name])), features, target)
+    data = skops.io.dumps(pipeline)
+    unknown = skops.io.get_untrusted_types(data=data)
+    ours = [kind.rpartition(".")[2] for kind in unknown if kind.startswith("steadfit")]
+    assert ours == [type(pipeline[-1]).__name__]
+    loaded = skops.io.loads(data, trusted=unknown)
+    assert_same(loaded[-1], pipeline[-1])
+    assert_array_equal(output(loaded, features), output(pipeline, features))
+
+
+def test_prediction_sets_survive_skops_around_any_classifier():
+    inner = make_pipeline(StandardScaler(), LDL4C()).fit(X[:40], D[:40])
+    pipeline = make_pipeline(PredictionSets(inner, coverage=0.7)).fit(X[40:], D[40:])
+    data = skops.io.dumps(pipeline)
+    loaded = skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
+    assert_array_equal(loaded[-1].predict_set(X), pipeline[-1].predict_set(X))
+
+
+def test_saving_a_pipeline_points_to_skops(path):
+    with pytest.raises(TypeError, match=r"skops\.io\.dump"):
+        save(make_pipeline(LDL4C()).fit(X, D), path)
 
 
 def test_the_output_setting_is_kept(path):
@@ -241,6 +275,10 @@ def test_a_huge_claimed_size_is_not_allocated(path, claim):
     ("old", "new", "message"),
     [
         ('"LDL4C"', '"os.system"', "not one of"),
+        ('"LDL4C"', '"RGDR"', "unexpected keyword"),
+        ('"count": 5', '"count": 6', "does not match the rest"),
+        ('"temperature"', '"predict"', "unexpected keyword"),
+        ('"record kind": "columns"', '"record kind": "later"', "unknown kind 'later'"),
     ],
 )
 def test_a_well_formed_file_with_a_wrong_model_is_refused(path, old, new, message):

@@ -3,20 +3,30 @@
 import importlib
 from types import ModuleType
 
-from steadfit import _crowd, _detector, _ldl, _rgdr, metrics  # noqa: F401
-from steadfit._crowd import *  # noqa: F403
-from steadfit._detector import *  # noqa: F403
-from steadfit._ldl import *  # noqa: F403
-from steadfit._rgdr import *  # noqa: F403
+from steadfit import metrics as metrics
+from steadfit._crowd import CrowdLDL4C, PredictionSets, Votes
+from steadfit._detector import RGDRDetector
+from steadfit._ldl import LDL4C, LDL4CCV
+from steadfit._rgdr import RGDR, CellMap, OutlierMap, RobustPCA
 from steadfit._storage import load, save
 from steadfit._versions import show_versions
 
 __version__ = "0.1.0"
-__all__ = ["load", "save", "show_versions"]
-__all__ += _ldl.__all__
-__all__ += _crowd.__all__
-__all__ += _rgdr.__all__
-__all__ += _detector.__all__
+__all__ = [
+    "LDL4C",
+    "LDL4CCV",
+    "RGDR",
+    "CellMap",
+    "CrowdLDL4C",
+    "OutlierMap",
+    "PredictionSets",
+    "RGDRDetector",
+    "RobustPCA",
+    "Votes",
+    "load",
+    "save",
+    "show_versions",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -17,7 +17,7 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from children import output_of
-from models import ESTIMATORS, fit, training_data
+from models import EVERY_ESTIMATOR, fit, training_data
 from steadfit import LDL4C, RGDR
 from steadfit._backend import get_kernels
 from steadfit._runtime import blas
@@ -100,12 +100,15 @@ def test_a_cpu_quota_limits_the_kernels_unless_threads_are_asked_for(native):
     assert output_of(script, LOKY_MAX_CPU_COUNT="1", OMP_NUM_THREADS=None) == "1 2"
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("name", EVERY_ESTIMATOR)
 def test_a_read_during_a_refit_sees_one_model_or_the_other(name):
     """A refit lands after each line of the method in turn."""
     X, D = training_data()
-    old, new = fit(clone(ESTIMATORS[name]), X, D), fit(clone(ESTIMATORS[name]), 1 - X[::2], D[::2])
-    methods = ["predict_proba", "transform", "score_samples", "decision_function", "clean"]
+    old, new = (
+        fit(clone(EVERY_ESTIMATOR[name]), X, D),
+        fit(clone(EVERY_ESTIMATOR[name]), 1 - X[::2], D[::2]),
+    )
+    methods = ["predict_proba", "transform", "score_samples", "decision_function"]
     for method in filter(lambda method: hasattr(old, method), methods):
         allowed = [getattr(model, method)(X[:5]) for model in (old, new)]
         assert not np.array_equal(*allowed)

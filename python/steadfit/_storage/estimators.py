@@ -9,7 +9,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from steadfit._base import Estimator
 from steadfit._records import check_record, from_plain, to_plain
-from steadfit._storage import models
 from steadfit._storage.codec import decode, encode
 from steadfit._typing import Array
 
@@ -29,7 +28,7 @@ def savable_classes() -> dict[str, Any]:
     return {
         name: member
         for name, member in members.items()
-        if isinstance(member, type) and issubclass(member, Estimator | models.Estimator)
+        if isinstance(member, type) and issubclass(member, Estimator)
     }
 
 
@@ -43,8 +42,6 @@ def write_estimator(estimator: Any, arrays: dict[str, Array]) -> Any:
             f"{type(estimator).__name__}. {USE_SKOPS}"
         )
     check_is_fitted(estimator)
-    if isinstance(estimator, models.Estimator):
-        return encode(models.describe(estimator), arrays, _describe)
     return encode(_describe(estimator), arrays, _describe)
 
 
@@ -76,8 +73,6 @@ def _plain_parameters(estimator: Estimator) -> dict[str, Any]:
 
 def read_estimator(tree: Any, arrays: dict[str, Array], version: int) -> Any:
     description = decode(tree, arrays, _restore)
-    if issubclass(_class_of(description), models.Estimator):
-        return models.restore(description)
     estimator = _restore_format_1(description) if version == 1 else _restore(description)
     if not hasattr(estimator, "_model"):
         raise ValueError("it has no fitted model")

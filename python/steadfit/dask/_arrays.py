@@ -8,7 +8,6 @@ from typing import Any
 import dask.array as da
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 
 def in_whole_rows(values: Any, *, sized: bool = True) -> da.Array:
@@ -67,28 +66,21 @@ def aligned_weights(sample_weight: Any, X: da.Array) -> da.Array:
     return aligned(sample_weight, "sample_weight", X)
 
 
-def to_local(estimator: Any, cls: type, leave_out: tuple[str, ...] = ()) -> Any:
-    check_is_fitted(estimator)
-    if hasattr(estimator, "_model"):
-        local = cls(**estimator.get_params(deep=False))
-        local._model = estimator._model
-        if hasattr(estimator, "_sklearn_output_config"):
-            local.set_output(**estimator._sklearn_output_config)
-        return local
-    local = cls()
-    vars(local).update(
-        {name: value for name, value in vars(estimator).items() if name not in leave_out}
-    )
+def to_local(estimator: Any, cls: type) -> Any:
+    model = estimator._model
+    local = cls(**estimator.get_params(deep=False))
+    local._model = model
+    if hasattr(estimator, "_sklearn_output_config"):
+        local.set_output(**estimator._sklearn_output_config)
     return local
 
 
 def model_for_blocks(estimator: Any, X: Any, array: da.Array) -> Any:
     """Check the names and width of X once; return a local model that takes its bare blocks."""
-    model = estimator.to_local()
-    validate_data(estimator, header(X, array), reset=False, skip_check_array=True)
-    if hasattr(model, "feature_names_in_"):
-        del model.feature_names_in_
-    return model
+    local = estimator.to_local()
+    estimator._compare_columns(header(X, array), local._model)
+    del local.feature_names_in_
+    return local
 
 
 def map_rows(
@@ -122,6 +114,5 @@ class _OnBlock:
             return np.empty((0, *self.trailing), self.dtype)
         # Where chunk lengths are unknown, an error can count rows only within its block.
         first_row = int(np.nan_to_num(block_info[0]["array-location"][0][0]))
-        fitted = [self.model._model] if hasattr(self.model, "_model") else []
-        result = self.function(self.model, self.model._check_new_rows(block, *fitted), first_row)
-        return result.astype(self.dtype, copy=False)
+        rows = self.model._check_new_rows(block, self.model._model)
+        return self.function(self.model, rows, first_row).astype(self.dtype, copy=False)
