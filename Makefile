@@ -3,9 +3,9 @@ VENV ?= .venv
 # What `demo` and `test` install: this checkout, or a wheel.
 PACKAGE ?= .
 BIN = $(VENV)/bin
-SOURCES = pyproject.toml CMakeLists.txt $(shell find cpp python -type f -not -name '*.pyc')
+SOURCES = pyproject.toml CMakeLists.txt $(shell find cmake cpp python -type f -not -name '*.pyc')
 
-.PHONY: demo test lint bench-cpp docs
+.PHONY: demo test lint bench-cpp docs serve-docs
 
 demo: $(VENV)/.installed
 	$(BIN)/python -m steadfit.demo
@@ -22,12 +22,16 @@ lint: $(VENV)/.installed-lint
 # Needs Google Benchmark (Debian: libbenchmark-dev). Builds build/bench/bench/cpp/bench_<isa>.
 bench-cpp: $(VENV)/.installed-lint
 	PATH="$(abspath $(BIN)):$$PATH" cmake -S . -B build/bench -G Ninja -DSTEADFIT_TESTS=OFF \
-	  -DSTEADFIT_BENCHMARKS=ON -DSTEADFIT_WERROR=ON -DPython_EXECUTABLE=$(abspath $(BIN))/python
+	  -DSTEADFIT_BENCHMARKS=ON -DSTEADFIT_WERROR=ON -DPython_EXECUTABLE=$(abspath $(BIN))/python $(CMAKE_ARGS)
 	$(BIN)/cmake --build build/bench
 
-docs: $(VENV)/.installed-test
-	$(BIN)/python tools/api_reference.py > docs/api.md
-	$(BIN)/python tools/readme_figure.py docs/images/why.png
+# Builds the manual in build/site, and fails on a broken link. `make test` runs its snippets.
+docs: $(VENV)/.installed-docs
+	PATH="$(abspath $(BIN)):$$PATH" mkdocs build
+
+# Its search needs a server.
+serve-docs: $(VENV)/.installed-docs
+	PATH="$(abspath $(BIN)):$$PATH" mkdocs serve
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -41,5 +45,9 @@ $(VENV)/.installed-test: $(SOURCES) | $(BIN)/python
 	touch $@ $(VENV)/.installed
 
 $(VENV)/.installed-lint: tools/requirements.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -r $<
+	touch $@
+
+$(VENV)/.installed-docs: tools/docs-requirements.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -r $<
 	touch $@

@@ -21,5 +21,5 @@ def output_of(script, *arguments, **environment):
     ended = subprocess.run(
         command(script, *arguments), capture_output=True, text=True, env=variables, timeout=300
     )
-    assert (ended.returncode, ended.stderr) == (0, "")
+    assert ended.returncode == 0 and not ended.stderr, ended.stderr
     return ended.stdout.strip()

@@ -158,7 +158,12 @@ def test_killing_a_worker_changes_nothing(client_to_damage, monkeypatch, cls, re
 
 
 def test_an_adaptive_cluster_with_no_workers_yet():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "processes": False}
+    options = {
+        "host": "127.0.0.1",
+        "protocol": "tcp",
+        "dashboard_address": None,
+        "processes": False,
+    }
     with LocalCluster(n_workers=0, threads_per_worker=1, **options) as cluster:
         cluster.adapt(minimum=0, maximum=2, interval="50ms")
         with Client(cluster, set_as_default=False) as client, client.as_current():

@@ -1,5 +1,6 @@
-"""The manual's snippets and examples run, and its links and reference are current."""
+"""The manual's snippets and examples run, and its reference is complete."""
 
+import os
 import re
 import runpy
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import steadfit
 from steadfit import demo
 from steadfit._backend import loader
 
@@ -20,14 +22,42 @@ def snippets(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.heavy
-@pytest.mark.parametrize("page", list(filter(snippets, PAGES)), ids=lambda page: page.name)
-def test_snippets_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MPLBACKEND", "agg")
-    script = tmp_path / "page.py"
+def data_of(page):
+    """The public files that a page reads, which a comment on it lists."""
+    return " ".join(re.findall(r"<!-- data: (.*?) -->", page.read_text("utf-8"))).split()
+
+
+def each_page(with_data):
+    pages = [page for page in PAGES if snippets(page) and bool(data_of(page)) == with_data]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def run_snippets(page, folder):
+    """They must not warn either: ordinary correct use is silent."""
+    script = folder / "page.py"
     script.write_text("\n".join(snippets(page)), "utf-8")
-    subprocess.run([sys.executable, script], check=True, timeout=600)
+    command = [sys.executable, "-W", "error::UserWarning:__main__", script]
+    environment = os.environ | {"MPLBACKEND": "agg"}
+    subprocess.run(command, check=True, timeout=600, cwd=folder, env=environment)
+
+
+@pytest.mark.heavy
+@each_page(with_data=False)
+def test_snippets_run(page, tmp_path):
+    run_snippets(page, tmp_path)
+
+
+@pytest.mark.heavy
+@each_page(with_data=True)
+def test_snippets_on_public_data_run(page, tmp_path, data_dir):
+    for name in data_of(page):
+        (tmp_path / Path(name).name).symlink_to(data_dir.resolve() / name)
+    run_snippets(page, tmp_path)
+
+
+def test_the_reference_lists_every_public_name():
+    reference = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/reference/*.md"))
+    assert set(steadfit.__all__) <= set(re.findall(r"^::: steadfit\.(\w+)$", reference, re.M))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -7,14 +7,15 @@ from children import linux_only, output_of
 pytestmark = [linux_only, pytest.mark.heavy]
 
 REFUSALS = """
-    import resource, sys, numpy as np, steadfit
+    import resource, sys, warnings, numpy as np, steadfit
+    warnings.filterwarnings("ignore", "y has 30,000 unique classes")
     from steadfit.datasets import votes_to_distribution
     X, D = steadfit.datasets.make_label_distributions(30_000, 8, 3, random_state=0)
     ids = np.arange(30_000)
     requests = {
         "n_landmarks": lambda: steadfit.LDL4C(kernel="rbf", n_landmarks=20_000).fit(X, D),
         "max_neighbors": lambda: steadfit.RGDR(max_neighbors=14_999).fit(X[:15_000]),
-        "votes": lambda: votes_to_distribution(ids[:, None]),
+        "votes": lambda: votes_to_distribution(ids, ids),
         "labels": lambda: steadfit.LDL4C().fit(X, ids),
     }
     kind, field = {"v": (resource.RLIMIT_AS, 0), "d": (resource.RLIMIT_DATA, 5)}[sys.argv[1]]
