@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from steadfit import _frames
 from steadfit._crowd.fitting import CrowdFit
 from steadfit._crowd.inputs import read_crowd_targets
 from steadfit._crowd.model import CrowdModel, Voters, review_priority
-from steadfit._crowd.report import voter_table
+from steadfit._crowd.report import voter_columns
 from steadfit._ldl.classifier import PredictorClassifier
 from steadfit._ldl.features import FeatureOptions, feature_kinds
 from steadfit._ldl.rows import make_rows
@@ -216,7 +217,7 @@ class CrowdLDL4C(PredictorClassifier):
               commonest mistake, and the share of that true label's items on which they make it.
         """
         model = self._model
-        return voter_table(model.voters, model.classes)
+        return _frames.from_columns(voter_columns(model), model.voters.table_kind, model.voters.ids)
 
     def voter_confusion(self, voter: Any) -> Array:
         """Give one voter's confusion matrix, without forming everyone's.

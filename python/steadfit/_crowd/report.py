@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from steadfit import _frames
-from steadfit._crowd.model import Voters
+from steadfit._crowd.model import CrowdModel, Voters
 from steadfit._runtime.memory import row_blocks
 from steadfit._typing import Array
 
@@ -15,25 +12,25 @@ from steadfit._typing import Array
 _VOTES_FOR_A_VERDICT = 10
 # Skill runs from 0 for chance to 1 for no mistakes. Below this it is of no use.
 _LEAST_USEFUL_SKILL = 0.2
-# A voter with less than this share of the crowd's skill is weak.
+# A voter with less than this share of the median useful voter's skill is weak.
 _WEAK_SHARE = 0.7
 # A useless voter who gives one label this often is not guessing at random.
 _ONE_LABEL_SHARE = 0.85
 
 
-def voter_table(voters: Voters, classes: Array) -> Any:
+def voter_columns(model: CrowdModel) -> dict[str, Array]:
+    voters, classes = model.voters, model.classes
     true, voted, rate, top_share = _habits(voters)
-    columns = {
+    return {
         "voter": voters.ids,
         "n_votes": voters.n_votes,
         "accuracy": voters.accuracy,
         "agreement": voters.agreement,
-        "verdict": verdicts(voters, top_share),
+        "verdict": _verdicts(voters, top_share),
         "mistakes": classes[true],
         "mistakes_for": classes[voted],
         "mistake_rate": rate,
     }
-    return _frames.from_columns(columns, voters.table_kind, index=voters.ids)
 
 
 def _habits(voters: Voters) -> tuple[Array, Array, Array, Array]:
@@ -49,18 +46,19 @@ def _habits(voters: Voters) -> tuple[Array, Array, Array, Array]:
     return commonest // m, commonest % m, rate, top_share
 
 
-def verdicts(voters: Voters, top_share: Array) -> Array:
+def _verdicts(voters: Voters, top_share: Array) -> Array:
     """Judged by the labels' mean recall, which for any blind rule is one over their number."""
     occurs = voters.prevalence > 0.01 / len(voters.prevalence)  # a stray label must not count
     chance, n_votes = 1 / max(np.count_nonzero(occurs), 2), voters.n_votes
     skill = (voters.recall[occurs].mean(axis=0) - chance) / (1 - chance)
     error_by_chance = np.sqrt(chance / (1 - chance) / np.maximum(n_votes, 1))
-    crowd_skill = skill @ n_votes / max(n_votes.sum(), 1)
+    is_useful = (skill >= _LEAST_USEFUL_SKILL) & (n_votes >= _VOTES_FOR_A_VERDICT)
+    usual_skill = np.median(skill[is_useful]) if is_useful.any() else 0
     rules = {
         "too few votes": n_votes < _VOTES_FOR_A_VERDICT,
         "one label": (np.abs(skill) < _LEAST_USEFUL_SKILL) & (top_share > _ONE_LABEL_SHARE),
         "contrary": skill < -np.maximum(2 * error_by_chance, _LEAST_USEFUL_SKILL * chance),
         "guessing": skill < _LEAST_USEFUL_SKILL,
-        "weak": skill < _WEAK_SHARE * crowd_skill,
+        "weak": skill < _WEAK_SHARE * usual_skill,
     }
     return np.select(list(rules.values()), list(rules), default="good")

@@ -14,8 +14,9 @@ from steadfit._validation.parameters import check_number
 from steadfit._validation.values import check_weight_values
 
 # Votes on one item share whatever the features miss about it, so k of them are worth only
-# k / (1 + (k - 1) * this) independent ones (Kish's design effect).
-_CORRELATION_OF_VOTES = 0.5
+# k / (1 + (k - 1) * this) independent ones (Kish's design effect). Of 0 to 1, this did best in
+# cross-validation over two real crowds and a simulated one with 1 or 20 votes an item.
+_CORRELATION_OF_VOTES = 0.25
 
 
 def given_weights(sample_weight: Any, n_rows: int, first_row: int = 0) -> Array:

@@ -14,7 +14,8 @@ _MOST_LEGEND_ENTRIES = 10
 class DistributionDisplay(Display):
     """Predicted against true shares, with a point for each row and label.
 
-    A calibrated model follows the diagonal. Large inputs are thinned to evenly spaced rows.
+    A calibrated model follows the diagonal. Large inputs are thinned to evenly spaced rows. With
+    few votes a row the points form stripes: use `ReliabilityDisplay` then.
 
     Parameters
     ----------
