@@ -105,9 +105,9 @@ def annotator_logistic(crowd: Crowd, kernel: bool) -> Answer:
             weights_prior=total_variance(X) / strength,
             annot_prior_full=1 + smoothing / D.shape[1],
             annot_prior_diag=smoothing,
-            tol=1e-2,
-            max_iter=20,
+            max_iter=30,
             solver="L-BFGS-B",
+            solver_dict={"maxiter": 100, "ftol": 1e-7},
             random_state=0,
         ).fit(X[rows], wide[rows])
 

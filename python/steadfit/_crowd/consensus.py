@@ -10,6 +10,7 @@ from scipy.special import entr
 
 from steadfit._backend.reference.crowd import softmax_in_place
 from steadfit._crowd.likelihood import JointFit, VoteLikelihood
+from steadfit._crowd.priors import precisions_for
 from steadfit._optim import Stopping
 from steadfit._runtime.progress import Progress
 from steadfit._typing import Array
@@ -23,6 +24,9 @@ _TRUST_OF_SECOND_FIT = 0.5
 # That helps only where the features say nearly as much as the votes: otherwise it drifts to one
 # label. Its share of the consensus rises from 0 to a half between these ratios of information.
 _INFORMATION_RATIOS, _SECOND_FIT_SHARES = (0.45, 0.7), (0.0, 0.5)
+# A second start costs as much as the first, and matters where voters have few votes to go by.
+_MOST_VOTES_FOR_TWO_STARTS = 100_000
+_EPSILON = float(np.finfo(float).eps)
 
 
 class Learned(NamedTuple):
@@ -47,34 +51,47 @@ def learn_voters(
 def learn_voters_afresh(
     likelihood: VoteLikelihood, theta: Array, stopping: Stopping, progress: Progress
 ) -> Learned:
-    """Start by believing the votes and, if there are gold rows, also by believing only those.
+    """Learn the skills, which decide the priors, and then the confusions.
 
-    When most voters are wrong on purpose, the second start finds the lower minimum.
+    The likelihood has many minima, so each of the two takes the lowest from up to two starts.
     """
-    start, votes = JointFit(theta, likelihood.layout, []), likelihood.votes
-    learned = learn_voters(likelihood, start, stopping, progress)
+    votes, blank = likelihood.votes, JointFit(theta, likelihood.layout, [])
+
+    def lowest(likelihood: VoteLikelihood, starts: list[JointFit]) -> Learned:
+        found = (learn_voters(likelihood, start, stopping, progress) for start in starts)
+        return min(found, key=lambda learned: learned.fit.history[-1])
+
+    starts = [blank]
+    # When most voters are wrong on purpose, only the gold rows can say so.
     gold_weights = votes.weights * (votes.gold >= 0) * (np.diff(votes.starts) > 0)
-    if not gold_weights.any():
-        return learned
-    of_gold = replace(likelihood, votes=votes._replace(weights=gold_weights))
-    start = start._replace(confusions=of_gold.minimise(start, stopping, progress).confusions)
-    other = learn_voters(likelihood, start, stopping, progress)
-    return other if other.fit.history[-1] < learned.fit.history[-1] else learned
+    if gold_weights.any():
+        of_gold = replace(likelihood, votes=votes._replace(weights=gold_weights))
+        confusions = of_gold.minimise(blank, stopping, progress).confusions
+        starts.append(blank._replace(confusions=confusions))
+    likelihood, skills, posterior = lowest(likelihood, starts)
+
+    of_labels = entr(votes.weights @ posterior / votes.weights.sum()).sum()
+    clarity = _information(posterior, votes.weights) / max(of_labels, _EPSILON)
+    del posterior
+    likelihood = replace(likelihood, priors=precisions_for(clarity, len(theta)))
+    is_small = votes.weights @ np.diff(votes.starts) <= _MOST_VOTES_FOR_TWO_STARTS
+    return lowest(likelihood, [skills, blank] if is_small else [skills])
 
 
 def find_consensus(learned: Learned, stopping: Stopping, progress: Progress) -> Array:
-    """The posterior, mixed with that of a fit that trusts the votes less. It may be overwritten."""
+    """The posterior, mixed with that of a fit that trusts the votes less."""
     likelihood, fit, posterior = learned
     share = np.interp(_information_ratio(learned), _INFORMATION_RATIOS, _SECOND_FIT_SHARES)
     if share == 0:
         return posterior
     doubting = replace(likelihood, trust=_TRUST_OF_SECOND_FIT)
-    second = doubting.posterior(doubting.minimise(fit, stopping, progress))
-    if not _strayed_labels(likelihood, second).any():
-        second -= posterior
-        second *= share
-        posterior += second
-    return posterior
+    mixed = doubting.posterior(doubting.minimise(fit, stopping, progress))
+    if _strayed_labels(likelihood, mixed).any():
+        return posterior
+    mixed -= posterior
+    mixed *= share
+    mixed += posterior
+    return mixed
 
 
 def _strayed_labels(likelihood: VoteLikelihood, posterior: Array) -> Array:
@@ -86,16 +103,22 @@ def _strayed_labels(likelihood: VoteLikelihood, posterior: Array) -> Array:
 
 
 def _information_ratio(learned: Learned) -> float:
-    """What the features say of the true label, over what the votes say, in mutual information."""
+    """What the features say of the true label, over what the votes say."""
     likelihood, fit, posterior = learned
-    weights = likelihood.votes.weights / likelihood.votes.weights.sum()
+    weights = likelihood.votes.weights
 
-    def information(logits: Array) -> float:
+    def of_logits(logits: Array) -> float:
         softmax_in_place(logits)
-        of_mean = entr(weights @ logits).sum()
-        return float(of_mean - (weights @ entr(logits, out=logits)).sum())
+        return _information(logits, weights)
 
-    of_features = information(likelihood.kernels.logits(likelihood.mapped.rows, fit.theta))
+    of_features = of_logits(likelihood.kernels.logits(likelihood.mapped.rows, fit.theta))
     by_votes = likelihood.evidence(fit.confusions)
-    by_votes += np.log(np.maximum(weights @ posterior, np.finfo(float).tiny))
-    return of_features / max(information(by_votes), np.finfo(float).eps)
+    by_votes += np.log(np.maximum(weights @ posterior, _EPSILON))
+    return of_features / max(of_logits(by_votes), _EPSILON)
+
+
+def _information(distributions: Array, weights: Array) -> float:
+    """The mutual information of a row and its label. `distributions` is overwritten."""
+    shares = weights / weights.sum()
+    of_mean = entr(shares @ distributions).sum()
+    return float(of_mean - (shares @ entr(distributions, out=distributions)).sum())

@@ -12,15 +12,12 @@ from steadfit._backend import Kernels
 from steadfit._backend.reference.crowd import softmax_in_place
 from steadfit._backend.types.crowd import VotedRows, VoteTable
 from steadfit._crowd.confusions import Confusions, curvature, tabulate
+from steadfit._crowd.priors import SKILL_ONLY, Precisions
 from steadfit._ldl.features import FeatureMap, FeatureOptions
 from steadfit._optim import LBFGS, Descent, Point, Stopping
 from steadfit._runtime.progress import Progress
 from steadfit._typing import Array
 
-# The precisions of the Gaussian priors on the parts of `Confusions`: shared, skill, leaning, own.
-# Chosen by cross-validation against the gold labels of two real crowds' training items. The
-# likelihood of held-out votes prefers tighter ones, which miss a voter's systematic mistakes.
-_PRECISIONS = (0.3, 1.0, 0.25, 0.25)
 # For a label that is held to its votes, each vote for another counts this many nats against it.
 _HANDICAP = 5.0
 # A hidden label leaves about this share of a known one's curvature.
@@ -56,6 +53,7 @@ class VoteLikelihood:
     held: Array
     alpha: float
     kernels: Kernels
+    priors: Precisions = SKILL_ONLY
     trust: float = 1.0
 
     @functools.cached_property
@@ -75,7 +73,7 @@ class VoteLikelihood:
         m, width = len(self.held), len(self.mapped.features.variance)
         of_theta = np.tile(np.append(np.full(width, self.alpha), 0.0), m)
         sizes = [part.size for part in self.layout.parts]
-        return np.append(of_theta, np.repeat(_PRECISIONS[: len(sizes)], sizes))
+        return np.append(of_theta, np.repeat(self.priors[: len(sizes)], sizes))
 
     def split(self, x: Array) -> tuple[Array, Confusions]:
         m, width = len(self.held), len(self.mapped.features.variance) + 1

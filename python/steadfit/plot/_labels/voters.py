@@ -139,7 +139,9 @@ class VoterConfusionDisplay(Display):
     def plot(self, ax: Any = None, **image_kw: Any) -> VoterConfusionDisplay:
         """Draw the matrix; `image_kw` goes to matplotlib."""
         ax, m = self._axes(ax), len(self.labels)
-        self.image_ = ax.imshow(self.confusion, **{"cmap": "Blues", "vmin": 0, "vmax": 1} | image_kw)
+        self.image_ = ax.imshow(
+            self.confusion, **{"cmap": "Blues", "vmin": 0, "vmax": 1} | image_kw
+        )
         ticks = range(0, m, -(-m // _MOST_NAMED_LABELS))
         names = [_short(self.labels[tick]) for tick in ticks]
         ax.set_xticks(ticks, names, rotation=45, ha="right", rotation_mode="anchor")
