@@ -30,9 +30,9 @@ from steadfit._validation.parameters import check_number
 class RGDRDetector(OutlierMixin, FeatureEstimator):
     """An outlier detector for unscaled tables with missing cells, which explains its alarms.
 
-    It scales the columns and picks a trusted majority of the rows. A row's score then adds three
-    squared distances: from its nearest trusted rows, within and from their subspace, and from the
-    columns' medians. Three quarters of the training rows score less than about 1.
+    It scales the columns and picks a trusted majority of the rows. A row's score then adds its
+    squared distances from its nearest trusted rows, within and from their subspace, from the
+    columns' medians, and from its nearest regular rows. Most rows score less than 1.
 
     Parameters
     ----------
@@ -42,8 +42,9 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         about 1% of clean Gaussian rows, and never a group of more than a quarter of the rows.
     n_components : "auto" or int, default="auto"
         The dimension of the subspace. "auto" takes one for every five trusted rows, up to 64.
-    n_neighbors : int, default=15
-        How many trusted rows each row is compared with.
+    n_neighbors : int, default=10
+        How many trusted rows each row is compared with. It is compared with half as many of all the
+        regular rows.
     n_threads : int or None, default=None
         None uses every core that ``OMP_NUM_THREADS`` and threadpoolctl allow.
     backend : {"auto", "native", "numpy"}, default="auto"
@@ -88,16 +89,16 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
     offset_ = Fitted("cutoff.offset")
     contamination_ = Fitted("cutoff.flagged_share")
     scale_ = Fitted("scorer.scale")
-    components_ = Fitted("scorer.distances.components")
-    n_components_ = Fitted("scorer.distances.n_components")
-    n_neighbors_ = Fitted("scorer.distances.n_neighbors")
+    components_ = Fitted("scorer.subspace.components")
+    n_components_ = Fitted("scorer.subspace.n_components")
+    n_neighbors_ = Fitted("scorer.trusted_neighbors.n_neighbors")
 
     def __init__(
         self,
         contamination: float | str = "auto",
         *,
         n_components: int | str = "auto",
-        n_neighbors: int = 15,
+        n_neighbors: int = 10,
         n_threads: int | None = None,
         backend: str = "auto",
         random_state: Any = None,
@@ -168,9 +169,10 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         model = self._model
         rate = self.contamination if contamination is None else contamination
         _check_contamination(rate)
-        scores = model.cutoff.scores if X is None else self._scores(X, model)
-        if isinstance(rate, str) and len(scores) < 2:
-            raise ValueError("X has one row, and a cutoff needs many normal ones.")
+        scores = model.cutoff.scores
+        if X is not None:
+            rows = self._new_rows(X, model)
+            scores = model.scorer.scores(rows, self._kernels())[_has_values(rows)]
         if not isinstance(rate, str) and rate * (len(scores) + 1) < 1:
             warnings.warn(
                 f"{len(scores):,} rows cannot show a rate of {rate:g}. The cutoff is their worst "
@@ -185,9 +187,7 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         self._check_parameters()
         rows, columns = check_features(_refuse_sparse(X), self, min_rows=2), Columns.of(X)
         table = Table(InMemory(Block(rows)), columns, True, self._seed())
-        has_values = ~np.isnan(rows).all(axis=1) if table.has_holes else np.ones(len(rows), bool)
-        if has_values.sum() < 2:
-            raise ValueError("X has values in only one row, and a fit needs at least two.")
+        has_values = _has_values(rows) if table.has_holes else np.ones(len(rows), bool)
         if not has_values.all():  # they would crowd the others out of the sample
             table = Table(InMemory(Block(rows[has_values])), columns, True, table.seed)
         d = None if isinstance(self.n_components, str) else int(self.n_components)
@@ -236,6 +236,14 @@ def _refuse_sparse(X: Any) -> Any:
             "RobustPCA(cellwise=False).outlier_map, which keeps X sparse."
         )
     return X
+
+
+def _has_values(rows: Array) -> Array:
+    has_values = ~np.isnan(rows).all(axis=1)
+    if has_values.sum() < 2:
+        found = "only one row" if has_values.any() else "no row"
+        raise ValueError(f"X has values in {found}, and a cutoff needs at least two.")
+    return has_values
 
 
 def _labels(decisions: Array) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from steadfit._backend import Kernels
 from steadfit._detector.cutoff import Cutoff
-from steadfit._detector.distances import Distances
+from steadfit._detector.terms import Rows, Term
 from steadfit._model import Columns
 from steadfit._records import Axes, Record
 from steadfit._rgdr.cells.model import CellModel, standardise
@@ -33,12 +33,20 @@ class Scorer(Record, kind="detector scorer"):
     centre: Annotated[Array, Axes("features")]
     scale: Annotated[Array, Axes("features")]
     cells: CellModel  # fills the holes
-    distances: Distances  # of (X - centre) / scale
-    weights: Annotated[Array, Axes("distances")]
+    terms: tuple[Term, ...]  # of (X - centre) / scale: the trusted neighbours, the subspace, others
+    weights: Annotated[Array, Axes("terms")]
 
     def __post_init__(self) -> None:
-        if np.shape(self.weights) != (3,) or not np.all(np.asarray(self.scale) > 0):
+        if np.shape(self.weights) != (len(self.terms),) or not np.all(np.asarray(self.scale) > 0):
             raise ValueError("the detector's weights or scale are not valid")
+
+    @property
+    def trusted_neighbors(self) -> Term:
+        return self.terms[0]
+
+    @property
+    def subspace(self) -> Term:
+        return self.terms[1]
 
     def scores(self, X: Array, kernels: Kernels, progress: Progress = SILENT) -> Array:
         return _by_blocks(self._scores, X, np.empty(len(X)), kernels, progress)
@@ -51,18 +59,22 @@ class Scorer(Record, kind="detector scorer"):
         has_holes = np.isnan(X).any(axis=1)
         scores = np.empty(len(X))
         if not has_holes.all():
-            Y = standardise(X[~has_holes], self.centre, self.scale)
-            scores[~has_holes] = self.distances.totals(Y, kernels) @ self.weights
+            rows = Rows.of(standardise(X[~has_holes], self.centre, self.scale))
+            scores[~has_holes] = self._weighted([term.totals(rows, kernels) for term in self.terms])
         if has_holes.any():
             scores[has_holes] = self._parts(X[has_holes], kernels).sum(axis=1)
         return scores
 
     def _parts(self, X: Array, kernels: Kernels) -> Array:
         filled = self.cells.fill(X.astype(np.float64, copy=False), kernels)
-        Y = standardise(filled, self.centre, self.scale)
+        rows = Rows.of(standardise(filled, self.centre, self.scale))
+        parts = self._weighted([term.parts(rows, kernels) for term in self.terms])
         observed = ~np.isnan(X)
         shares = np.maximum(observed.sum(axis=1, keepdims=True), 1) / X.shape[1]
-        return self.distances.parts(Y, self.weights, kernels) * (observed / shares**_HOLE_POWER)
+        return parts * (observed / shares**_HOLE_POWER)
+
+    def _weighted(self, by_term: list[Array]) -> Array:
+        return np.einsum("t,t...->...", self.weights, by_term)
 
 
 def _by_blocks(

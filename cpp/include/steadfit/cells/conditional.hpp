@@ -83,8 +83,10 @@ class RowJudge {
   }
 
   void write(double* expected, double* deviations, bool* trusted) {
-    trusted_variances();
-    Row(expected, p_) = values_ - gradient_ * model_variance_;
+    if (!has_variances_) trusted_variances();
+    // Computed here and copied: how Eigen rounds would otherwise depend on the output's alignment.
+    scratch_ = values_ - gradient_ * model_variance_;
+    Row(expected, p_) = scratch_;
     std::fill_n(trusted, p_, true);
     for (Index k = 0; k < n_out(); ++k) {
       const Index j = out_[k];
@@ -92,7 +94,8 @@ class RowJudge {
       variance_[j] = left_out_variance(k);
       trusted[j] = false;
     }
-    Row(deviations, p_) = variance_.sqrt();
+    scratch_ = variance_.sqrt();
+    Row(deviations, p_) = scratch_;
   }
 
   // Adds weight times the conditional covariance of the cells that are out.
@@ -118,6 +121,7 @@ class RowJudge {
   Index n_out() const { return Index(out_.size()); }
 
   void factorise() {
+    has_variances_ = false;
     gradient_ = first_gradient_;
     remaining_ = diagonal_;
     is_in_.setOnes(p_);
@@ -138,6 +142,7 @@ class RowJudge {
     gradient_ -= whitened_[k] * step.array();
     remaining_ -= step.array().square();
     is_in_[j] = 0;
+    has_variances_ = false;
     // Row k of the inverse of the Cholesky factor, whose entry (k, e) is steps_(e, j).
     for (Index column = 0; column < k; ++column) {
       double sum = 0;
@@ -149,6 +154,7 @@ class RowJudge {
 
   // Each trusted cell's variance, with the row's spread judged from the other trusted cells.
   void trusted_variances() {
+    has_variances_ = true;
     model_variance_ = is_in_ / (remaining_ * is_in_ + (1 - is_in_));
     const double per_cell = 1 / (rule_.row_dof + double(p_ - n_out() - 1));
     const auto spread =
@@ -168,11 +174,11 @@ class RowJudge {
     // Beyond half of its cells, it is the row that is wrong.
     if (2 * (n_out() - n_missing_) >= p_ - n_missing_) return false;
     trusted_variances();
-    excess_ = (gradient_ * model_variance_).square() / (variance_ + (1 - is_in_));
-    const double worst = excess_.maxCoeff();
+    scratch_ = (gradient_ * model_variance_).square() / (variance_ + (1 - is_in_));
+    const double worst = scratch_.maxCoeff();
     if (!(worst > rule_.cutoff * rule_.cutoff)) return false;
     Index j = 0;
-    while (j + 1 < p_ && excess_[j] != worst) ++j;
+    while (j + 1 < p_ && scratch_[j] != worst) ++j;
     out_.push_back(j);
     eliminate(n_out() - 1);
     return true;
@@ -221,8 +227,9 @@ class RowJudge {
   Values gradient_, remaining_;
   Values is_in_;
   double distance_ = 0;
+  bool has_variances_ = false;  // of the trusted cells as they are now
   EigenMatrix steps_, inverse_;
-  Values whitened_, out_expected_, out_variance_, model_variance_, variance_, excess_;
+  Values whitened_, out_expected_, out_variance_, model_variance_, variance_, scratch_;
 };
 
 }  // namespace detail

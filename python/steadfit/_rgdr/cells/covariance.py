@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+import scipy.linalg
 from sklearn.utils.extmath import randomized_svd
 
 from steadfit._rgdr.cells.gaussians import FactorGaussian, FullGaussian, Gaussian
@@ -15,7 +16,7 @@ MOST_FULL_COLUMNS = 200
 MOST_FACTORS = 30
 # Added to each variance, of standardised columns, so that no column is taken for an exact function
 # of others: a share of the typical noise, and a floor for tables with none.
-_RIDGE_SHARE = 0.05
+_RIDGE_SHARE = 0.02
 _LEAST_RIDGE = 1e-4
 # Correlations that were measured on different rows can contradict each other.
 _LEAST_FIRST_EIGENVALUE = 0.02
@@ -28,7 +29,6 @@ _PRIOR_PAIRS = 5  # rows in which every two columns are taken to be uncorrelated
 class Estimate(NamedTuple):
     gaussian: Gaussian
     noise: Array  # each column's variance outside the factors
-    strengths: Array  # the leading eigenvalues, in units of the noise that was passed in
 
 
 def noise_edge(n_rows: float, n_columns: int) -> float:
@@ -67,7 +67,7 @@ def _of_rows(rows: Array, variances: Array, noise: Array, n_rows: float) -> Esti
     count = min(MOST_FACTORS + 1, len(rows))
     _, roots, axes = randomized_svd(rows / np.sqrt(noise), count, n_iter=2, random_state=0)
     factors = _factors(roots**2, axes.T, variances, noise, n_rows)
-    return Estimate(factors, factors.noise, roots**2)
+    return Estimate(factors, factors.noise)
 
 
 def _of_scatter(scatter: Array, noise: Array, n_rows: float) -> Estimate:
@@ -77,12 +77,25 @@ def _of_scatter(scatter: Array, noise: Array, n_rows: float) -> Estimate:
         strengths, axes = np.linalg.eigh(scatter / np.sqrt(np.outer(noise, noise)))
         factors = _factors(strengths[::-1], axes[:, ::-1], np.diag(scatter), noise, n_rows)
         noise = factors.noise
-    target, scatter = factors.covariance(), scatter + _ridge(noise) * np.eye(p)
-    misfit = np.linalg.solve(target, scatter) - np.eye(p)
-    chance = p * (p + 1) / n_rows
-    shrinkage = chance / max(float((misfit * misfit.T).sum()), chance)
-    precision = np.linalg.inv(shrinkage * target + (1 - shrinkage) * scatter)
-    return Estimate(FullGaussian((precision + precision.T) / 2), noise, strengths[::-1])
+    target = factors.covariance()
+    shrinkage = _shrinkage(scatter, target, n_rows)
+    covariance = shrinkage * target + (1 - shrinkage) * (scatter + _LEAST_RIDGE * np.eye(p))
+    conditional_variances = 1 / np.diag(np.linalg.inv(covariance))
+    ridge = (1 - shrinkage) * _ridge(conditional_variances)  # the target has its own
+    precision = np.linalg.inv(covariance + ridge * np.eye(p))
+    return Estimate(FullGaussian((precision + precision.T) / 2), noise)
+
+
+def _shrinkage(scatter: Array, target: Array, n_rows: float) -> float:
+    """Ledoit and Wolf's share, in the units in which the target is the identity."""
+    p = len(scatter)
+    ratios = scipy.linalg.eigvalsh(scatter + _LEAST_RIDGE * np.eye(p), target)
+    chance, misfits = p * (p + 1) / n_rows, (ratios - 1) ** 2
+    share = chance / max(misfits.sum(), chance)
+    # Cells are judged by the smallest variances, where even a small share can be most of the
+    # result. So count the misfit again, against that result wherever it is below the target.
+    result = np.minimum(share + (1 - share) * ratios, 1)
+    return float(chance / max((misfits / result).sum(), chance))
 
 
 def _factors(

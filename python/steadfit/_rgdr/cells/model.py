@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import chdtr, ndtri
 
 from steadfit._backend import Kernels
 from steadfit._backend.types.cells import TrustRule
@@ -156,8 +156,11 @@ class CellModel(Record, kind="cells"):
     def _allowance(self) -> float:
         """A factor on the deviations that keeps the rate of flags on Gaussian data.
 
-        A row's spread is only estimated, which fattens the tails. This undoes it to first order.
+        A row's spread is estimated, which fattens the tails, and from the cells within the cutoff,
+        which makes it too small. This undoes both, to first order.
         """
-        n_others = len(self.centre) - 1
-        variance_of_spread = 2 * n_others / (_ROW_DOF + n_others) ** 2
-        return 1 + variance_of_spread * (self.cutoff**2 + 1) / 8
+        n_others, squared_cutoff = len(self.centre) - 1, self.cutoff**2
+        own_share = n_others / (_ROW_DOF + n_others)
+        variance_of_spread = 2 * own_share / (_ROW_DOF + n_others)
+        trimmed_away = 1 - chdtr(3, squared_cutoff) / chdtr(1, squared_cutoff)
+        return float(1 + variance_of_spread * (squared_cutoff + 1) / 8 + own_share * trimmed_away / 2)

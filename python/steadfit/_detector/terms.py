@@ -1,0 +1,130 @@
+"""The terms of the detector's score: squared distances, each of which splits among the features."""
+
+from __future__ import annotations
+
+import functools
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from steadfit._backend import Kernels
+from steadfit._records import Axes, Record
+from steadfit._rgdr.matrix import Subspace, as_matrix
+from steadfit._typing import Array
+
+# Beyond this many deviations a value counts by its logarithm, so that one long-tailed column
+# cannot choose a row's neighbours by itself.
+_LINEAR_RANGE = 2.0
+_LARGEST = 1e30  # fits in float32
+_SAME_ROW = 1e-12  # a squared distance that is only rounding
+
+
+class Rows(NamedTuple):
+    """Complete, standardised rows."""
+
+    values: Array
+    softened: Array  # in float32, which is ample for choosing neighbours
+
+    @classmethod
+    def of(cls, values: Array) -> Rows:
+        softened = np.clip(values, -_LARGEST, _LARGEST).astype(np.float32, order="C")
+        softened /= _LINEAR_RANGE
+        np.arcsinh(softened, out=softened)
+        softened *= _LINEAR_RANGE
+        return cls(values, softened)
+
+
+@dataclass(frozen=True, eq=False)
+class Term(Record, ABC):
+    @abstractmethod
+    def totals(self, rows: Rows, kernels: Kernels) -> Array:
+        """One for each row."""
+
+    @abstractmethod
+    def parts(self, rows: Rows, kernels: Kernels) -> Array:
+        """Each row's total, split among its features. No part is negative."""
+
+
+@dataclass(frozen=True, eq=False)
+class NeighborTerm(Term, kind="distance from neighbours"):
+    """The mean squared distance from the nearest references. It follows clusters and curves."""
+
+    references: Annotated[Array, Axes("references", "features")]  # softened
+    n_neighbors: int
+
+    def __post_init__(self) -> None:
+        if not 0 < self.n_neighbors < len(self.references):
+            raise ValueError("n_neighbors does not suit the references")
+
+    def totals(self, rows: Rows, kernels: Kernels) -> Array:
+        return self._nearest(rows, kernels)[1].mean(axis=1)
+
+    def parts(self, rows: Rows, kernels: Kernels) -> Array:
+        ids, squared = self._nearest(rows, kernels)
+        n, k = ids.shape
+        averaging = sp.csr_matrix(
+            (np.full(n * k, 1 / k), ids.ravel(), k * np.arange(n + 1)), (n, len(self.references))
+        )
+        means, mean_squares = np.hsplit(averaging @ self._references_and_squares, 2)
+        parts = (rows.softened - means) ** 2 + np.maximum(mean_squares - means**2, 0)
+        # The search rounds to float32, and the parts must add up to its total.
+        return parts * (squared.mean(axis=1) / (parts.sum(axis=1) + 1e-300))[:, None]
+
+    def _nearest(self, rows: Rows, kernels: Kernels) -> tuple[Array, Array]:
+        """One exact match is skipped, so that a training row is no closer than a new one."""
+        found = kernels.nearest_references(self.references, rows.softened, self.n_neighbors + 1)
+        skips = found[1][:, :1] < _SAME_ROW
+        ids, squared = (np.where(skips, part[:, 1:], part[:, :-1]) for part in found)
+        return ids, squared
+
+    @functools.cached_property
+    def _references_and_squares(self) -> Array:
+        references = self.references.astype(np.float64)
+        return np.hstack([references, references**2])
+
+
+@dataclass(frozen=True, eq=False)
+class SubspaceTerm(Term, kind="distance by the subspace"):
+    """The squared distances within and from a subspace, each in units of its variance.
+
+    It sees broken relations among the columns.
+    """
+
+    mean: Annotated[Array, Axes("features")]
+    components: Annotated[Array, Axes("components", "features")]
+    variances: Annotated[Array, Axes("components")]
+    residual_variance: float  # in each direction off the subspace
+
+    def __post_init__(self) -> None:
+        if not (np.all(np.asarray(self.variances) > 0) and self.residual_variance > 0):
+            raise ValueError("a variance is not positive")
+
+    @property
+    def n_components(self) -> int:
+        return len(self.components)
+
+    def totals(self, rows: Rows, kernels: Kernels) -> Array:
+        matrix = as_matrix(rows.values, np.ones(len(self.mean)), kernels)
+        scores, squared = matrix.locate(Subspace(self.mean, self.components))
+        return scores**2 @ (1 / self.variances) + squared / self.residual_variance
+
+    def parts(self, rows: Rows, kernels: Kernels) -> Array:
+        # Of all whitenings, the symmetric one stays closest to the features themselves.
+        centred, off = rows.values - self.mean, self.residual_variance**-0.5
+        within = (centred @ self.components.T) * (self.variances**-0.5 - off)
+        return (off * centred + within @ self.components) ** 2
+
+
+@dataclass(frozen=True, eq=False)
+class MedianTerm(Term, kind="distance from the medians"):
+    """The squared Manhattan distance. It sees rows that are somewhat extreme in many columns."""
+
+    def totals(self, rows: Rows, kernels: Kernels) -> Array:
+        return np.abs(rows.softened).sum(axis=1, dtype=np.float64) ** 2
+
+    def parts(self, rows: Rows, kernels: Kernels) -> Array:
+        sizes = np.abs(rows.softened, dtype=np.float64)
+        return sizes * sizes.sum(axis=1, keepdims=True)

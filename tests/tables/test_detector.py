@@ -1,0 +1,219 @@
+"""RGDRDetector."""
+
+import doctest
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import steadfit
+from bench.tables.problems import Damage, near_subspace
+from steadfit import RGDRDetector
+
+X = near_subspace(Damage(), 0, 2400, 10, 2).X
+TRAIN, NEW = X[:400], X[400:]
+
+
+@pytest.fixture
+def detector():
+    return RGDRDetector().fit(TRAIN)
+
+
+def flagged(labels):
+    return np.mean(labels == -1)
+
+
+@parametrize_with_checks([RGDRDetector()])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+def test_the_example_in_the_docstring():
+    assert doctest.testmod(steadfit._detector.estimator) == (0, 7)
+
+
+@pytest.mark.parametrize("p", [1, 2, 10, 40])
+@pytest.mark.parametrize("spread", [1, 3])
+def test_two_clean_blobs_are_left_alone(p, spread):
+    rows = np.random.default_rng(p).normal(size=(1000, p))
+    rows[600:] = spread * rows[600:] + 20
+    labels = RGDRDetector().fit_predict(rows)
+    assert max(flagged(labels[:600]), flagged(labels[600:])) < 0.06
+
+
+@pytest.mark.parametrize("distance", [8, 30, 1000])
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_a_tight_cluster_off_the_subspace_is_caught(distance, missing):
+    rows, *_, is_outlier = near_subspace(
+        Damage(missing=missing, clustered=0.1), 0, distance=distance
+    )
+    labels = RGDRDetector().fit_predict(rows)
+    assert flagged(labels[is_outlier]) > 0.95
+    assert flagged(labels[~is_outlier]) < 0.02
+
+
+def test_the_middle_of_a_ring_is_outlying():
+    angles = np.random.default_rng(0).uniform(0, 2 * np.pi, 600)
+    ring = np.column_stack([np.cos(angles), np.sin(angles)]) + 0.02 * NEW[:600, :2]
+    model = RGDRDetector().fit(ring)
+    assert model.predict([[0.0, 0.0]]) == -1
+
+
+@pytest.mark.parametrize(("n", "p"), [(400, 10), (60, 30), (40, 300)])
+def test_few_clean_new_rows_are_flagged(n, p):
+    rows = near_subspace(Damage(), 1, n + 500, p, 3).X
+    assert flagged(RGDRDetector().fit(rows[:n]).predict(rows[n:])) < 0.08
+
+
+@pytest.mark.parametrize("share", [0.1, 0.3, 0.5])
+def test_holes_leave_the_rate_of_alarms_about_level(detector, share):
+    detector.calibrate(NEW, contamination=0.05)
+    holed = np.where(np.random.default_rng(0).random(NEW.shape) < share, np.nan, NEW)
+    assert 0.025 < flagged(detector.predict(holed)) < 0.075
+
+
+def test_scores_ignore_units_and_threads_and_backends():
+    rows = np.where(np.eye(400, 10), np.nan, TRAIN)
+    scores = RGDRDetector(n_threads=1).fit(rows).score_samples(NEW)
+    units = 10.0 ** np.arange(-50, 50, 10)
+    rescaled = RGDRDetector().fit(units * (rows + 100)).score_samples(units * (NEW + 100))
+    assert_allclose(rescaled, scores, rtol=1e-5)
+    assert_allclose(RGDRDetector(backend="numpy").fit(rows).score_samples(NEW), scores, rtol=1e-5)
+    many = np.tile(NEW, (15, 1))  # several blocks
+    one, two = (RGDRDetector(n_threads=count).fit(rows).score_samples(many) for count in (1, 2))
+    assert_array_equal(one, two)
+
+
+@pytest.mark.parametrize("n_components", ["auto", 2])
+def test_parts_add_up_and_name_the_wrong_feature(n_components, backend):
+    model = RGDRDetector(n_components=n_components, backend=backend).fit(TRAIN)
+    rows = NEW[:12].copy()
+    rows[:10] += 12 * np.eye(10)
+    rows[:5, 9] = rows[11] = np.nan
+    parts = model.explain(rows)
+    assert_allclose(parts.sum(axis=1), -model.score_samples(rows), rtol=1e-9)
+    assert_array_equal(parts[:10].argmax(axis=1), np.arange(10))
+    assert_array_equal(parts[np.isnan(rows)], 0)
+    assert parts.min() >= 0
+    assert model.predict(rows).tolist() == [-1] * 10 + [1, 1]
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_parts_come_in_the_callers_kind_of_frame(convert, detector):
+    table = convert(pd.DataFrame(TRAIN, columns=list("abcdefghij")))
+    parts = RGDRDetector().fit(table).explain(table)
+    assert type(parts) is type(table)
+    assert_allclose(parts["c"].to_numpy(), detector.explain(TRAIN)[:, 2])
+
+
+def test_the_cutoff_moves_without_a_refit(detector):
+    scores = detector.score_samples(NEW)
+    assert flagged(detector.calibrate(contamination=0.1).predict(TRAIN)) == 0.1
+    assert flagged(detector.calibrate(NEW[:1000], contamination=0.05).predict(NEW[:1000])) == 0.05
+    assert 0.03 < flagged(detector.predict(NEW[1000:])) < 0.07
+    assert flagged(detector.calibrate(contamination=0.01).predict(NEW[:1000])) == 0.01
+    assert detector.contamination_ == 0.01
+    detector.offset_ = np.median(scores)
+    assert flagged(detector.predict(NEW)) == 0.5
+    assert_array_equal(detector.score_samples(NEW), scores)
+
+
+def test_too_few_rows_for_a_rate_are_a_warning(detector):
+    with pytest.warns(UserWarning, match="50 rows cannot show a rate of 0.001"):
+        detector.calibrate(NEW[:50], contamination=0.001)
+    assert flagged(detector.predict(NEW[:50])) == 0
+
+
+def test_rows_with_no_values_do_not_count_towards_the_cutoff():
+    rows = np.vstack([TRAIN, np.full((5000, 10), np.nan)])
+    model = RGDRDetector(0.1)
+    assert flagged(model.fit_predict(rows)[:400]) == 0.1
+    assert flagged(model.calibrate(rows, contamination=0.2).predict(TRAIN)) == 0.2
+
+
+RNG = np.random.default_rng(0)
+DISCRETE = {
+    "constant": np.ones((50, 3)),
+    "one binary": RNG.random((500, 1)) < 0.2,
+    "rare binary": RNG.random((1000, 6)) < 0.04,
+    "ratings": np.clip(np.round(TRAIN / 2), -2, 2),
+    "counts": RNG.poisson(0.5, (500, 6)),
+    "a dummy": np.column_stack([TRAIN[:, :3], RNG.random(400) < 0.1]),
+    "one-hot": np.hstack([TRAIN, np.eye(10)[RNG.integers(10, size=400)]]),
+    "six rows, repeated": np.repeat(TRAIN[:6], 50, axis=0),
+}
+
+
+@pytest.mark.parametrize("name", DISCRETE)
+def test_discrete_tables_get_few_flags_and_equal_rows_equal_ones(name):
+    rows = DISCRETE[name]
+    _, first, copies = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+    for contamination, most in (("auto", 0.06), (0.1, 0.1)):
+        model = RGDRDetector(contamination)
+        labels = model.fit_predict(rows)
+        assert model.contamination_ == flagged(labels) <= most
+        assert_array_equal(labels, labels[first][copies.ravel()])
+        assert_array_equal(labels, model.predict(rows))
+        assert model.predict(rows[:1] + 50.0) == -1
+
+
+@pytest.mark.parametrize("contamination", ["auto", 0.1])
+def test_a_few_rows_among_zeros_are_exactly_the_outliers(contamination):
+    rows = np.vstack([np.zeros((1000, 10)), 100 * TRAIN[:20]])
+    labels = RGDRDetector(contamination).fit_predict(rows)
+    assert_array_equal(np.flatnonzero(labels == -1), np.arange(1000, 1020))
+
+
+@pytest.mark.parametrize(("dtype", "value"), [(np.float64, 1e308), (np.float32, -3e38)])
+def test_enormous_new_values_are_outliers(detector, dtype, value):
+    rows = NEW[:3].astype(dtype)
+    rows[0] = rows[1, 0] = rows[2, 0] = value
+    rows[2, 1] = np.nan
+    assert detector.predict(rows).tolist() == [-1, -1, -1]
+    assert np.isfinite(detector.explain(rows)).all()
+
+
+def test_bad_tables_are_named_and_leave_the_model_alone():
+    frame = pd.DataFrame(TRAIN, columns=list("abcdefghij"))
+    model = RGDRDetector().fit(frame)
+    scores = model.score_samples(frame)
+    infinite = frame.assign(c=np.where(frame.index == 7, np.inf, frame["c"]))
+    for table, message in (
+        (infinite, "infinity, first in row 7, column 'c'"),
+        (frame.assign(d=np.nan), r"no values: \['d'\]"),
+        (frame.assign(e="red"), r"not numeric: \['e'\]"),
+        (frame.where(frame["a"] == frame["a"][0]), "values in only one row"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            model.fit(table)
+    with pytest.raises(ValueError, match="infinity, first in row 7, column 'c'"):
+        model.predict(infinite)
+    with pytest.raises(TypeError, match="toarray"):
+        model.fit(sp.csr_matrix(TRAIN))
+    assert_array_equal(model.score_samples(frame), scores)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("contamination", bad) for bad in (0, 0.6, "5%", None, np.nan)]
+    + [("n_components", 0), ("n_components", 11), ("n_neighbors", 1.5)],
+)
+def test_bad_parameters_are_named(name, value):
+    with pytest.raises(ValueError, match=name):
+        RGDRDetector(**{name: value}).fit(TRAIN)
+
+
+@pytest.mark.parametrize("p", [10, 250])
+def test_a_calibrated_detector_survives_files_and_pickles(p, tmp_path):
+    rows = near_subspace(Damage(missing=0.05), 0, 120, p, 2).X
+    model = RGDRDetector().fit(rows[:60]).calibrate(rows[60:], contamination=0.2)
+    steadfit.save(model, tmp_path / "detector.npz")
+    for copy in (steadfit.load(tmp_path / "detector.npz"), pickle.loads(pickle.dumps(model))):
+        assert_array_equal(copy.decision_function(rows), model.decision_function(rows))
+        assert flagged(copy.calibrate(contamination=0.1).predict(rows[60:])) == 0.1

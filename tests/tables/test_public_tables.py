@@ -1,0 +1,83 @@
+"""The cell model and the detector on public tables, and the command that compares them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bench.tables import detection, planted
+from bench.tables.__main__ import main
+from bench.tables.study import Run
+from steadfit import RobustPCA
+
+pytestmark = pytest.mark.heavy
+
+
+def mean_figures(study, method, data):
+    run = Run(data, seed=5, tiny=False)
+    return pd.DataFrame(
+        study.measure(study.methods[method], name, run) for name in study.problems
+    ).mean()
+
+
+def test_planted_cells_are_found_and_holes_filled(data_dir):
+    figures = mean_figures(planted.STUDY, "RobustPCA", data_dir)
+    assert figures["ranking"] > 0.96
+    assert figures["precision"] > 0.83
+    assert figures["error"] < 0.43
+
+
+def test_outliers_are_ranked_well_and_few_inliers_flagged(data_dir):
+    figures = mean_figures(detection.OUTLIERS, "RGDRDetector", data_dir)
+    assert figures["auc"] > 0.74
+    assert figures["inliers"] < 0.08
+
+
+def test_process_faults_are_detected(data_dir):
+    figures = mean_figures(detection.MONITORING, "RGDRDetector", data_dir)
+    assert figures["detected"] > 0.66
+    assert figures["false"] < 0.02
+
+
+def test_the_known_cells_of_top_gear_are_the_worst_of_their_rows(data_dir):
+    cars = pd.read_csv(data_dir / "tables" / "topgear.csv", index_col=["Maker", "Model"])
+    logs = np.log(cars[["Price", "Displacement", "BHP", "Torque", "TopSpeed"]])
+    table = pd.concat([logs, cars.loc[:, ["Acceleration", "MPG", "Weight"]]], axis=1)
+    table[["Length", "Width", "Height"]] = cars[["Length", "Width", "Height"]]
+    residuals, _, flags = RobustPCA().fit(table).cell_map(table)
+    for car, column in (
+        (("Peugeot", "107"), "Weight"),
+        (("Ssangyong", "Rodius"), "Acceleration"),
+        (("BMW", "i3"), "MPG"),
+    ):
+        row = table.index.tolist().index(car)
+        assert residuals.iloc[row].abs().idxmax() == column
+        assert flags.iloc[row][column]
+        assert flags.iloc[row].sum() <= 4
+
+
+@pytest.mark.parametrize("name", ["tables/airquality", "tables/dposs", "robust/glass"])
+def test_raw_tables_fit_as_they_are_and_give_up_a_planted_cell(data_dir, name):
+    table = pd.read_csv(data_dir / f"{name}.csv").select_dtypes("number").astype(float)
+    row, column = table.notna().sum(axis=1).argmax(), table.shape[1] // 2
+    truth, deviation = table.iloc[row, column], table.iloc[:, column].std()
+    table.iloc[row, column] += 6 * deviation
+    model = RobustPCA().fit(table)
+    cleaned = model.clean(table)
+    assert cleaned.notna().all(axis=None)
+    assert abs(cleaned.iloc[row, column] - truth) < 1.5 * deviation
+    assert model.cell_map(table).flags.mean(axis=None) < 0.04
+
+
+def test_the_comparison_runs_at_a_tiny_size(data_dir, tmp_path, capsys):
+    main(["--tiny", "--data", str(data_dir), "--results", str(tmp_path)])
+    output = capsys.readouterr().out
+    assert all(name in output for name in ("RobustPCA", "IterativeImputer", "LOF", "Mahalanobis"))
+
+
+def test_results_are_cached_by_seed(tmp_path, capsys):
+    arguments = ["--studies", "subspace", "--match", "undamaged", "--results", str(tmp_path)]
+    main([*arguments, "--seeds", "1"])
+    (path,) = tmp_path.rglob("*.json")
+    path.write_text(path.read_text().replace('"angle": ', '"angle": 70', 1))
+    main([*arguments, "--seeds", "2"])
+    assert "| none | 35" in capsys.readouterr().out
