@@ -58,6 +58,11 @@ def test_a_tight_cluster_off_the_subspace_is_caught(distance, missing):
     assert flagged(labels[~is_outlier]) < 0.02
 
 
+def test_a_tight_cluster_is_caught_in_a_wide_table_too():
+    rows, *_, is_outlier = near_subspace(Damage(clustered=0.1), 0, p=200)
+    assert flagged(RGDRDetector().fit_predict(rows)[is_outlier]) > 0.95
+
+
 def test_the_middle_of_a_ring_is_outlying():
     angles = np.random.default_rng(0).uniform(0, 2 * np.pi, 600)
     ring = np.column_stack([np.cos(angles), np.sin(angles)]) + 0.02 * NEW[:600, :2]

@@ -25,11 +25,11 @@ class Cutoff(Record, kind="detector cutoff"):
     offset: float
 
     @classmethod
-    def of(cls, scores: Array, contamination: float | str) -> Cutoff:
+    def of(cls, scores: Array, contamination: float | str, least_fence: float) -> Cutoff:
         """Flag at most a share of the scores, or for "auto" those that stand apart."""
         scores = np.sort(scores)
         if isinstance(contamination, str):
-            highest = max(fence(scores), _highest_ordinary(scores))
+            highest = max(fence(scores), least_fence, _highest_ordinary(scores))
         else:
             highest = scores[-1 - math.floor(contamination * len(scores) + _MARGIN)]
         return cls(scores, -float(highest) * (1 + _MARGIN))

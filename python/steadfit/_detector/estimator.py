@@ -41,7 +41,8 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         "auto" flags the scores that stand apart from the rest, by the rule of a box plot. That is
         about 1% of clean Gaussian rows, and never a group of more than a quarter of the rows.
     n_components : "auto" or int, default="auto"
-        The dimension of the subspace. "auto" takes one for every five trusted rows, up to 64.
+        The dimension of the subspace. "auto" keeps every direction if there are at most 64, and
+        five trusted rows for each. Otherwise it keeps those that stand above the noise.
     n_neighbors : int, default=10
         How many trusted rows each row is compared with. It is compared with half as many of all the
         regular rows.
@@ -179,7 +180,8 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
                 f"score, which about 1 new row in {len(scores) + 1:,} exceeds. Pass more rows.",
                 stacklevel=2,
             )
-        self._model = dataclasses.replace(model, cutoff=Cutoff.of(scores, rate))
+        cutoff = Cutoff.of(scores, rate, model.scorer.least_fence)
+        self._model = dataclasses.replace(model, cutoff=cutoff)
         return self
 
     def _fit(self, X: Any) -> Array:
@@ -202,7 +204,7 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         with single_threaded_blas, self._progress("row", len(rows)) as progress:
             scorer = fit_scorer(table, d, int(self.n_neighbors), kernels)
             scores = scorer.scores(rows, kernels, progress)
-        cutoff = Cutoff.of(scores[has_values], self.contamination)
+        cutoff = Cutoff.of(scores[has_values], self.contamination, scorer.least_fence)
         self._model = DetectorModel(columns, scorer, cutoff)
         return -scores - cutoff.offset
 

@@ -11,9 +11,9 @@ from steadfit._detector.cutoff import fence
 from steadfit._detector.model import Scorer
 from steadfit._detector.terms import MedianTerm, NeighborTerm, Rows, SubspaceTerm, Term
 from steadfit._rgdr import cells, start
+from steadfit._rgdr.cells.covariance import noise_edge
 from steadfit._rgdr.cells.model import standardise
 from steadfit._rgdr.cells.scaling import summarise_columns
-from steadfit._rgdr.matrix import Subspace
 from steadfit._rgdr.table import Table
 from steadfit._typing import Array
 
@@ -57,15 +57,25 @@ def fit_scorer(
         MedianTerm(),
     ]
     totals = np.column_stack([term.totals(rows, kernels) for term in terms])
-    scores = totals @ (_WEIGHTS[:-1] / _usual_sizes(totals))
+    weights = _WEIGHTS[:-1] / _usual_sizes(totals)
 
-    # The trusted rows cover only the densest parts of a curved shape. The regular ones cover it all.
-    is_regular = scores <= fence(scores)
+    # The trusted rows cover only the densest parts of a curved shape. The regular ones cover all.
+    scores = totals @ weights
+    is_regular = scores <= max(_joint_fence(totals, weights), fence(scores))
     k = max(n_neighbors // 2, 1)
     terms.append(_neighbor_term(rows.softened[is_regular], _REGULAR_REFERENCES, k))
     totals = np.column_stack([totals, terms[-1].totals(rows, kernels)])
     cell_model = learnt.model if learnt else cells.describe_cells(sample, is_regular, _FLAG_RATE)
-    return Scorer(centre, scale, cell_model, tuple(terms), _WEIGHTS / _usual_sizes(totals))
+    weights = _WEIGHTS / _usual_sizes(totals)
+    return Scorer(centre, scale, cell_model, tuple(terms), weights, _joint_fence(totals, weights))
+
+
+def _joint_fence(totals: Array, weights: Array) -> float:
+    """The score of a row that is at the fence of every term.
+
+    The fence of the scores themselves is too tight where some terms hardly vary, as with two blobs.
+    """
+    return float(weights @ [fence(term) for term in totals.T])
 
 
 def _neighbor_term(softened: Array, n_references: int, n_neighbors: int) -> NeighborTerm:
@@ -99,13 +109,19 @@ def _count_strong_axes(rows: Array) -> int:
 
 def _subspace_term(rows: Array, n_components: int | None) -> SubspaceTerm:
     n, p = rows.shape
-    d = n_components or max(min(n // _ROWS_PER_COMPONENT, _MOST_COMPONENTS), 1)
-    d = min(d, n - 1, p)
+    most = n_components or max(min(n // _ROWS_PER_COMPONENT, _MOST_COMPONENTS), 1)
+    d = min(most, n - 1, p)
     mean, components = start.Sample(rows).start(np.arange(n), d).subspace
     variances = ((rows - mean) @ components.T).var(axis=0, ddof=1)
-    squared = start.squared_distances(rows, Subspace(mean, components))
-    residual_variance = float(squared.sum()) / max((n - 1 - d) * (p - d), 1)
-    return SubspaceTerm(mean, components, variances + _RIDGE, residual_variance + _RIDGE)
+    # In each direction off the first 1, 2, ... components, of which the rows lose one each.
+    counts = np.arange(1, d + 1)
+    left = np.maximum(rows.var(axis=0, ddof=1).sum() - variances.cumsum(), 0) * (n - 1)
+    left /= np.maximum((n - 1 - counts) * (p - counts), 1)
+    if n_components is None and d < p:
+        # Components of noise would fit the trusted rows, and no others.
+        is_signal = np.append(variances > noise_edge(n, p) * left, False)
+        d = max(int(is_signal.argmin()), 1)
+    return SubspaceTerm(mean, components[:d], variances[:d] + _RIDGE, float(left[d - 1]) + _RIDGE)
 
 
 def _usual_sizes(totals: Array) -> Array:

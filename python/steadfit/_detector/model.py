@@ -35,6 +35,7 @@ class Scorer(Record, kind="detector scorer"):
     cells: CellModel  # fills the holes
     terms: tuple[Term, ...]  # of (X - centre) / scale: the trusted neighbours, the subspace, others
     weights: Annotated[Array, Axes("terms")]
+    least_fence: float  # the automatic cutoff is never below it
 
     def __post_init__(self) -> None:
         if np.shape(self.weights) != (len(self.terms),) or not np.all(np.asarray(self.scale) > 0):

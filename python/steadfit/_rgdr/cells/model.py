@@ -163,4 +163,6 @@ class CellModel(Record, kind="cells"):
         own_share = n_others / (_ROW_DOF + n_others)
         variance_of_spread = 2 * own_share / (_ROW_DOF + n_others)
         trimmed_away = 1 - chdtr(3, squared_cutoff) / chdtr(1, squared_cutoff)
-        return float(1 + variance_of_spread * (squared_cutoff + 1) / 8 + own_share * trimmed_away / 2)
+        return float(
+            1 + variance_of_spread * (squared_cutoff + 1) / 8 + own_share * trimmed_away / 2
+        )

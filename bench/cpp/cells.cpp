@@ -1,0 +1,87 @@
+// Missing and wrong cells, and the detector's search. A tenth of the cells are missing.
+#include <memory>
+
+#include "harness.hpp"
+#include "steadfit/cells/conditional.hpp"
+#include "steadfit/cells/factors.hpp"
+#include "steadfit/cells/references.hpp"
+
+namespace steadfit::bench {
+namespace {
+
+constexpr double kMissingShare = 0.1;
+
+struct HoledTable {
+  explicit HoledTable(const benchmark::State& state) : n(rows(state.range(0))), p(state.range(1)) {
+    const auto draws = Array<double>::uniform(1, n * p, 0, 1);
+    for (Index at = 0; at < n * p; ++at) {
+      trusted[at] = draws.data()[at] > kMissingShare;
+      if (!trusted[at]) x.data()[at] = std::nan("");
+    }
+  }
+
+  Index n, p;
+  Array<double> x = Array<double>::uniform(n, p, -3, 3);
+  std::unique_ptr<bool[]> trusted{new bool[n * p]};
+};
+
+// Arguments are rows / features.
+void judge_cells(benchmark::State& state) {
+  const HoledTable a(state);
+  const Index n = a.n, p = a.p;
+  const Array<double> precision(p, p), expected(n, p), deviations(n, p), distances(1, n);
+  // A weak common factor, and variances at which about one cell in fifty is distrusted.
+  Eigen::Map<EigenMatrix>(precision.data(), p, p) =
+      1.5 * EigenMatrix::Identity(p, p) - EigenMatrix::Constant(p, p, 1.0 / p);
+  const std::vector<double> bounds(p, 4.5), floors(p, 0.0);
+  const cells::TrustRule rule{3.6, bounds.data(), floors.data(), 8, 1};
+  const cells::Judgement out{expected.view, deviations.view, {a.trusted.get(), n, p}};
+  const double m = kMissingShare * p;
+  measure(state, {n * p * (2.0 * p + m * m), 3 * a.x.bytes()}, [&] {
+    cells::judge_cells(a.x.in(), precision.in(), rule, nullptr, out, distances.data(), nullptr, {});
+  });
+}
+STEADFIT_BENCHMARK(judge_cells)->Args({3000, 36})->Args({100000, 64});
+
+// Arguments are rows / features / components.
+void solve_rows(benchmark::State& state) {
+  const HoledTable a(state);
+  const Index n = a.n, p = a.p, d = state.range(2);
+  const auto loadings = Array<double>::uniform(p, d), scale = Array<double>::uniform(1, p, 1, 2),
+             weights = Array<double>::uniform(1, n, 0.5, 1);
+  const cells::FactorModel model{scale.data(), scale.data(), loadings.in(), 0.1};
+  const double row_flops = 6.0 * p * d + kMissingShare * p * d * d + double(d) * d * d;
+  measure(state, {n * row_flops, a.x.bytes() + double(n) * p}, [&] {
+    auto sums = cells::solve_rows(a.x.in(), {a.trusted.get(), n, p}, weights.data(), model, {});
+    benchmark::DoNotOptimize(sums.deviance);
+  });
+}
+STEADFIT_BENCHMARK(solve_rows)->Args({3000, 36, 10})->Args({100000, 64, 10});
+
+// Arguments are features / components.
+void solve_columns(benchmark::State& state) {
+  const Index p = rows(state.range(0)), order = state.range(1) + 1;
+  const auto grams = Array<double>::uniform(p, cells::packed_size(order)),
+             targets = Array<double>::uniform(p, order);
+  for (Index j = 0; j < p; ++j) {
+    for (Index a = 1; a <= order; ++a) grams.view[j][cells::packed_size(a) - 1] = double(order);
+  }
+  const Array<double> out(p, order);
+  measure(state, {p * order * order * (order / 3.0 + 2), grams.bytes() + 2 * out.bytes()},
+          [&] { cells::solve_columns(grams.in(), targets.in(), out.view, {}); });
+}
+STEADFIT_BENCHMARK(solve_columns)->Args({4000, 10});
+
+// Arguments are rows / features / neighbours.
+void nearest_references(benchmark::State& state) {
+  const Index n = rows(state.range(0)), p = state.range(1), k = state.range(2), m = 500;
+  const auto x = Array<float>::uniform(n, p), references = Array<float>::uniform(m, p);
+  const Array<RowId> ids(n, k);
+  const Array<double> squared(n, k);
+  measure(state, {3.0 * n * m * p, x.bytes() + ids.bytes() + squared.bytes(), true},
+          [&] { cells::nearest_references(references.in(), x.in(), ids.view, squared.view, {}); });
+}
+STEADFIT_BENCHMARK(nearest_references)->Args({100000, 8, 11})->Args({100000, 64, 11});
+
+}  // namespace
+}  // namespace steadfit::bench

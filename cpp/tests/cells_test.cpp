@@ -1,0 +1,91 @@
+#include <algorithm>
+#include <memory>
+
+#include "check.hpp"
+#include "steadfit/cells/conditional.hpp"
+#include "steadfit/cells/factors.hpp"
+#include "steadfit/cells/references.hpp"
+
+namespace steadfit::tests::dirty {
+
+// With covariance I + 1 1', a cell given m others has mean sum / (m + 1), variance 1 + 1 / (m + 1).
+TEST(cells_get_the_conditional_means_of_one_common_factor) {
+  const Index n = 70, p = 13;
+  auto y = gaussian(n, p, 1);
+  for (Index i = 0; i < n; ++i) y[i][i % p] = std::nan(""), y[i][(i + 5) % p] = 30;
+  Table<double> precision{p, p}, expected{n, p}, deviations{n, p};
+  for (Index at = 0; at < p * p; ++at) precision.entries[at] = (at % (p + 1) == 0) - 1.0 / (p + 1);
+  const std::vector<double> bounds(p, 100.0), floors(p, 0.0);
+  const std::unique_ptr<bool[]> trusted(new bool[n * p]);
+  std::vector<double> distances(n);
+  cells::judge_cells(y.view(), precision.view(), {6, bounds.data(), floors.data(), 8, 1}, nullptr,
+                     {expected.writable(), deviations.writable(), {trusted.get(), n, p}},
+                     distances.data(), nullptr, {});
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = 0; j < p; ++j) {
+      CHECK(trusted[i * p + j] == (y[i][j] < 30));
+      double sum = 0, others = 0;
+      for (Index f = 0; f < p; ++f) {
+        if (f != j && y[i][f] < 30) sum += y[i][f], ++others;
+      }
+      CHECK_CLOSE(expected[i][j], sum / (others + 1), 1e-12);
+      CHECK_CLOSE(deviations[i][j], std::sqrt(1 + 1 / (others + 1)), 1e-12);
+    }
+  }
+}
+
+// Each column loads on one component, so the posterior of each score has a closed form.
+TEST(row_sums_match_plain_loops) {
+  const Index n = 75, p = 10, d = 3;
+  const auto x = gaussian<float>(n, p, 1);
+  const std::vector<double> ones(n, 1.0), zeros(p, 0.0);
+  Table<double> loadings{p, d};
+  const std::unique_ptr<bool[]> trusted(new bool[n * p]);
+  for (Index at = 0; at < n * p; ++at) trusted[at] = at % 7 != 0;
+  for (Index j = 0; j < p; ++j) loadings[j][j % d] = 1;
+  const auto sums = cells::solve_rows(x.view(), {trusted.get(), n, p}, ones.data(),
+                                      {ones.data(), zeros.data(), loadings.view(), 1}, {});
+  double deviance = 0;
+  for (Index a = 0; a < d; ++a) {
+    double second_moment = 0;
+    for (Index i = 0; i < n; ++i) {
+      double precision = 1, pull = 0;
+      for (Index j = a; j < p; j += d) {
+        if (trusted[i * p + j]) ++precision, pull += x[i][j], deviance += std::pow(x[i][j], 2.0);
+      }
+      second_moment += std::pow(pull / precision, 2) + 1 / precision;
+      deviance += std::log(precision) - pull * pull / precision;
+    }
+    CHECK_CLOSE(sums.moments[cells::packed_size(a + 1) - 1], second_moment, 1e-12);
+  }
+  CHECK_CLOSE(sums.deviance, deviance, 1e-12);
+}
+
+TEST(a_column_is_solved) {
+  const Table<double> grams{1, 3, {2, 1, 3}}, targets{1, 2, {4, 7}};
+  Table<double> out{1, 2};
+  cells::solve_columns(grams.view(), targets.view(), out.writable(), {});
+  CHECK_CLOSE(out[0][0], 1, 1e-14);
+  CHECK_CLOSE(out[0][1], 2, 1e-14);
+}
+
+TEST(the_nearest_references_match_a_sort) {
+  const Index n = 37, m = 29, p = 5, k = 4;
+  const auto rows = gaussian<float>(n, p, 1), references = gaussian<float>(m, p, 2);
+  Table<RowId> ids{n, k};
+  Table<double> squared{n, k};
+  cells::nearest_references(references.view(), rows.view(), ids.writable(), squared.writable(), {});
+  for (Index i = 0; i < n; ++i) {
+    std::vector<double> distances(m);
+    for (Index r = 0; r < m; ++r) {
+      for (Index j = 0; j < p; ++j) distances[r] += std::pow(rows[i][j] - references[r][j], 2);
+    }
+    for (Index rank = 0; rank < k; ++rank) {
+      CHECK_CLOSE(squared[i][rank], distances[ids[i][rank]], 1e-5);
+    }
+    std::sort(distances.begin(), distances.end());
+    for (Index rank = 0; rank < k; ++rank) CHECK_CLOSE(squared[i][rank], distances[rank], 1e-5);
+  }
+}
+
+}  // namespace steadfit::tests::dirty
