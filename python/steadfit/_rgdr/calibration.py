@@ -10,9 +10,9 @@ import scipy.sparse as sp
 from steadfit._backend import Kernels
 from steadfit._rgdr.matrix import Located
 from steadfit._rgdr.outliers import Evidence, noise_floor
-from steadfit._rgdr.projection import Projection
+from steadfit._rgdr.projection import Projection, join
 from steadfit._rgdr.scatter import distance_cutoff
-from steadfit._rgdr.start import Sample, Start, principal_axes, squared_distances
+from steadfit._rgdr.start import Sample, Start, held_out_factor, principal_axes, squared_distances
 from steadfit._rgdr.table import Table, as_dense
 from steadfit._typing import Array
 
@@ -23,63 +23,76 @@ _IRREGULAR_RATE = 0.005
 # A fit on four fifths of the rows overstates the optimism by a quarter: a small error, and on the
 # side of fewer false alarms.
 _FOLDS = 5
-# Enough rows to see that half of a column's values repeat.
+# A value that this share of the rows hold is a group of its own, and 500 rows suffice to see it.
+_TIED_SHARE = 0.25
 _TIE_ROWS = 500
 
 
 def gather_evidence(
-    table: Table, sample: Sample, projection: Projection, fitted: Start, kernels: Kernels
+    table: Table,
+    sample: Sample,
+    projection: Projection,
+    fitted: Start,
+    kernels: Kernels,
+    cross_validate: bool,
 ) -> Evidence:
-    """`sample` is scaled, and repaired if the fit was."""
+    """`sample` is scaled, and repaired if the fit was. Only a small table is cross-validated."""
     parts = table.on_sample(_CUTOFF_ROWS, _locate, projection, kernels)
-    scores, squared, repaired_squared, holes = map(np.concatenate, zip(*parts, strict=True))
-    d, p = projection.components.shape
+    located, repaired = (join([part[which] for part in parts]) for which in (0, 1))
+    if not np.isfinite(located.squared).all():
+        raise ValueError("X holds rows too far from the rest for float64. Rescale or drop them.")
+    (d, p), n = projection.components.shape, len(located.squared)
     floor = noise_floor(fitted.spread, fitted.subspace.mean)
-    if sample.n_drawn == len(squared) and table.n_rows <= _CUTOFF_ROWS and d < p:
-        optimism = np.zeros(len(squared))
-        is_regular = _is_regular(repaired_squared[sample.rows], floor)
+    if cross_validate and sample.n_drawn == n and table.n_rows <= _CUTOFF_ROWS and d < p:
+        optimism = np.zeros(n)
+        is_regular = _is_regular(repaired.squared[sample.rows], floor)
         optimism[sample.rows] = _measure_optimism(sample.points, is_regular, d)
     else:
-        optimism = _expected_optimism(repaired_squared, table.n_rows, d)
-    unexplained = None
-    if projection.is_cellwise:  # wrong cells count in a distance, but are no part of the variance
-        unexplained = float(repaired_squared[_is_regular(repaired_squared, floor)].mean())
+        optimism = repaired.squared * (held_out_factor(table.n_rows, d) - 1)
     # A row with no more values than components fits any subspace.
-    is_telling = holes < max(p - d, 1)
-    rows = is_telling if d + 2 < is_telling.sum() < len(holes) else slice(None)
-    located = Located(scores[rows], squared[rows])
-    return Evidence(located, fitted.spread, floor, _has_ties(sample.X), optimism[rows], unexplained)
+    is_telling = np.concatenate([part[2] for part in parts]) < max(p - d, 1)
+    rows = np.flatnonzero(is_telling) if is_telling.sum() > d + 2 else np.arange(n)
+    return Evidence(
+        located.take(rows),
+        fitted.spread,
+        floor,
+        has_ties(sample.X),
+        optimism[rows],
+        repaired.take(rows) if projection.is_cellwise else None,
+    )
 
 
-def _locate(X: Any, projection: Projection, kernels: Kernels) -> tuple[Array, Array, Array, Array]:
-    """For each row with values: its repaired coordinates, its squared distance as it is and as
-    repaired, and its number of missing cells."""
-    holes = np.zeros(X.shape[0], np.intp)
-    if projection.cells is not None:
-        X = as_dense(X)
-        holes = np.isnan(X).sum(axis=1)
-        X, holes = X[holes < X.shape[1]], holes[holes < X.shape[1]]
-    if not len(holes):
-        return np.empty((0, projection.n_components)), np.empty(0), np.empty(0), holes
-    located = repaired = projection.locate(X, kernels)
-    if projection.is_cellwise:
-        repaired = projection.locate(X, kernels, repaired=True)
-    if located is None or repaired is None:
-        raise ValueError("X holds rows too far from the rest for float64. Rescale or drop them.")
-    return repaired.scores, located.squared, repaired.squared, holes
+def _locate(X: Any, projection: Projection, kernels: Kernels) -> tuple[Located, Located, Array]:
+    """The rows that have values, as they are and as repaired; and how many cells each lacks."""
+    if projection.cells is None or X.shape[0] == 0:
+        located = projection.locate_complete(X, kernels)
+        return located, located, np.zeros(X.shape[0], np.intp)
+    X = as_dense(X)
+    holes = np.isnan(X).sum(axis=1)
+    filled, repaired = projection.cells.fill_and_repair(X, kernels)
+    rows = np.flatnonzero(holes < X.shape[1])
+    return (
+        projection.locate_filled(X, filled, kernels).take(rows),
+        projection.locate_complete(repaired, kernels).take(rows),
+        holes[rows],
+    )
 
 
 def _is_regular(squared: Array, floor: float) -> Array:
     return squared <= max(distance_cutoff(squared, _IRREGULAR_RATE) * (1 + 1e-9), floor) ** 2
 
 
-def _has_ties(X: Any) -> bool:
-    """Whether, in some column that is not constant, half of the values repeat another."""
+def has_ties(X: Any) -> bool:
+    """Whether many of these distinct rows share a value in a column that is not constant."""
+    X = X[:: 1 + X.shape[0] // _TIE_ROWS]
     if sp.issparse(X):
-        return True
-    ordered = np.sort(X[:: 1 + len(X) // _TIE_ROWS], axis=0)
-    repeats = (ordered[1:] == ordered[:-1]).mean(axis=0) if len(ordered) > 1 else np.zeros(1)
-    return bool(((repeats >= 0.5) & (repeats < 1)).any())
+        counts = np.bincount(X.indices[X.data != 0], minlength=X.shape[1])
+        if ((counts > 0) & (counts <= (1 - _TIED_SHARE) * X.shape[0])).any():
+            return True
+        X = X[:, np.flatnonzero(counts)].toarray()
+    run = max(int(_TIED_SHARE * len(X)), 2)
+    ordered = np.sort(X, axis=0)
+    return bool(((ordered[run:] == ordered[:-run]) & (ordered[0] != ordered[-1])).any())
 
 
 def _measure_optimism(points: Array, is_regular: Array, n_components: int) -> Array:
@@ -103,9 +116,3 @@ def _measure_optimism(points: Array, is_regular: Array, n_components: int) -> Ar
         unseen[held_out] = squared_distances(regular[held_out], subspace)
     optimism[is_regular] = unseen - seen
     return optimism
-
-
-def _expected_optimism(squared: Array, n_rows: int, n_components: int) -> Array:
-    """The same for many rows, from the mean leverage of a regression on the components."""
-    leverage = min((n_components + 1) / n_rows, 0.5)
-    return squared * (1 / (1 - leverage) ** 2 - 1)

@@ -94,14 +94,11 @@ class Fitter:
         """Search among subspaces alone, and learn the graph on the one that is chosen."""
         spectrum = robust_spectrum(self.sample.points, fraction, self.table.rng())
 
-        def try_count(d: int) -> tuple[Array, tuple[_Draft, Fit]]:
+        def try_count(d: int) -> tuple[Array, _Draft]:
             draft = self._subspace(d)
-            fit = self._finish(draft)
-            return fit.model.outliers.variance_ratio, (draft, fit)
+            return self._finish(draft, cross_validate=False).model.outliers.variance_ratio, draft
 
-        draft, fit = fewest_components(fraction, spectrum, self.most_components, try_count)
-        if self.settings.graph is None:
-            return fit
+        draft = fewest_components(fraction, spectrum, self.most_components, try_count)
         while True:
             fit = self._finish(self._with_graph(draft))
             ratios = fit.model.outliers.variance_ratio
@@ -140,7 +137,10 @@ class Fitter:
         first = sample.start(rows, d)
         if settings.loss_scale is None:
             at_start = as_matrix(sample.X, np.ones_like(self.divisors), self.kernels)
-            loss = solver.choose_loss(at_start.locate(first.subspace).squared, first)
+            squared = at_start.locate(first.subspace).squared
+            # Or, with many components, every row that the start has not seen would look wrong.
+            squared[rows] *= start.held_out_factor(len(rows), d)
+            loss = solver.choose_loss(squared, first)
         else:
             loss = RobustLoss(settings.loss_scale**2)
         stopping = settings.stopping
@@ -177,10 +177,12 @@ class Fitter:
             patches=patches, graph_scales=graph_model.GraphScales.of(losses, graph)
         )
 
-    def _finish(self, draft: _Draft) -> Fit:
+    def _finish(self, draft: _Draft, cross_validate: bool = True) -> Fit:
         mean, basis = draft.start.subspace
         projection = Projection(mean * self.divisors, basis, self.scale, self.cell_model)
-        evidence = gather_evidence(self.table, self.sample, projection, draft.start, self.kernels)
+        evidence = gather_evidence(
+            self.table, self.sample, projection, draft.start, self.kernels, cross_validate
+        )
         outliers, rotation, n_distinct = fit_outlier_model(evidence, self.settings.flag_rate)
         basis = rotation @ basis
         signs = np.sign(basis[np.arange(len(basis)), np.abs(basis).round(9).argmax(axis=1)])

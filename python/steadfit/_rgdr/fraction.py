@@ -8,34 +8,36 @@ from typing import TypeVar
 import numpy as np
 
 from steadfit._rgdr import start
-from steadfit._rgdr.matrix import Located, squared_norms
+from steadfit._rgdr.calibration import has_ties
+from steadfit._rgdr.matrix import Located
 from steadfit._rgdr.outliers import Evidence, fit_outlier_model, noise_floor
 from steadfit._typing import Array
 
 Fitted = TypeVar("Fitted")
 
-# The trusted majority is too tight, so regular rows are readmitted; twice brings back most.
-_READMISSIONS = 2
-_READMISSION_FLAG_RATE = 0.01
+# Few enough components that the subspace does not lean towards the rows that it was fitted on.
+_ROWS_PER_COMPONENT = 20
+_FLAG_RATE = 0.01
+# On heavy-tailed data the share is erratic in the count, so no step may go further than this.
+_LONGEST_STEP = 1.5
+# Another fit is not worth dropping less than this share of the components.
+_NEGLIGIBLE_EXCESS = 0.02
 
 
 def robust_spectrum(points: Array, fraction: float, rng: np.random.Generator) -> Array:
     """The cumulative shares of variance of a sample's regular rows: a first guess."""
-    rows = start.trusted_rows(points, 1, rng)
-    for step in range(_READMISSIONS + 1):
-        mean, axes = start.principal_axes(points[rows], points.shape[1])
-        scores = (points - mean) @ axes.T
-        variance = scores[rows].var(axis=0) + 1e-300
-        spectrum = variance.cumsum() / variance.sum()
-        if step == _READMISSIONS:
-            break
-        d = _count_for(fraction, spectrum)
-        located = Located(scores[:, :d], squared_norms(scores[:, d:]))
-        evidence = Evidence(located, variance.sum(), noise_floor(variance.sum(), mean), False)
-        model, rotation, _ = fit_outlier_model(evidence, _READMISSION_FLAG_RATE)
-        distances = model.distances(located._replace(scores=located.scores @ rotation.T))
-        rows = np.union1d(rows, np.flatnonzero(~model.flags(distances)))
-    return spectrum
+    trusted = start.trusted_rows(points, 1, rng)
+    variances = _variances(points[trusted])
+    d = min(_count_for(fraction, _cumulative(variances)), 1 + len(trusted) // _ROWS_PER_COMPONENT)
+    # The trusted majority is too tight, so admit every row that is regular by its standard.
+    subspace = start.principal_axes(points[trusted], d)
+    scores = (points - subspace.mean) @ subspace.basis.T
+    located, spread = Located(scores, start.squared_distances(points, subspace)), variances.sum()
+    evidence = Evidence(located, spread, noise_floor(spread, subspace.mean), has_ties(points))
+    model, rotation, _ = fit_outlier_model(evidence, _FLAG_RATE)
+    is_regular = ~model.flags(model.distances(located._replace(scores=scores @ rotation.T)))
+    is_regular[trusted] = True
+    return _cumulative(_variances(points[is_regular]))
 
 
 def fewest_components(
@@ -43,13 +45,15 @@ def fewest_components(
 ) -> Fitted:
     """`fit(d)` gives the d components' shares of variance, and what to return if d is chosen."""
     d, too_few, best, best_count = min(_count_for(fraction, spectrum), most), 0, None, most + 1
-    while best is None or d < best_count:
+    while best is None or d < (1 - _NEGLIGIBLE_EXCESS) * best_count:
         ratios, fitted = fit(d)
         if ratios.sum() >= fraction or d == most:
             best, best_count = fitted, d
             d = max(_count_for(fraction, ratios.cumsum()), too_few + 1)
-        else:
+        elif best is None:
             too_few, d = d, min(next_count(fraction, spectrum, ratios), most)
+        else:
+            too_few, d = d, (d + best_count + 1) // 2
     return best
 
 
@@ -57,7 +61,18 @@ def next_count(fraction: float, spectrum: Array, ratios: Array) -> int:
     """The count to try after components with these `ratios` fell short."""
     d = len(ratios)
     goal = spectrum[min(d, len(spectrum)) - 1] + fraction - ratios.sum()
-    return max(d + 1, _count_for(goal, spectrum))
+    count = min(_count_for(goal, spectrum) * (1 + _NEGLIGIBLE_EXCESS / 2), _LONGEST_STEP * d)
+    return max(d + 1, int(count))
+
+
+def _variances(points: Array) -> Array:
+    centred = points - points.mean(axis=0)
+    gram = centred @ centred.T if len(points) < points.shape[1] else centred.T @ centred
+    return np.maximum(np.linalg.eigvalsh(gram)[::-1] / len(points), 1e-300)
+
+
+def _cumulative(variances: Array) -> Array:
+    return variances.cumsum() / variances.sum()
 
 
 def _count_for(fraction: float, cumulative: Array) -> int:

@@ -35,6 +35,9 @@ class Located(NamedTuple):
     scores: Array  # coordinates in the subspace
     squared: Array  # squared distances from it
 
+    def take(self, rows: Array) -> Located:
+        return Located(self.scores.take(rows, axis=0), self.squared.take(rows))
+
 
 class Matrix(ABC):
     def __init__(self, X: Any, scale: Array, kernels: Kernels) -> None:
@@ -109,5 +112,12 @@ def squared_norms(A: Array) -> Array:
 
 def orthonormalise(A: Array) -> Array:
     """The matrix with orthonormal rows that is nearest A."""
+    size = np.abs(A).max()
+    if size > 0:
+        # Twice as fast as an SVD. It squares the condition number, so it needs a small one.
+        A = A / size
+        values, vectors = np.linalg.eigh(A @ A.T)
+        if values[0] > 1e-4 * values[-1]:
+            return (vectors / np.sqrt(values)) @ vectors.T @ A
     U, _, Vt = np.linalg.svd(A, full_matrices=False)
     return U @ Vt

@@ -15,10 +15,12 @@ from steadfit._typing import Array
 # Copies count once, so that they cannot shrink the spread of the other rows. But where less than
 # this share of the rows is distinct, the copies are the data, and the rest may all be outliers.
 _LEAST_DISTINCT_SHARE = 0.2
-# Ties can put most rows exactly on a plane. It is the rule, and the rest are outliers, only if
-# this share of the rows is on it.
-_TIED_BULK_SHARE = 0.9
-# The bulk is flat if a variance of it is below this share of the total.
+# Ties split a column into groups, and robust estimates would take all but the largest group for
+# outliers. So on tied data, neither cutoff leaves more than this share of the plain rows beyond it.
+_MOST_TIED_RATE = 0.05
+# A row is plain within this many times the trusted rows' own distance from their centre.
+_PLAIN_DEVIATIONS = 4
+# Ties can also flatten the bulk: a variance of it falls below this share of the total.
 _FLAT_SHARE = 1e-3
 
 
@@ -54,9 +56,10 @@ class Evidence(NamedTuple):
     located: Located
     spread: float  # the total variance of trusted rows
     noise_floor: float  # a smaller distance is rounding error
-    has_ties: bool  # some column has few values, so rows may lie on a plane by coincidence
-    optimism: Array | None = None  # what each squared distance would gain if it were held out
-    unexplained: float | None = None  # the variance off the subspace, if the distances overstate it
+    has_ties: bool  # many distinct rows share a value in some column
+    optimism: Array | float = 0.0  # what each squared distance would gain if it were held out
+    # Wrong cells count in a distance, but are no part of a variance. None if cells are not judged.
+    repaired: Located | None = None
 
 
 class OutlierFit(NamedTuple):
@@ -66,28 +69,37 @@ class OutlierFit(NamedTuple):
 
 
 def fit_outlier_model(evidence: Evidence, flag_rate: float) -> OutlierFit:
-    scores, squared = evidence.located
-    distinct = _first_copies(evidence.located)
-    counted = distinct if len(distinct) >= _LEAST_DISTINCT_SHARE * len(squared) else slice(None)
-    scores, squared = scores[counted], squared[counted]
+    located, n = evidence.located, len(evidence.located.squared)
+    distinct = _first_copies(located)
+    counted = distinct if len(distinct) >= _LEAST_DISTINCT_SHARE * n else np.arange(n)
+    is_plain = _is_plain(evidence) if evidence.has_ties else np.zeros(n, bool)
 
-    cutoff = _orthogonal_cutoff(squared, flag_rate / 2, evidence)
-    near = squared <= _beyond_rounding(cutoff, evidence) ** 2
-    if evidence.optimism is not None:
-        held_out = np.maximum(squared + evidence.optimism[counted], 0)
-        cutoff = max(cutoff, _orthogonal_cutoff(held_out, flag_rate / 2, evidence))
+    def cutoff_of(squared: Array) -> float:
+        rate = flag_rate / 2
+        cutoff = max(distance_cutoff(squared[counted], rate), _tied_cutoff(squared[is_plain], rate))
+        return max(cutoff * (1 + 1e-9), evidence.noise_floor)  # equal distances must stay within
+
+    sound = evidence.repaired or located
+    cutoff = cutoff_of(sound.squared)
+    near = sound.take(counted[sound.squared[counted] <= cutoff**2])
+    held_out = np.maximum(located.squared + evidence.optimism, 0)
+    cutoff = max(cutoff, cutoff_of(held_out))
+
+    bulk = _bulk(near.scores, evidence)
+    variance = np.maximum(_with_unseen_directions(bulk), evidence.noise_floor**2)
     # The two tests share the rate, unless the subspace holds all the data.
     score_rate = flag_rate / 2 if cutoff > evidence.noise_floor else flag_rate
-
-    bulk = _bulk(scores[near], evidence)
-    variance = np.maximum(_with_unseen_directions(bulk), evidence.noise_floor**2)
-    unexplained = squared[near].mean() if evidence.unexplained is None else evidence.unexplained
+    bulk = bulk._replace(variance=variance)
+    within = bulk.squared_mahalanobis(located.scores[is_plain])
+    # Both parts of the total variance come from the same rows.
+    near_within = bulk.squared_mahalanobis(near.scores)
+    in_bulk = near_within <= np.partition(near_within, bulk.n_rows - 1)[bulk.n_rows - 1]
     model = OutlierModel(
         location=bulk.axes @ bulk.location,
         variance=variance,
-        variance_ratio=variance / (variance.sum() + unexplained),
-        orthogonal_cutoff=_beyond_rounding(cutoff, evidence),
-        score_cutoff=float(np.sqrt(hotelling_bound(len(variance), bulk.n_rows, score_rate))),
+        variance_ratio=variance / (variance.sum() + near.squared[in_bulk].mean()),
+        orthogonal_cutoff=cutoff,
+        score_cutoff=max(_score_cutoff(bulk, score_rate), _tied_cutoff(within, score_rate)),
     )
     return OutlierFit(model, bulk.axes, len(distinct))
 
@@ -104,21 +116,31 @@ def _first_copies(located: Located) -> Array:
     return np.sort(np.unique(keys, return_index=True)[1])
 
 
-def _beyond_rounding(cutoff: float, evidence: Evidence) -> float:
-    return max(cutoff * (1 + 1e-9), evidence.noise_floor)
+def _is_plain(evidence: Evidence) -> Array:
+    scores, squared = evidence.located
+    from_centre = squared + squared_norms(scores - np.median(scores, axis=0))
+    return from_centre <= _PLAIN_DEVIATIONS**2 * evidence.spread
 
 
-def _orthogonal_cutoff(squared: Array, rate: float, evidence: Evidence) -> float:
-    cutoff = distance_cutoff(squared, rate)
-    if evidence.has_ties and cutoff**2 < _FLAT_SHARE * evidence.spread:
-        return distance_cutoff(squared, rate, _TIED_BULK_SHARE)
-    return cutoff
+def _tied_cutoff(squared: Array, rate: float) -> float:
+    """Just above the quantile, which is often the distance of a whole group."""
+    if not len(squared):
+        return 0.0
+    return float(np.sqrt(np.quantile(squared, 1 - max(rate, _MOST_TIED_RATE)))) * (1 + 1e-6)
+
+
+def _score_cutoff(bulk: Scatter, rate: float) -> float:
+    """Hotelling's bound holds on average over samples. Add the deviation of one sample's from it,
+    or an unlucky small sample would flag several times the rate."""
+    d, m = len(bulk.variance), bulk.n_rows
+    deviation = np.sqrt(2 * m / d) / max(m - d, 1)
+    return float(np.sqrt(hotelling_bound(d, m, rate) * (1 + deviation)))
 
 
 def _bulk(scores: Array, evidence: Evidence) -> Scatter:
     bulk = robust_scatter(scores)
     if evidence.has_ties and bulk.variance[-1] < _FLAT_SHARE * evidence.spread:
-        return robust_scatter(scores, _TIED_BULK_SHARE)
+        return robust_scatter(scores, 1 - 2 * _MOST_TIED_RATE)
     return bulk
 
 

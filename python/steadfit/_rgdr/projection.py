@@ -61,7 +61,7 @@ class Projection(Record, kind="projection"):
     def locate(self, X: Any, kernels: Kernels, repaired: bool = False) -> Located | None:
         """In float64, with missing cells filled. Wrong cells count, unless `repaired`."""
         if not (repaired and self.is_cellwise):
-            located = self._locate_complete(X, kernels)
+            located = self.locate_complete(X, kernels)
             if np.isfinite(located.squared).all():
                 return located
         if self.cells is None or _has_infinity(X):
@@ -69,20 +69,23 @@ class Projection(Record, kind="projection"):
         parts = []
         for rows in row_blocks(*X.shape):
             block = as_dense(X[rows])
-            complete = (self.cells.repair if repaired else self.cells.fill)(block, kernels)
-            scores, squared = self._locate_complete(complete, kernels)
-            parts.append(Located(scores, squared if repaired else squared * self._inflation(block)))
+            if repaired:
+                parts.append(self.locate_complete(self.cells.repair(block, kernels), kernels))
+            else:
+                parts.append(self.locate_filled(block, self.cells.fill(block, kernels), kernels))
         located = join(parts)
         return located if np.isfinite(located.squared).all() else None
 
-    def _locate_complete(self, X: Any, kernels: Kernels) -> Located:
+    def locate_complete(self, X: Any, kernels: Kernels) -> Located:
         subspace = Subspace(self.mean / self.scale_or_ones, self.components)
         return as_matrix(X, self.scale_or_ones, kernels).locate(subspace)
 
-    def _inflation(self, X: Array) -> Array:
+    def locate_filled(self, X: Array, filled: Array, kernels: Kernels) -> Located:
         """A filled cell adds next to nothing to a squared distance, so the others count more."""
         d, p = self.components.shape
-        return max(p - d, 1) / np.maximum(p - d - np.isnan(X).sum(axis=1), 1)
+        scores, squared = self.locate_complete(filled, kernels)
+        telling_cells = np.maximum(p - d - np.isnan(X).sum(axis=1), 1)
+        return Located(scores, squared * max(p - d, 1) / telling_cells)
 
     def _project(self, X: Any, kernels: Kernels) -> Array | None:
         weights = self.components if self.scale is None else self.components / self.scale

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtr, chdtri, fdtri, ndtri
+from scipy.special import chdtr, chdtri, fdtri, stdtrit
 
 from steadfit._rgdr.matrix import squared_norms
 from steadfit._rgdr.outlyingness import TRUSTED_SHARE
@@ -15,6 +15,8 @@ from steadfit._typing import Array
 _KEPT_LEVEL = 0.99
 # The kept rows usually settle in three or four steps.
 _REWEIGHTING_STEPS = 10
+# With fewer rows for each axis, the last axes are thin by chance, and say nothing of outliers.
+_ROWS_PER_STEADY_AXIS = 4
 
 
 class Scatter(NamedTuple):
@@ -29,11 +31,12 @@ class Scatter(NamedTuple):
             return squared_norms((points - self.location) @ (self.axes.T / deviation))
 
 
-def distance_cutoff(squared: Array, rate: float, bulk_share: float = TRUSTED_SHARE) -> float:
-    """The distance that a share `rate` of the regular rows exceed."""
+def distance_cutoff(squared: Array, rate: float) -> float:
+    """The distance that a share `rate` of further regular rows would exceed."""
     # The cube root of a sum of squares is close to normal (Wilson and Hilferty).
-    bulk = robust_scatter(np.cbrt(squared)[:, None], bulk_share)
-    return float(bulk.location[0] - ndtri(rate) * np.sqrt(bulk.variance[0])) ** 1.5
+    (centre,), (variance,), _, m = robust_scatter(np.cbrt(squared)[:, None])
+    deviations = -stdtrit(max(m - 1, 1), rate) * np.sqrt(1 + 1 / m)
+    return float(centre + deviations * np.sqrt(variance)) ** 1.5
 
 
 def hotelling_bound(dimensions: int, n_rows: int, rate: float) -> float:
@@ -72,10 +75,12 @@ def robust_scatter(points: Array, bulk_share: float = TRUSTED_SHARE) -> Scatter:
 
 def _not_gross(points: Array, at_least: int) -> Array:
     """The rows within twice the usual bound, in median distances along each axis."""
-    d = points.shape[1]
+    n, d = points.shape
     columns = np.ascontiguousarray(points.T)
     offsets = np.abs(columns - _medians(columns))
     typical = _medians(offsets)
+    if n < _ROWS_PER_STEADY_AXIS * d:
+        typical = np.maximum(typical, np.median(typical))
     offsets /= np.where(typical > 0, typical, offsets.mean(axis=1, keepdims=True) + 1e-150)
     squared = np.einsum("ji,ji->i", offsets, offsets)
     bound = 2 * np.median(squared) * chdtri(d, 1 - _KEPT_LEVEL) / chdtri(d, 0.5)

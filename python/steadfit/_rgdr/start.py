@@ -97,6 +97,14 @@ def trusted_rows(points: Array, n_components: int, rng: np.random.Generator) -> 
     return pool[rows]
 
 
+def held_out_factor(n_rows: int, n_components: int) -> float:
+    """About how much larger new rows' squared distances are than those of the rows in a fit.
+
+    It is that of a regression on the components, at the mean leverage.
+    """
+    return (n_rows / max(n_rows - n_components - 1, 1)) ** 2
+
+
 def principal_axes(points: Array, count: int) -> Subspace:
     """The mean, and at most `count` leading principal axes."""
     mean = points.mean(axis=0)

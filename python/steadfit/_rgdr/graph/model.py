@@ -112,9 +112,10 @@ class Graph(Record, kind="graph"):
             return _attach(located, self.embedding, None, scales, kernels)
         # Queries that follow each other then read the same points.
         order = kernels.tree_order(located.scores)
-        ordered = Located(located.scores[order], located.squared[order])
         Z = np.empty_like(located.scores)
-        Z[order] = _attach(ordered, self.embedding[self.tree_order], self.beam, scales, kernels)
+        Z[order] = _attach(
+            located.take(order), self.embedding[self.tree_order], self.beam, scales, kernels
+        )
         return Z
 
 

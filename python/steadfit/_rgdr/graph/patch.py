@@ -133,4 +133,4 @@ def objective(patch: Patch) -> tuple[float]:
 
 
 def _in_order(located: Located, order: Array | None) -> Located:
-    return located if order is None else Located(*(part.take(order, axis=0) for part in located))
+    return located if order is None else located.take(order)
