@@ -14,7 +14,7 @@ from steadfit._ldl.model import SingleModel
 from steadfit._ldl.objective import Objective
 from steadfit._ldl.path import Solution, fit_path
 from steadfit._ldl.precision import FINEST_FLOAT32_TOL, choose_dtype, finish_in_float64
-from steadfit._ldl.problem import Problem
+from steadfit._ldl.problem import Problem, shortcut_error
 from steadfit._ldl.training import TrainingSet, prepare
 from steadfit._model import Columns, Convergence, Fitted
 from steadfit._optim import Stopping
@@ -224,7 +224,8 @@ class LDL4C(DistributionClassifier):
         start = self._warm_start(columns, classes, features)
 
         dtype = choose_dtype(summary, features, objective)
-        problem = Problem.of(shards, summary, features, dtype, kernels)
+        takes_shortcut = shortcut_error(summary, features, objective) <= self.tol
+        problem = Problem.of(shards, summary, features, dtype, kernels, takes_shortcut)
         needs_finish = (
             dtype == np.float32 and not summary.is_float32 and self.tol < FINEST_FLOAT32_TOL
         )

@@ -24,8 +24,6 @@ _DEAD_ENDS_FROM = 2.9
 # lighter than T's for each unit of margin weight.
 _WARM_UP = Stopping(max_iter=20, tol=1e-2)
 _WARM_UP_PENALTY = 0.3
-# At ten times the default tol, T ends within 1% of its minimum, which changes few predictions.
-_ROUGH_TOL_FACTOR = 10
 
 
 class Solution(NamedTuple):
@@ -66,17 +64,9 @@ def fit_path(
         yield Solution(theta, descent.history, converged, stages[descent.stages_begun - 1 :])
 
 
-def fit_path_roughly(
-    problem: Problem,
-    objectives: Sequence[Objective],
-    stopping: Stopping,
-    starts: Sequence[Array | None] = (),
-) -> Iterator[Solution]:
-    """Well enough to rank models: in the smoothest stage only, or the next too for a hinge."""
-    stages = SMOOTHING[: 2 if objectives[0].margin.hinge else 1]
-    return fit_path(
-        problem, objectives, stopping._replace(tol=_ROUGH_TOL_FACTOR * stopping.tol), starts, stages
-    )
+def rough_stages(objective: Objective) -> Sequence[float]:
+    """Enough to rank models: the smoothest stage, and the next for the hinge's sharp kink."""
+    return SMOOTHING[: 2 if objective.margin.hinge else 1]
 
 
 def _has_dead_ends(problem: Problem, objective: Objective) -> bool:

@@ -51,9 +51,12 @@ class Problem(NamedTuple):
         features: FeatureMap,
         dtype: Any,
         kernels: Kernels,
+        takes_shortcut: bool = False,
     ) -> Problem:
+        """The shortcut packs faster, at the price of `shortcut_error`."""
         require_memory_for_models(summary, features)
-        return cls(shards.map(_pack, features, dtype, kernels), summary, features, kernels)
+        packed = shards.map(_pack, features, dtype, takes_shortcut, kernels)
+        return cls(packed, summary, features, kernels)
 
     def start(self) -> Array:
         """The model that predicts the mean distribution."""
@@ -78,6 +81,16 @@ class Problem(NamedTuple):
         return LBFGS(np.tile(metric, summary.n_labels), self.kernels, whitener)
 
 
+def shortcut_error(summary: Summary, features: FeatureMap, objective: Objective) -> float:
+    """About the share by which T falls if the features take their shortcut."""
+    row_weight = summary.weight / summary.n_rows
+    curvature = row_weight * objective.curvature(summary.n_labels, summary.mean_entropy)
+    # A row's own feature takes this share of its residual. A quarter of that showed in T, over
+    # penalties from 0.003 to 0.3.
+    own = features.shortcut_variance * curvature
+    return own / (own + objective.alpha) / 4 if own else 0.0
+
+
 def require_memory_for_models(summary: Summary, features: FeatureMap, more_bytes: int = 0) -> None:
     """Refuse a solver that cannot fit, with `more_bytes` for each parameter beside it."""
     m, width = summary.n_labels, len(features.variance)
@@ -88,8 +101,10 @@ def require_memory_for_models(summary: Summary, features: FeatureMap, more_bytes
     )
 
 
-def _pack(rows: Rows, features: FeatureMap, dtype: Any, kernels: Kernels) -> Packed:
-    packed = features.pack(rows.X, dtype, kernels, rows.first_row)
+def _pack(
+    rows: Rows, features: FeatureMap, dtype: Any, takes_shortcut: bool, kernels: Kernels
+) -> Packed:
+    packed = features.pack(rows.X, dtype, kernels, rows.first_row if takes_shortcut else None)
     return Packed(packed, None, rows.first_row == 0).with_targets(rows.targets, kernels)
 
 

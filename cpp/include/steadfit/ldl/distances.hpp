@@ -37,7 +37,8 @@ constexpr int kDistanceRows = std::min(5, kAccumulators / (kLandmarkPanels * kVe
 // The rows that pass over a tile's landmarks while those are in the cache.
 constexpr Index kDistanceBlock = 8 * kDistanceRows;
 
-// Each row of `a` ends in its own term. Dense L1 uses |a - b| = a + b - 2 min(a, b).
+// Each row of `a` ends in its own term. Dense L1 uses |a - b| = a + b - 2 min(a, b), and takes the
+// -2 in the loop, because some CPUs have separate units for multiply-adds and for minima.
 template <int Power, int Rows, int Count>
 STEADFIT_INLINE void distance_tile(Matrix<const double> a, Panel<const double, Count> landmarks,
                                    Index n_landmarks, double* out, Index out_stride) {
@@ -48,11 +49,13 @@ STEADFIT_INLINE void distance_tile(Matrix<const double> a, Panel<const double, C
   for (Index f = 0; f < p; ++f) {
     const V b = landmarks[f];
     STEADFIT_UNROLL for (int i = 0; i < Rows; ++i) {
-      shared[i] = Power == 2 ? mul_add(a[i][f], b, shared[i]) : shared[i] + min(a[i][f], b);
+      shared[i] =
+          Power == 2 ? mul_add(a[i][f], b, shared[i]) : mul_add(-2.0, min(a[i][f], b), shared[i]);
     }
   }
   STEADFIT_UNROLL for (int i = 0; i < Rows; ++i) {
-    const V signed_distance = mul_add(-2.0, shared[i], landmarks[p + Power - 1] + a[i][p]);
+    const V signed_distance =
+        mul_add(Power == 2 ? -2.0 : 1.0, shared[i], landmarks[p + Power - 1] + a[i][p]);
     const V distance = unless(signed_distance < 0.0, signed_distance);
     if (n_landmarks >= V::kLanes) {
       distance.store(out + i * out_stride);

@@ -13,9 +13,14 @@ from steadfit._ldl.classifier import DistributionClassifier, make_inputs
 from steadfit._ldl.cv.ensemble import HeldOut, equal_voices
 from steadfit._ldl.cv.folds import Fold, make_folds
 from steadfit._ldl.cv.grid import Grid, is_auto, make_candidates
-from steadfit._ldl.cv.members import MemberEstimators, as_member, changed_parameters
+from steadfit._ldl.cv.members import (
+    MemberEstimators,
+    as_member,
+    changed_parameters,
+    essential_parameters,
+)
 from steadfit._ldl.cv.race import Race
-from steadfit._ldl.cv.refit import refit
+from steadfit._ldl.cv.refit import Refit
 from steadfit._ldl.cv.results import tabulate
 from steadfit._ldl.cv.scoring import make_judge, warn_if_predict_is_useless
 from steadfit._ldl.cv.trials import Judge
@@ -34,6 +39,9 @@ from steadfit._validation.parameters import check_number, check_option
 
 # Averaging fewer of the candidates keeps more of the scores' noise; more bring in poor models.
 _SHARE_AVERAGED = 1 / 8
+# Multiples of `tol` for ranking the candidates. At the default tol, T then ends within about 1% of
+# its minimum, or 2% in a race, whose scores need only pick the finalists.
+_SEARCH_TOL, _RACE_TOL = 10, 25
 
 
 class LDL4CCV(DistributionClassifier):
@@ -79,7 +87,8 @@ class LDL4CCV(DistributionClassifier):
     fit_intercept, standardize
         As in `LDL4C`.
     max_iter, tol, n_threads, backend
-        As in `LDL4C`. The search, and the refits of all but the best, run at 10 times `tol`.
+        As in `LDL4C`. The search, and the refits of all but the best, run at 10 times `tol`,
+        or 25 times with `drop_early`.
     random_state : int, RandomState or None, default=None
         Seeds the folds and the landmarks. None behaves as 0.
     verbose : int, default=0
@@ -88,7 +97,7 @@ class LDL4CCV(DistributionClassifier):
     Attributes
     ----------
     best_params_ : dict
-        The best candidate as arguments of `LDL4C`, with any others that differ from its defaults.
+        The best candidate as arguments of `LDL4C`, with any others that it needs to be that model.
     best_score_ : float
         Its mean score over the folds.
     cv_results_ : dict
@@ -218,18 +227,20 @@ class LDL4CCV(DistributionClassifier):
         )
         drops = is_auto(self.alphas) if self.drop_early == "auto" else self.drop_early
         stopping = Stopping(self.max_iter, self.tol)
+        rough = Stopping(self.max_iter, (_RACE_TOL if drops else _SEARCH_TOL) * self.tol)
 
         with self._progress("fit", total * len(folds) + count) as progress:
-            race = Race(candidates, rows, summary, stopping, judge, self.n_jobs, kernels)
+            race = Race(candidates, rows, summary, rough, judge, self.n_jobs, kernels)
             standings = race.run(folds, count if drops else None, progress)
             shared = self._shared_parameters()
-            parameters = [_join(candidates.parameters(i), shared) for i in range(total)]
-            results = tabulate(parameters, standings, len(folds))
+            parameters = [candidates.parameters(i) | shared for i in range(total)]
+            essential = [essential_parameters(one, summary.n_rows) for one in parameters]
+            results = tabulate(essential, standings, len(folds))
             held_out = HeldOut(standings, rows, folds)
             chosen = held_out.choose(results, count, uses_likelihood=self.scoring is None)
             starts = {i: standings[i].theta_sum / len(folds) for i in chosen}
-            models = refit(
-                starts, candidates, training, final_landmarks, stopping, kernels, progress
+            models = Refit(starts, candidates, training, final_landmarks, stopping, rough).run(
+                kernels, progress
             )
 
         weights = equal_voices(
@@ -242,7 +253,7 @@ class LDL4CCV(DistributionClassifier):
             [Member(parameters[i], model) for i, model in zip(chosen, models, strict=True)],
             weights / temperature,
             temperature,
-            dict(parameters[chosen[0]]),
+            dict(essential[chosen[0]]),
             float(results["mean_test_score"][chosen[0]]),
             results,
         )
@@ -274,9 +285,3 @@ class LDL4CCV(DistributionClassifier):
         if not (hasattr(self.cv, "split") or np.iterable(self.cv)) or isinstance(self.cv, str):
             check_number("cv", self.cv, 2, integer=True, also=(None,))
         self._grid().check()
-
-
-def _join(candidate: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
-    """The arguments of the `LDL4C` that fits a candidate. A linear one draws no landmarks."""
-    unused = ("n_landmarks", "random_state") if candidate["kernel"] == "linear" else ()
-    return candidate | {name: value for name, value in shared.items() if name not in unused}

@@ -120,7 +120,9 @@ def _feature_maps(
             usual = 1 / (similarity.typical_distance(distances, landmarks, summary) or 1.0)
             gammas = usual * np.array(similarity.gamma_grid)
         yield from map_in_threads(
-            lambda arguments: NystroemMap(*arguments, options.fit_intercept, kernels.serial()),
+            lambda arguments: NystroemMap(
+                *arguments, options.fit_intercept, kernels.serial(), fast=True
+            ),
             [(drawn, similarity, float(gamma), distances) for gamma in gammas],
             kernels.thread_count(),
         )

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from steadfit._ldl.estimator import LDL4C
+from steadfit._ldl.features import FeatureOptions
 from steadfit._ldl.model import Member
 from steadfit._model import Fitted
 
@@ -57,3 +58,15 @@ def changed_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
         and value != defaults[name]
         and (name != "random_state" or isinstance(value, Integral))
     }
+
+
+def essential_parameters(parameters: dict[str, Any], n_rows: int) -> dict[str, Any]:
+    """Without those that leave the minimiser as it is, which the user stays free to add."""
+    spare = {"max_iter", "tol"}
+    usual_landmarks = FeatureOptions().n_landmarks
+    every_row_is_a_landmark = n_rows <= min(usual_landmarks, parameters.get("n_landmarks", n_rows))
+    if parameters["kernel"] == "linear" or every_row_is_a_landmark:
+        spare |= {"n_landmarks", "random_state"}
+    elif parameters.get("random_state") == 0:  # which None stands for
+        spare.add("random_state")
+    return {name: value for name, value in parameters.items() if name not in spare}

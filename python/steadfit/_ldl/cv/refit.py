@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from steadfit._backend import Kernels
 from steadfit._ldl.cv.grid import Candidates
 from steadfit._ldl.estimator import make_model
-from steadfit._ldl.features import LandmarkRows, NystroemMap, working_dtype
+from steadfit._ldl.features import FeatureMap, LandmarkRows, NystroemMap, working_dtype
 from steadfit._ldl.model import SingleModel
-from steadfit._ldl.path import fit_path, fit_path_roughly
-from steadfit._ldl.predictors import KernelExpansion
-from steadfit._ldl.problem import Problem
+from steadfit._ldl.path import SMOOTHING, fit_path, rough_stages
+from steadfit._ldl.problem import Problem, shortcut_error
 from steadfit._ldl.training import TrainingSet
 from steadfit._optim import Stopping
 from steadfit._runtime.progress import Progress
@@ -24,85 +23,90 @@ from steadfit._typing import Array
 # Two maps are fitted at once below this many rows. Above it one keeps every thread busy, and two
 # would double the memory.
 _ROWS_FOR_ONE_AT_A_TIME = 20_000
+# A slow descent stops about this many times `tol` above its minimum, so a shortcut may err as much.
+_SHORTCUT_IN_TOLS = 10
 # Rounding dual coefficients to float32 moves a logit by at most about 6e-8 times their norm.
 _LARGEST_FLOAT32_NORM = 1e3
 
 
-def refit(
-    starts: dict[int, Array],
-    candidates: Candidates,
-    training: TrainingSet,
-    drawn: LandmarkRows | None,
-    stopping: Stopping,
-    kernels: Kernels,
-    progress: Progress,
-) -> list[SingleModel]:
-    """A model for each candidate in `starts`, from its theta there.
-
-    The first is solved in full. The others are solved roughly, as they were when they were scored:
-    that takes a third of the time, and averaging removes the difference. Kernel maps are made again
-    on the landmarks `drawn`, if there are any.
+@dataclass
+class Refit:
+    """The best candidate is solved in full. The others are solved roughly, as they were when they
+    were scored: that takes a third of the time, and averaging removes the difference.
     """
-    columns, classes, shards, summary = training
-    best, by_map = next(iter(starts)), candidates.by_map(sorted(starts))
-    most = 2 if summary.n_rows < _ROWS_FOR_ONE_AT_A_TIME else 1
-    threads = min(kernels.thread_count(), len(by_map), most)
-    task_kernels = kernels if threads == 1 else kernels.serial()
 
-    def tasks() -> Iterator[tuple[int, Array | None]]:
-        """A map's number, and the distances among the new landmarks, which its neighbours share."""
+    starts: dict[int, Array]  # by candidate, the best first: its theta on its map of the search
+    candidates: Candidates
+    training: TrainingSet
+    landmarks: LandmarkRows | None  # None keeps those of the search
+    full: Stopping
+    rough: Stopping
+
+    def run(self, kernels: Kernels, progress: Progress) -> list[SingleModel]:
+        """The models, in the order of `starts`."""
+        by_map = self.candidates.by_map(sorted(self.starts))
+        most = 2 if self.training.summary.n_rows < _ROWS_FOR_ONE_AT_A_TIME else 1
+        threads = min(kernels.thread_count(), len(by_map), most)
+        each = kernels if threads == 1 else kernels.serial()
+        tasks = self._tasks(by_map, kernels)
+        fitted: dict[int, SingleModel] = {}
+        for models in map_in_threads(
+            lambda task: self._fit_map(*task, each), tasks, threads, ahead=2
+        ):
+            fitted |= models
+            progress.advance(len(models))
+        return [fitted[member] for member in self.starts]
+
+    def _tasks(
+        self, by_map: dict[int, list[int]], kernels: Kernels
+    ) -> Iterator[tuple[FeatureMap, list[int], Array | None]]:
+        """A map, its members, and any distances among the new landmarks, which neighbours share."""
         similarity = distances = None
-        for number in by_map:
-            searched = candidates.maps[number]
-            if drawn is None or not isinstance(searched, NystroemMap):
-                yield number, None
+        for number, members in by_map.items():
+            features = self.candidates.maps[number]
+            if self.landmarks is None or not isinstance(features, NystroemMap):
+                yield features, members, None
                 continue
-            if searched.similarity is not similarity:
-                similarity = searched.similarity
-                distances = similarity.distances(drawn.landmarks.points, drawn.landmarks, kernels)
-            yield number, distances
+            if features.similarity is not similarity:
+                similarity, landmarks = features.similarity, self.landmarks.landmarks
+                distances = similarity.distances(landmarks.points, landmarks, kernels)
+            yield features, members, distances
 
-    def fit_map(task: tuple[int, Array | None]) -> dict[int, SingleModel]:
-        number, distances = task
-        features, members = candidates.maps[number], by_map[number]
-        thetas = np.concatenate([starts[member] for member in members], dtype=np.float64)
-        if drawn is not None and distances is not None and isinstance(features, NystroemMap):
+    def _fit_map(
+        self, features: FeatureMap, members: list[int], distances: Array | None, kernels: Kernels
+    ) -> dict[int, SingleModel]:
+        columns, classes, shards, summary = self.training
+        thetas = np.concatenate([self.starts[member] for member in members], dtype=np.float64)
+        if (
+            self.landmarks is not None
+            and distances is not None
+            and isinstance(features, NystroemMap)
+        ):
             earlier = features.predictor(thetas)  # all at once, as if they were more labels
             features = NystroemMap(
-                drawn,
+                self.landmarks,
                 features.similarity,
                 features.gamma,
                 distances,
                 features.fit_intercept,
-                task_kernels,
+                kernels,
+                fast=True,
             )
-            thetas = features.theta(earlier, task_kernels)
-        dtype = working_dtype(summary, features, np.float32)
-        problem = Problem.of(shards, summary, features, dtype, task_kernels)
+            thetas = features.theta_of_expansion(earlier, kernels)
+
+        best, dtype = next(iter(self.starts)), working_dtype(summary, features, np.float32)
+        objectives = {member: self.candidates.all[member].objective for member in members}
+        stopping = {member: self.full if member == best else self.rough for member in members}
+        takes_shortcut = all(
+            shortcut_error(summary, features, objective) <= _SHORTCUT_IN_TOLS * stopping[member].tol
+            for member, objective in objectives.items()
+        )
+        problem = Problem.of(shards, summary, features, dtype, kernels, takes_shortcut)
         models = {}
         for member, start in zip(members, np.split(thetas, len(members)), strict=True):
-            objective = candidates.all[member].objective
-            fit = fit_path if member == best else fit_path_roughly
-            (solution,) = fit(problem, [objective], stopping, [start])
+            objective = objectives[member]
+            stages = SMOOTHING if member == best else rough_stages(objective)
+            (solution,) = fit_path(problem, [objective], stopping[member], [start], stages)
             model = make_model(columns, classes, problem, objective, solution)
             models[member] = _shrink(model) if dtype == np.float32 else model
         return models
-
-    fitted: dict[int, SingleModel] = {}
-    for models in map_in_threads(fit_map, tasks(), threads):
-        fitted |= models
-        progress.advance(len(models))
-    return [fitted[member] for member in starts]
-
-
-def _shrink(model: SingleModel) -> SingleModel:
-    """Keep dual coefficients in the precision that they were fitted in, which halves a file."""
-    predictor = model.predictor
-    if (
-        not isinstance(predictor, KernelExpansion)
-        or np.linalg.norm(predictor.dual_coef) > _LARGEST_FLOAT32_NORM
-    ):
-        return model
-    return replace(
-        model, predictor=replace(predictor, dual_coef=predictor.dual_coef.astype(np.float32))
-    )

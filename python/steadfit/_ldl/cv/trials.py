@@ -13,7 +13,7 @@ from steadfit._ldl.calibration import centred_by_label, temperature_on_logits
 from steadfit._ldl.cv.folds import Fold
 from steadfit._ldl.features import FeatureMap
 from steadfit._ldl.objective import Objective
-from steadfit._ldl.path import fit_path_roughly
+from steadfit._ldl.path import fit_path, rough_stages
 from steadfit._ldl.problem import Packed, Problem
 from steadfit._ldl.rows import Rows
 from steadfit._ldl.summary import Summary
@@ -26,10 +26,8 @@ from steadfit._typing import Array
 _KEPT_LOGITS = 20_000
 # Accuracy and half the log-likelihood differ about equally among good candidates.
 LIKELIHOOD_WEIGHT = 0.5
-# A path ends after two penalties in a row that are worse than its best, by a standard error of the
-# difference between two similar classifiers, which is about 0.3 / sqrt(held-out rows).
-_WORSE_STEPS = 2
-_STANDARD_ERROR = 0.3
+# Two standard errors of the difference between two similar classifiers, times sqrt(held-out rows).
+_CLEAR_DIFFERENCE = 0.6
 
 # Scores a theta of a problem, given its logits on the held-out rows and their positions.
 Judge = Callable[[Problem, Array, Array, Array], float]
@@ -87,19 +85,32 @@ def run_task(task: Task) -> dict[int, Trial]:
         problem = _training_problem(task)
         held_out = task.lifted.take(task.fold.test)
         rows = task.features.pack_lifted(held_out.X, task.dtype, task.kernels)
-        noise = _STANDARD_ERROR / np.sqrt(len(held_out.D))
+        clear = _CLEAR_DIFFERENCE / np.sqrt(len(held_out.D))
+        paths: list[list[float]] = []  # the merits along each
         for _, group in itertools.groupby(task.objectives.items(), lambda item: item[1].margin):
             numbers, path = zip(*group, strict=True)
-            merits = []
-            for number, solution in zip(
-                numbers, fit_path_roughly(problem, path, task.stopping), strict=True
-            ):
+            paths.append([])
+            solutions = fit_path(problem, path, task.stopping, stages=rough_stages(path[0]))
+            for number, solution in zip(numbers, solutions, strict=True):
                 logits = task.kernels.logits(rows, solution.theta)
                 trials[number] = _score(task, problem, solution.theta, logits, held_out)
-                merits.append(trials[number].merit)
-                if task.ends_paths_early and max(merits[-_WORSE_STEPS:]) < max(merits) - noise:
+                paths[-1].append(trials[number].merit)
+                if task.ends_paths_early and _is_past_its_best(paths, clear):
                     break
     return trials
+
+
+def _is_past_its_best(paths: list[list[float]], clear: float) -> bool:
+    """Whether to end the last path, whose remaining penalties are the weakest and the slowest.
+
+    It ends if its steps since its peak have fallen clearly short in all, or if it has gone beyond
+    the peak of an earlier path and stayed clearly below that.
+    """
+    merits, leader = paths[-1], max(paths, key=max)
+    peak = int(np.argmax(merits))
+    has_fallen = sum(merits[peak] - merit for merit in merits[peak:]) > clear
+    is_beaten = len(merits) > np.argmax(leader) + 1 and merits[peak] < max(leader) - clear
+    return bool(has_fallen or is_beaten)
 
 
 def _training_problem(task: Task) -> Problem:

@@ -37,7 +37,8 @@ class FeatureMap(ABC):
     """x -> (lift(x) - shift) * factor.
 
     `theta` has a row a label, and a column a mapped feature and then the intercept. Where a method
-    takes `first_row`, it says that X is the training rows from that one on, which can save work.
+    takes `first_row`, it says that X is the training rows from that one on. That allows a shortcut,
+    in which a row may gain a feature of its own, of the variance `shortcut_variance`.
     """
 
     fit_intercept: bool
@@ -46,6 +47,7 @@ class FeatureMap(ABC):
     variance: Array  # of each mapped feature, or its mean square if there is no intercept
     covariance: Array | None = None  # a guess at it, if its diagonal is not enough for the solver
     stays_sparse = False
+    shortcut_variance = 0.0
     vocabulary_variance = 0.0  # the part of `variance.sum()` that belongs to words
     largest_offset = 0.0  # of a mapped feature from 0, in its own deviations
 

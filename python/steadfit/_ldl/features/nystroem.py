@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import get_lapack_funcs
 
 from steadfit._backend import Kernels
 from steadfit._ldl.features.base import FeatureMap, FeatureOptions
@@ -23,8 +23,8 @@ from steadfit._runtime.shards import Shards, distinct_rows
 from steadfit._typing import Array
 
 # Added to the diagonal, which is singular when landmarks nearly coincide. It is far below any
-# useful penalty, and large enough for rows to be lifted in float32.
-_JITTER = 1e-5
+# useful penalty, and large enough for rows to be lifted, or for K to be factored, in float32.
+_JITTER = {np.float64: 1e-5, np.float32: 1e-4}
 # The columns that are decorrelated, and those of a step of the triangular solves. They hold most
 # of the variance, and are few enough for their eigenvectors to cost little.
 _BLOCK = 256
@@ -66,12 +66,15 @@ class _Root:
         self.inverses = inverses  # of the diagonal blocks
 
     def astype(self, dtype: Any) -> _Root:
+        if self.matrix.dtype == dtype:
+            return self
         return _Root(
             self.matrix.astype(dtype), [inverse.astype(dtype) for inverse in self.inverses]
         )
 
     def divide_by_transpose(self, A: Array) -> Array:
-        """A inv(R'), in place."""
+        """A inv(R'), in the precision of R. A may be overwritten."""
+        A = A.astype(self.matrix.dtype, copy=False)
         for step, inverse in enumerate(self.inverses):
             first = step * _BLOCK
             block = slice(first, first + _BLOCK)
@@ -82,7 +85,8 @@ class _Root:
         return A
 
     def divide(self, A: Array) -> Array:
-        """A inv(R), in place."""
+        """A inv(R), likewise."""
+        A = A.astype(self.matrix.dtype, copy=False)
         for step, inverse in reversed(list(enumerate(self.inverses))):
             last = (step + 1) * _BLOCK
             block = slice(last - _BLOCK, last)
@@ -106,14 +110,22 @@ class NystroemMap(FeatureMap):
         distances: Array,
         fit_intercept: bool,
         kernels: Kernels,
+        fast: bool = False,
     ) -> None:
-        """`distances` are those among the landmarks, which several gammas can share."""
+        """`distances` are those among the landmarks, which several gammas can share.
+
+        A `fast` map with many landmarks is factored in float32, for rows that will be too.
+        """
         self.landmarks, self._positions = drawn
         self.similarity, self.gamma, self.fit_intercept = similarity, gamma, fit_intercept
-        root = self._cholesky(similarity.decay(distances, gamma, kernels))
-        count = len(root)
+        count = len(distances)
+        root = self._cholesky(
+            distances, np.float32 if fast and count > _BLOCK else np.float64, kernels
+        )
+        self.shortcut_variance = _JITTER[root.dtype.type]
         blocks = [slice(first, first + _BLOCK) for first in range(0, count, _BLOCK)]
-        inverses = [lapack.dtrtri(root[block, block], lower=1)[0] for block in blocks]
+        invert = get_lapack_funcs("trtri", (root,))
+        inverses = [invert(root[block, block], lower=1)[0] for block in blocks]
 
         # The rows of R are the lifted landmarks, which stand for the training rows.
         leading = root[:, :_BLOCK] - root[:, :_BLOCK].mean(axis=0) * fit_intercept
@@ -121,19 +133,25 @@ class NystroemMap(FeatureMap):
         root[:, :_BLOCK] = root[:, :_BLOCK] @ rotation
         inverses[0] = rotation.T @ inverses[0]
         self._root = _Root(root, inverses)
-        self.shift, self.factor = root.mean(axis=0) * fit_intercept, np.ones(count)
-        mean_square = np.einsum("ij,ij->j", root, root) / count
-        self.variance = np.maximum(mean_square - self.shift**2, _JITTER / count)
+        self.shift, self.factor = (
+            root.mean(axis=0).astype(np.float64) * fit_intercept,
+            np.ones(count),
+        )
+        mean_square = np.einsum("ij,ij->j", root, root).astype(np.float64) / count
+        self.variance = np.maximum(mean_square - self.shift**2, _JITTER[np.float64] / count)
 
-    def _cholesky(self, gram: Array) -> Array:
-        gram[np.diag_indices_from(gram)] += _JITTER
-        upper, failed = lapack.dpotrf(gram.T, overwrite_a=1)
-        if failed:
-            raise ValueError(
-                f"The {self.similarity.name} kernel with gamma={self.gamma:g} is not positive "
-                "definite on these rows. Lower gamma, or rescale X."
-            )
-        return upper.T
+    def _cholesky(self, distances: Array, dtype: Any, kernels: Kernels) -> Array:
+        gram = self.similarity.decay(distances, self.gamma, kernels, dtype)
+        gram[np.diag_indices_from(gram)] += _JITTER[dtype]
+        upper, failed = get_lapack_funcs("potrf", dtype=dtype)(gram.T, overwrite_a=1)
+        if not failed:
+            return upper.T
+        if dtype == np.float32:
+            return self._cholesky(distances, np.float64, kernels)
+        raise ValueError(
+            f"The {self.similarity.name} kernel with gamma={self.gamma:g} is not positive "
+            "definite on these rows. Lower gamma, or rescale X."
+        )
 
     def lift(self, X: Any, dtype: Any, kernels: Kernels, first_row: int | None = None) -> Array:
         blocks = self._lift_blocks(X, dtype, kernels, first_row)
@@ -156,7 +174,7 @@ class NystroemMap(FeatureMap):
             f"The kernel map of {n:,} rows on {width:,} landmarks",
             "Lower n_landmarks, or spread the rows with steadfit.dask.",
         )
-        root = self._root if dtype == np.float64 else self._root.astype(dtype)
+        root = self._root.astype(dtype)
         # A landmark's lift is its row of R, but for the jitter, which only float32 may ignore.
         as_landmark = np.full(n, -1)
         if first_row is not None and dtype == np.float32:
@@ -185,14 +203,17 @@ class NystroemMap(FeatureMap):
 
     def predictor(self, theta: Array) -> KernelExpansion:
         weights, intercept = self.on_lifted(theta)
-        dual_coef = self._root.divide(weights)
+        dual_coef = self._root.divide(weights).astype(np.float64, copy=False)
         return KernelExpansion(
             self.landmarks, self.similarity.name, self.gamma, dual_coef, intercept
         )
 
     def theta(self, predictor: Predictor, kernels: Kernels) -> Array | None:
-        if not isinstance(predictor, KernelExpansion):
-            return None
+        is_of_this_kind = isinstance(predictor, KernelExpansion)
+        return self.theta_of_expansion(predictor, kernels) if is_of_this_kind else None
+
+    def theta_of_expansion(self, predictor: Predictor, kernels: Kernels) -> Array:
+        """The theta that has the predictor's logits at the landmarks."""
         at_landmarks = predictor.logits(self.landmarks.points, kernels) - predictor.intercept
         weights = self._root.divide_by_transpose(np.ascontiguousarray(at_landmarks.T))
         return np.column_stack([weights, predictor.intercept + weights @ self.shift])
