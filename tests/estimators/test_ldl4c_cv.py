@@ -6,6 +6,7 @@ import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
+from sklearn.base import clone
 from sklearn.datasets import make_circles
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 
@@ -81,6 +82,17 @@ def test_landmarks_are_stored_once_however_often_a_model_is_copied(ensemble, tmp
     save(load(tmp_path / "first.npz"), tmp_path / "second.npz")
     with np.load(tmp_path / "second.npz") as arrays:
         assert [arrays[name].shape for name in arrays].count((200, 6)) == 1
+
+
+@pytest.mark.heavy
+def test_a_search_in_float32_reaches_the_float64_model_and_keeps_half_the_bytes():
+    X, D = make_label_distributions(700, 5, 3, n_votes=5, random_state=0)
+    grid = {"kernels": ["rbf"], "gammas": [0.2], "alphas": [1.0, 3.0], "margins": [0.3]}
+    search = LDL4CCV(n_best=2, cv=2, n_landmarks=600, search_landmarks=400, **grid).fit(X, D)
+    for member, tolerance in zip(search.estimators_, (0.01, 0.05), strict=True):
+        assert member.dual_coef_.dtype == np.float32
+        exact = clone(member).set_params(tol=1e-8).fit(X, D)
+        assert_allclose(member.predict_proba(X), exact.predict_proba(X), atol=tolerance)
 
 
 def test_linear_members_merge_into_coefficients():

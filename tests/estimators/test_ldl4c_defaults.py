@@ -124,8 +124,10 @@ def test_a_column_in_dollars_beside_words_is_learnt_and_does_not_drown_them(shar
     assert score(1e5 * (D[:, 0] - 0.5)) > without + 0.02
 
 
-def test_a_few_indicators_are_standardised_like_any_column():
-    table = np.column_stack([X[TRAIN], X[TRAIN] > 1])
+@pytest.mark.parametrize("zeros", ["a few indicators", "many activations"])
+def test_columns_that_are_no_vocabulary_are_standardised(zeros):
+    activations = np.maximum(X @ np.random.default_rng(0).normal(size=(8, 60)) - 1, 0)
+    table = np.column_stack([X, X > 1.5 if zeros == "a few indicators" else activations])[TRAIN]
     auto, unit = (LDL4C(standardize=how).fit(table, D[TRAIN]) for how in ("auto", True))
     assert_array_equal(auto.coef_, unit.coef_)
 

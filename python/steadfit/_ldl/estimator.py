@@ -73,8 +73,8 @@ class LDL4C(DistributionClassifier):
         Whether to fit b, which is not penalised.
     standardize : "auto" or bool, default="auto"
         Whether to give each feature unit variance. "auto" does so too, but where 32 or more columns
-        are mostly zero, as words are, these keep their sizes relative to each other. Sparse input
-        stays sparse.
+        are mostly zero, and most of those are as rare as words, they keep their sizes relative to
+        each other. Sparse input stays sparse.
     calibrate : bool, default=False
         Whether to divide the logits by the temperature with the lowest training KL divergence.
         `predict_proba` then estimates the shares of votes, which the margin otherwise bends. No

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
 from steadfit._backend import Kernels
@@ -124,11 +124,10 @@ class Race:
 
     def _workers(self) -> tuple[bool, int]:
         """Whether they are threads, and how many. An enclosing joblib configuration counts."""
-        backend, configured = get_active_backend(prefer="threads")
-        n_jobs = self.n_jobs or configured
-        if self.n_jobs is None and n_jobs in (None, 1):
-            return True, self.kernels.thread_count()
-        count = backend.effective_n_jobs(n_jobs)
+        count = effective_n_jobs(self.n_jobs)
+        if self.n_jobs is None and count == 1:
+            count = self.kernels.thread_count()
+        backend, _ = get_active_backend(prefer="threads")
         return count == 1 or getattr(backend, "uses_threads", False), count
 
     def _run_tasks(self, tasks: Iterable[Task]) -> Iterable[dict[int, Trial]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from steadfit._ldl.estimator import make_model
 from steadfit._ldl.features import FeatureMap, LandmarkRows, NystroemMap, working_dtype
 from steadfit._ldl.model import SingleModel
 from steadfit._ldl.path import SMOOTHING, fit_path, rough_stages
+from steadfit._ldl.predictors import KernelExpansion
 from steadfit._ldl.problem import Problem, shortcut_error
 from steadfit._ldl.training import TrainingSet
 from steadfit._optim import Stopping
@@ -110,3 +111,16 @@ class Refit:
             model = make_model(columns, classes, problem, objective, solution)
             models[member] = _shrink(model) if dtype == np.float32 else model
         return models
+
+
+def _shrink(model: SingleModel) -> SingleModel:
+    """Keep dual coefficients in the precision that they were fitted in, which halves a file."""
+    predictor = model.predictor
+    if (
+        not isinstance(predictor, KernelExpansion)
+        or np.linalg.norm(predictor.dual_coef) > _LARGEST_FLOAT32_NORM
+    ):
+        return model
+    return replace(
+        model, predictor=replace(predictor, dual_coef=predictor.dual_coef.astype(np.float32))
+    )

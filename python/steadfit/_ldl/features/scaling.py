@@ -12,6 +12,9 @@ _MOSTLY_ZERO = 0.5 - 1e-9
 # Fewer mostly-zero columns than this are the indicators and amounts of a table, each in its own
 # units, and not a vocabulary.
 _LEAST_VOCABULARY = 32
+# Most words are in under a tenth of the texts. Rectified activations and pixels are often zero, but
+# not so rare that unit variance inflates them.
+_RARE = 0.1 - 1e-9
 # TF-IDF values and word counts lie within about this factor of their typical size. A column
 # beyond it is in other units, and is brought to this limit.
 _SAME_UNITS = 4
@@ -38,7 +41,8 @@ def feature_factors(summary: Summary, spread: Array, standardize: bool | str) ->
 def vocabulary(summary: Summary, standardize: bool | str) -> Array:
     """Which columns keep their sizes relative to each other."""
     words = (summary.variance > 0) & (summary.density < _MOSTLY_ZERO)
-    return words & (standardize == "auto" and np.count_nonzero(words) >= _LEAST_VOCABULARY)
+    count, n_rare = np.count_nonzero(words), np.count_nonzero(words & (summary.density < _RARE))
+    return words & (standardize == "auto" and count >= _LEAST_VOCABULARY and 2 * n_rare > count)
 
 
 def _vocabulary_factors(summary: Summary, words: Array) -> Array:
