@@ -13,7 +13,6 @@ from steadfit._rgdr.descent import Stopping
 from steadfit._rgdr.fitting import Settings
 from steadfit._rgdr.graph.model import Graph
 from steadfit._rgdr.graph.patch import GraphSettings
-from steadfit._rgdr.graph.search import APPROXIMATE_FROM_ROWS
 from steadfit._rgdr.model import SubspaceModel
 from steadfit._runtime.memory import require_memory
 from steadfit._typing import Array
@@ -66,7 +65,8 @@ class RGDR(SubspaceEstimator):
     max_iter : int, default=300
         The most iterations.
     tol : float, default=1e-5
-        Stop when an iteration lowers J by less than this share of it.
+        Stop when an iteration lowers J by less than this share of it. On more than 1,000 rows a
+        last search for neighbours follows; with ``neighbors="exact"`` it must meet `tol` too.
     n_threads : int or None, default=None
         None uses every core that ``OMP_NUM_THREADS`` and threadpoolctl allow.
     backend : {"auto", "native", "numpy"}, default="auto"
@@ -209,15 +209,12 @@ class RGDR(SubspaceEstimator):
             f"n_components={self.n_components}",
             "Lower max_neighbors, n_neighbors or n_components.",
         )
-        approximate = self.neighbors == "approximate" or (
-            self.neighbors == "auto" and largest >= APPROXIMATE_FROM_ROWS
-        )
         k = int(min(self.n_neighbors, most))
         settings = super()._settings(stopping, block_rows, n_components)
         return settings._replace(
             robust_start=self.init == "robust",
             loss_scale=None if self.scale == "auto" else float(self.scale),
-            graph=GraphSettings(float(self.graph_weight), k, most, approximate),
+            graph=GraphSettings(float(self.graph_weight), k, most, self.neighbors, largest),
         )
 
 

@@ -45,7 +45,7 @@ class GraphScales(Record, kind="graph scales"):
             losses.rows.squared_rejection,
         )
         residual, graph, rejection = map(float, np.sqrt(squared))
-        weight, k, most, _ = settings
+        weight, k, most = settings.graph_weight, settings.n_neighbors, settings.max_neighbors
         return cls(residual, graph, rejection, weight, weight * losses.ridge, losses.ridge, k, most)
 
     @classmethod

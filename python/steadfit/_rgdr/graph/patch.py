@@ -16,9 +16,10 @@ from steadfit._typing import Array
 # Each solve starts from the last Z, and the next iteration corrects what it leaves.
 _SOLVE_TOLERANCE = 0.05
 _SOLVE_STEPS = 200
-# Up to this graph_weight a row's own data outweigh its edges, and one Jacobi step goes most of the
-# way, at a fraction of the cost of conjugate gradients.
-_WEAK_GRAPH = 0.25
+# Near here the exact and the approximate search take equally long.
+_APPROXIMATE_FROM_ROWS = 5000
+# Up to here frequent searches cost less than the iterations that they save.
+_FEW_ROWS = 1000
 
 
 class GraphSettings(NamedTuple):
@@ -27,7 +28,22 @@ class GraphSettings(NamedTuple):
     graph_weight: float
     n_neighbors: int
     max_neighbors: int
-    approximate: bool
+    neighbors: str  # "auto", "exact" or "approximate"
+    patch_rows: int  # of the largest
+
+    @property
+    def is_approximate(self) -> bool:
+        is_large = self.patch_rows >= _APPROXIMATE_FROM_ROWS
+        return self.neighbors == "approximate" or (self.neighbors == "auto" and is_large)
+
+    @property
+    def has_few_rows(self) -> bool:
+        return self.patch_rows <= _FEW_ROWS
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether to go on until even a new search leaves J as it is."""
+        return self.has_few_rows or self.neighbors == "exact"
 
 
 class Losses(NamedTuple):
@@ -67,7 +83,7 @@ def begin(matrix: Matrix, subspace: Subspace, settings: GraphSettings) -> Patch:
     """The patch with its first candidates, before it has edges."""
     kernels, located = matrix.kernels, matrix.locate(subspace)
     order = beam = None
-    if settings.approximate:
+    if settings.is_approximate:
         order = kernels.tree_order(located.scores)
         located = _in_order(located, order)
         beam = choose_beam(located.scores, settings.max_neighbors, kernels)
@@ -101,12 +117,12 @@ def connect(patch: Patch, losses: Losses, settings: GraphSettings) -> Patch:
     )
 
 
-def smooth(patch: Patch, graph_weight: float, thorough: bool = False) -> Patch:
-    """Update Z."""
+def smooth(patch: Patch, graph_weight: float, thorough: bool) -> Patch:
+    """Update Z: by conjugate gradients if `thorough`, and otherwise by one Jacobi step."""
     target, squared = patch.located
     if graph_weight == 0:
         return patch._replace(Z=target, residuals=squared)
-    steps = _SOLVE_STEPS if thorough or graph_weight > _WEAK_GRAPH else 0
+    steps = _SOLVE_STEPS if thorough else 0
     Z, shifts = patch.kernels.smooth(
         patch.edges, patch.weights, graph_weight, target, patch.Z, _SOLVE_TOLERANCE, steps
     )

@@ -8,8 +8,6 @@ from steadfit._backend import Kernels
 from steadfit._backend.types.graph import GROUP_SIZE
 from steadfit._typing import Array
 
-# With neighbors="auto". Near here the two searches take equally long.
-APPROXIMATE_FROM_ROWS = 5000
 # The share of the true neighbours that one search must find. The edges that a row uses are its
 # nearest, which are the easiest to find, so the graph's own recall is higher.
 _RECALL = 0.95

@@ -20,9 +20,12 @@ from steadfit._rgdr.matrix import Matrix, Subspace, orthonormalise
 from steadfit._rgdr.start import Start
 from steadfit._runtime.shards import Shards
 
-# Rows move most at first, so searches come ever more rarely: at iterations 4, 64, 1024 and so on.
-_FIRST_SEARCH = 4
-_SEARCH_SPACING = 16
+# Up to this graph_weight a row's own data outweigh its edges, so it stays near its first neighbours
+# and one Jacobi step takes it most of the way, at a fraction of the cost of conjugate gradients.
+_WEAK_GRAPH = 0.25
+# But such steps move a large group of distrusted rows only slowly. A fit that has not converged
+# after this many has such a group.
+_MOST_QUICK_ITERATIONS = 40
 
 
 class GraphSolution(NamedTuple):
@@ -30,6 +33,25 @@ class GraphSolution(NamedTuple):
     patches: Shards[Patch]
     history: list[float]
     converged: bool
+
+
+class _Effort(NamedTuple):
+    """What one iteration does."""
+
+    solves_thoroughly: bool
+    searches: bool
+    may_be_last: bool
+
+    @classmethod
+    def of(cls, iteration: int, may_be_last: bool, settings: GraphSettings) -> _Effort:
+        if settings.has_few_rows:
+            return cls(True, may_be_last or iteration % 2 == 0, may_be_last)
+        if settings.graph_weight <= _WEAK_GRAPH and iteration <= _MOST_QUICK_ITERATIONS:
+            # By the fourth iteration the distrusted rows have left their first neighbours.
+            return cls(False, may_be_last or iteration == 4, may_be_last)
+        # Rows move most at first, so searches come ever more rarely.
+        is_power_of_two = iteration.bit_count() == 1
+        return cls(True, may_be_last or is_power_of_two, may_be_last)
 
 
 def first_graph(
@@ -63,25 +85,24 @@ def descend(
     moves_subspace: bool,
 ) -> GraphSolution:
     descent = Descent(*patches.total(patch.objective), stopping)
-    is_moving, next_search = moves_subspace, _FIRST_SEARCH
+    is_moving = moves_subspace
     while descent.iterations_left:
+        had_converged = descent.converged
         # The graph must be that of the final Z, so the last iteration always searches.
-        may_be_last = descent.converged or descent.iterations_left == 1
-        searches = may_be_last or len(descent.history) == next_search
-        if len(descent.history) == next_search:
-            next_search *= _SEARCH_SPACING
+        may_be_last = had_converged or descent.iterations_left == 1
+        effort = _Effort.of(len(descent.history), may_be_last, settings)
         trial, moved = patches, subspace
         if moves_subspace and (is_moving or may_be_last):
             trial, moved, gain = _move_subspace(patches, subspace)
             is_moving = not descent.is_negligible(gain)
-        trial = trial.map(_iterate, losses, settings, searches, may_be_last)
-        had_converged = descent.converged
+        trial = trial.map(_iterate, losses, settings, effort)
         if descent.accepts(*trial.total(patch.objective)):
             patches, subspace = trial, moved
-        # An approximate search always finds a few more neighbours, so it cannot be asked to agree.
-        if may_be_last and (descent.converged or (had_converged and settings.approximate)):
+        # On many rows each search finds a few more neighbours, which change next to nothing.
+        is_settled = descent.converged and effort.searches
+        if is_settled if settings.is_strict else had_converged:
             return GraphSolution(subspace, patches, descent.history, True)
-    return GraphSolution(subspace, patches, descent.history, False)
+    return GraphSolution(subspace, patches, descent.history, descent.converged)
 
 
 def _move_subspace(
@@ -97,8 +118,8 @@ def _move_subspace(
     return patches.map(patch.relocate, moved, z_mean), moved, float(gain)
 
 
-def _iterate(
-    part: Patch, losses: Losses, settings: GraphSettings, searches: bool, is_last: bool
-) -> Patch:
-    part = patch.smooth(part, settings.graph_weight)
-    return patch.connect(patch.search(part, is_last) if searches else part, losses, settings)
+def _iterate(part: Patch, losses: Losses, settings: GraphSettings, effort: _Effort) -> Patch:
+    part = patch.smooth(part, settings.graph_weight, effort.solves_thoroughly)
+    if effort.searches:
+        part = patch.search(part, effort.may_be_last)
+    return patch.connect(part, losses, settings)
