@@ -28,62 +28,100 @@ crowd::VotedRows voted_rows(const VoteArrays& arrays, Index n_voters, Index n_la
           rows};
 }
 
-Doubles copy_of(const crowd::LabelRows& rows) {
-  const Matrix<const double> view = rows.view();
-  return Doubles({view.rows, view.cols}, view.data);
-}
+// Zeros in padded rows. numpy allocates them, in huge pages, which random reads need.
+template <class T>
+class LabelRows {
+ public:
+  LabelRows(Index rows, Index labels)
+      : labels_(labels),
+        memory_(rows * crowd::padded_labels<T>(labels) + Line<T>::kLanes),
+        view{align_to_line(memory_.mutable_data()), rows, crowd::padded_labels<T>(labels)} {
+    std::fill_n(view.data, view.size(), T(0));
+  }
+  explicit LabelRows(Matrix<const double> from) : LabelRows(from.rows, from.cols) {
+    for (Index i = 0; i < from.rows; ++i) {
+      for (Index j = 0; j < from.cols; ++j) view[i][j] = T(from[i][j]);
+    }
+  }
 
-py::tuple as_arrays(const crowd::FullTable& table) {
-  return py::make_tuple(copy_of(table.by_pair));
-}
+  py::array_t<T> without_padding() const {
+    const Index size = sizeof(T);
+    return {{view.rows, labels_}, {view.cols * size, size}, view.data, memory_};
+  }
 
-py::tuple as_arrays(const crowd::FactoredTable& table) {
-  return py::make_tuple(copy_of(table.by_label), copy_of(table.by_voter),
-                        Doubles(Index(table.agreement.size()), table.agreement.data()));
-}
+ private:
+  Index labels_;
+  Array<T> memory_;
 
-// (value, gradient on theta, the parts of the tallies)
-template <class Table>
-py::tuple evaluate_votes(py::handle packed, const VoteArrays& arrays, const Doubles& theta,
-                         const Table& table, Index n_voters, int threads) {
-  return with_rows(packed, [&](const auto& rows) -> py::tuple {
-    const auto parameters = matrix(theta, -1, rows.features + 1);
-    const crowd::VotedRows votes = voted_rows(arrays, n_voters, parameters.rows);
-    require(votes.rows == rows.rows && parameters.rows >= 2, "votes have the wrong shape");
-    Doubles gradient({parameters.rows, parameters.cols});
-    const Matrix<double> out = writable(gradient);
-    Table tallies = table.zeros();
-    const double value = run(threads, [&](Execution execution) {
-      return crowd::evaluate(rows, votes, parameters, table, out, tallies, execution);
-    });
-    return py::make_tuple(value, gradient, as_arrays(tallies));
+ public:
+  const Matrix<T> view;
+};
+
+// The value, and the gradient on theta.
+template <class Rows, template <class> class Table>
+std::pair<double, Doubles> evaluate_votes(const Rows& rows, const crowd::VotedRows& votes,
+                                          const Doubles& theta,
+                                          const Table<typename Rows::Scalar>& table,
+                                          const Table<double>& tallies, int threads) {
+  const auto parameters = matrix(theta, -1, rows.features + 1);
+  require(votes.rows == rows.rows, "votes have the wrong number of rows");
+  Doubles gradient({parameters.rows, parameters.cols});
+  const Matrix<double> out = writable(gradient);
+  const double value = run(threads, [&](Execution execution) {
+    return crowd::evaluate(rows, votes, parameters, table, out, tallies, execution);
   });
+  return {value, gradient};
 }
 
-py::tuple evaluate_full(py::handle packed, const VoteArrays& votes, const Doubles& theta,
-                        const Doubles& by_pair, int threads) {
-  const Index labels = matrix(theta).rows;
-  require(labels > 0, "theta has no rows");
+Index label_count(const Doubles& theta) {
+  require(matrix(theta).rows >= 2, "theta needs two labels");
+  return theta.shape(0);
+}
+
+// Both return (value, gradient on theta, the parts of the tallies).
+py::tuple evaluate_full_votes(py::handle packed, const VoteArrays& arrays, const Doubles& theta,
+                              const Doubles& by_pair, int threads) {
+  const Index labels = label_count(theta);
   const auto pairs = matrix(by_pair, -1, labels);
-  const crowd::FullTable table{crowd::LabelRows(pairs)};
-  return evaluate_votes(packed, votes, theta, table, pairs.rows / labels, threads);
+  const crowd::VotedRows votes = voted_rows(arrays, pairs.rows / labels, labels);
+  const LabelRows<double> tallies(pairs.rows, labels);
+  const auto [value, gradient] = with_rows(packed, [&](const auto& rows) {
+    using T = typename std::decay_t<decltype(rows)>::Scalar;
+    const LabelRows<T> table(pairs);
+    return evaluate_votes(rows, votes, theta, crowd::FullTable<T>{table.view, labels},
+                          crowd::FullTable<double>{tallies.view, labels}, threads);
+  });
+  return py::make_tuple(value, gradient, py::make_tuple(tallies.without_padding()));
 }
 
-py::tuple evaluate_factored(py::handle packed, const VoteArrays& votes, const Doubles& theta,
-                            const Doubles& by_label, const Doubles& by_voter,
-                            const Doubles& agreement, int threads) {
-  const Index labels = matrix(theta).rows, voters = agreement.size();
-  const crowd::FactoredTable table{crowd::LabelRows(matrix(by_label, labels, labels)),
-                                   crowd::LabelRows(matrix(by_voter, voters, labels)),
-                                   {agreement.data(), agreement.data() + voters}};
-  return evaluate_votes(packed, votes, theta, table, voters, threads);
+py::tuple evaluate_factored_votes(py::handle packed, const VoteArrays& arrays, const Doubles& theta,
+                                  const Doubles& by_label, const Doubles& by_voter,
+                                  const Doubles& agreement, int threads) {
+  const Index labels = label_count(theta), voters = agreement.size();
+  const crowd::VotedRows votes = voted_rows(arrays, voters, labels);
+  const LabelRows<double> label_tallies(labels, labels), voter_tallies(voters, labels);
+  Doubles agreed(voters);
+  std::fill_n(agreed.mutable_data(), voters, 0.0);
+  const crowd::FactoredTable<double> tallies{label_tallies.view, voter_tallies.view,
+                                             agreed.mutable_data()};
+  const auto [value, gradient] = with_rows(packed, [&](const auto& rows) {
+    using T = typename std::decay_t<decltype(rows)>::Scalar;
+    const LabelRows<T> of_labels(matrix(by_label, labels, labels));
+    const LabelRows<T> of_voters(matrix(by_voter, voters, labels));
+    const LabelRows<T> of_agreement(Matrix<const double>{agreement.data(), 1, voters});
+    const crowd::FactoredTable<T> table{of_labels.view, of_voters.view, of_agreement.view.data};
+    return evaluate_votes(rows, votes, theta, table, tallies, threads);
+  });
+  return py::make_tuple(
+      value, gradient,
+      py::make_tuple(label_tallies.without_padding(), voter_tallies.without_padding(), agreed));
 }
 
 }  // namespace
 
 void bind_crowd(py::module_& module) {
-  module.def("evaluate_full_votes", evaluate_full);
-  module.def("evaluate_factored_votes", evaluate_factored);
+  module.def("evaluate_full_votes", evaluate_full_votes);
+  module.def("evaluate_factored_votes", evaluate_factored_votes);
 }
 
 }  // namespace steadfit::bindings

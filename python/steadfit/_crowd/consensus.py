@@ -55,7 +55,9 @@ def learn_voters_afresh(
 
     The likelihood has many minima, so each of the two takes the lowest from up to two starts.
     """
-    votes, blank = likelihood.votes, JointFit(theta, likelihood.layout, [])
+    votes, layout = likelihood.votes, likelihood.layout
+    likelihood = replace(likelihood, layout=replace(layout, own=None))
+    blank = JointFit(theta, likelihood.layout, [])
 
     def lowest(likelihood: VoteLikelihood, starts: list[JointFit]) -> Learned:
         found = (learn_voters(likelihood, start, stopping, progress) for start in starts)
@@ -73,9 +75,11 @@ def learn_voters_afresh(
     of_labels = entr(votes.weights @ posterior / votes.weights.sum()).sum()
     clarity = _information(posterior, votes.weights) / max(of_labels, _EPSILON)
     del posterior
-    likelihood = replace(likelihood, priors=precisions_for(clarity, len(theta)))
-    is_small = votes.weights @ np.diff(votes.starts) <= _MOST_VOTES_FOR_TWO_STARTS
-    return lowest(likelihood, [skills, blank] if is_small else [skills])
+    likelihood = replace(likelihood, layout=layout, priors=precisions_for(clarity, len(theta)))
+    starts = [skills._replace(confusions=replace(skills.confusions, own=layout.own))]
+    if votes.weights @ np.diff(votes.starts) <= _MOST_VOTES_FOR_TWO_STARTS:
+        starts.append(blank._replace(confusions=layout))
+    return lowest(likelihood, starts)
 
 
 def find_consensus(learned: Learned, stopping: Stopping, progress: Progress) -> Array:

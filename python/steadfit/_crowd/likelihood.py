@@ -15,6 +15,7 @@ from steadfit._crowd.confusions import Confusions, curvature, tabulate
 from steadfit._crowd.priors import SKILL_ONLY, Precisions
 from steadfit._ldl.features import FeatureMap, FeatureOptions
 from steadfit._optim import LBFGS, Descent, Point, Stopping
+from steadfit._runtime.memory import row_blocks
 from steadfit._runtime.progress import Progress
 from steadfit._typing import Array
 
@@ -105,15 +106,19 @@ class VoteLikelihood:
 
     def evidence(self, confusions: Confusions) -> Array:
         """(n, m) ln P(a row's votes | its true label), up to a constant for each row."""
-        table = tabulate(confusions, self.cast, self._handicap).table
-        return self.kernels.vote_evidence(self.votes, self._trusted(table))
+        return self._add_evidence(confusions, np.zeros((len(self.votes.gold), len(self.held))))
 
     def posterior(self, fit: JointFit) -> Array:
         """(n, m) the probability of each true label, given a row's features and votes."""
-        posterior = self.evidence(fit.confusions)
-        posterior += self.kernels.logits(self.mapped.rows, fit.theta)
-        softmax_in_place(posterior)
-        return posterior
+        logits = self.kernels.logits(self.mapped.rows, fit.theta)
+        softmax_in_place(self._add_evidence(fit.confusions, logits))
+        return logits
+
+    def _add_evidence(self, confusions: Confusions, logits: Array) -> Array:
+        table = self._trusted(tabulate(confusions, self.cast, self._handicap).table)
+        for rows in row_blocks(*logits.shape):
+            logits[rows] += self.kernels.vote_evidence(self.votes.part(rows), table)
+        return logits
 
     def _trusted(self, table: VoteTable) -> VoteTable:
         return table if self.trust == 1 else table._make(self.trust * part for part in table)

@@ -11,120 +11,72 @@
 
 namespace steadfit::crowd {
 
-// The votes of row i are at starts[i] to starts[i + 1]. Every id must be within the table.
-struct VotedRows {
-  const std::int64_t* starts;
-  const std::int32_t* voters;
-  const std::int32_t* labels;
-  const std::int32_t* gold;  // a row's true label, or -1 if it is hidden
-  const double* weights;
-  Index rows;
-
-  STEADFIT_INLINE Vote operator[](Index entry) const { return {voters[entry], labels[entry]}; }
-  // Far enough ahead to hide a read of main memory behind the votes between.
-  STEADFIT_INLINE Vote ahead_of(Index entry) const {
-    return (*this)[std::min<Index>(entry + 24, starts[rows] - 1)];
-  }
-};
-
 namespace detail {
 
 // The evidence for a label that gold rules out: finite, so that differences of it are too.
 constexpr double kRuledOut = -1e30;
-// Vectors of labels in registers at once, across a row's votes.
-constexpr int kLabelVectors = 4;
 
 // The loss of one chunk of rows. It keeps their posteriors until `tally` is called.
-template <class T, class Table>
+template <class T, template <class> class Table>
 class ChunkLikelihood {
   using V = losses::Samples<T>;
   using Columns = Panel<T, losses::kPanels>;
   static constexpr Index kPanelRows = Panel<T>::kRows, kRows = V::kLanes;
-  static constexpr Index kLanes = Vec<double>::kLanes;
 
  public:
-  ChunkLikelihood(const VotedRows& votes, const Table& table, Index labels)
+  ChunkLikelihood(const VotedRows& votes, const Table<T>& table, Index labels)
       : votes_(votes),
         table_(table),
         labels_(labels),
-        width_(ceil_div(labels, kLanes) * kLanes),
-        evidence_(width_),
-        scratch_((labels + 1) * kRows) {}
+        by_row_(kRows * padded_labels<T>(labels)),
+        by_label_(kRows * (labels + 1)) {}
 
   // Replaces the logits by the gradient on them.
   ldl::Value operator()(Panels<T> logits, Index first_panel) {
-    const Index first = first_panel * kPanelRows;
+    const Index first = first_panel * kPanelRows, width = padded_labels<double>(labels_);
     const Index count = std::clamp<Index>(votes_.rows - first, 0, logits.count * kPanelRows);
-    if (blocks_.empty()) first_row_ = first;
-    blocks_.push_back({Buffer<double>(count * width_), count});
-    double* posteriors = blocks_.back().posteriors.data();
+    blocks_.push_back({Buffer<double>(count * width), first, count});
 
-    const Panels<T> joint{scratch_.data(), losses::kPanels, labels_ + 1};
+    const Panels<T> joint{by_label_.data(), losses::kPanels, labels_ + 1};
     double value = 0;
     for (Index panel = 0; panel < logits.count; panel += losses::kPanels) {
-      const Index offset = panel * kPanelRows, rows = std::clamp<Index>(count - offset, 0, kRows);
-      value -= gather_evidence(first + offset, rows, joint);
+      const Index offset = std::min(panel * kPanelRows, count);
+      const Index rows = std::min(count - offset, kRows);
+      gather_evidence(first + offset, rows, joint);
       value += softmaxes(logits.template group<losses::kPanels>(panel),
                          joint.template group<losses::kPanels>(0));
-      for (Index i = 0; i < rows; ++i) {
-        double* posterior = posteriors + (offset + i) * width_;
-        Vec<double>(0.0).store(posterior + width_ - kLanes);
-        const T* column = &joint[i / kPanelRows].at(i % kPanelRows, 0);
-        for (Index j = 0; j < labels_; ++j) posterior[j] = column[j * kPanelRows];
-      }
+      keep_posteriors(joint, {blocks_.back().posteriors.data() + offset * width, rows, width});
     }
     return {value, value};
   }
 
-  // Adds each row's weighted posterior to the entries that its votes used.
-  void tally(Table& tallies) const {
-    Index row = first_row_;
+  void tally(const Table<double>& tallies) const {
     for (const Block& block : blocks_) {
-      for (Index i = 0; i < block.rows; ++i, ++row) {
-        tally_row(row, block.posteriors.data() + i * width_, tallies);
-      }
+      if (block.rows == 0) continue;
+      tally_votes(votes_, block.first,
+                  {block.posteriors.data(), block.rows, padded_labels<double>(labels_)}, tallies);
     }
   }
 
  private:
   struct Block {
-    Buffer<double> posteriors;  // rows x width_, times the weights; 0 past the last label
-    Index rows;
+    Buffer<double> posteriors;  // times the weights, a padded row each
+    Index first, rows;
   };
 
-  // Writes each row's evidence, and then its weight, to `out`. A row's evidence is taken relative
-  // to one label's, so that it stays small in T; the weighted sum of those parts is returned.
-  double gather_evidence(Index first, Index rows, Panels<T> out) {
-    double taken_out = 0;
+  // Writes each row's evidence, and then its weight, to `out`. Padding rows get no weight.
+  void gather_evidence(Index first, Index rows, Panels<T> out) const {
     if (rows < kRows) std::fill_n(out.data, out.cols * kRows, T(0));
+    if (rows == 0) return;
+    const Matrix<T> evidence{by_row_.data(), rows, padded_labels<T>(labels_)};
+    sum_votes(votes_, first, table_, evidence);
     for (Index i = 0; i < rows; ++i) {
-      const Index row = first + i, gold = votes_.gold[row];
-      sum_votes(row);
-      const double reference = evidence_[std::max<Index>(gold, 0)];
       T* column = &out[i / kPanelRows].at(i % kPanelRows, 0);
-      for (Index j = 0; j < labels_; ++j) {
-        column[j * kPanelRows] = T(gold < 0 || j == gold ? evidence_[j] - reference : kRuledOut);
-      }
-      column[labels_ * kPanelRows] = T(votes_.weights[row]);
-      taken_out += votes_.weights[row] * reference;
-    }
-    return taken_out;
-  }
-
-  STEADFIT_INLINE void sum_votes(Index row) {
-    const Index begin = votes_.starts[row], end = votes_.starts[row + 1];
-    for_each_tile<kLabelVectors>(width_ / kLanes, [&](auto size, Index vector) STEADFIT_INLINED {
-      using Tile = Simd<double, size>;
-      Tile total = 0.0;
-      for (Index entry = begin; entry < end; ++entry) {
-        if (vector == 0) table_.fetch(votes_.ahead_of(entry));
-        total += table_.template load<Tile>(votes_[entry], vector * kLanes);
-      }
-      total.store(evidence_.data() + vector * kLanes);
-    });
-    if constexpr (Table::kHasAgreement) {
-      for (Index entry = begin; entry < end; ++entry) {
-        evidence_[votes_.labels[entry]] += table_.agreement[votes_.voters[entry]];
+      for (Index j = 0; j < labels_; ++j) column[j * kPanelRows] = evidence[i][j];
+      column[labels_ * kPanelRows] = T(votes_.weights[first + i]);
+      const Index gold = votes_.gold[first + i];
+      for (Index j = 0; gold >= 0 && j < labels_; ++j) {
+        if (j != gold) column[j * kPanelRows] = T(kRuledOut);
       }
     }
   }
@@ -152,43 +104,33 @@ class ChunkLikelihood {
     return sum(weight * (largest - largest_joint + log(total / total_joint)));
   }
 
-  STEADFIT_INLINE void tally_row(Index row, const double* posterior, Table& tallies) const {
-    const Index begin = votes_.starts[row], end = votes_.starts[row + 1];
-    for_each_tile<kLabelVectors>(width_ / kLanes, [&](auto size, Index vector) STEADFIT_INLINED {
-      const auto amount = Simd<double, size>::load(posterior + vector * kLanes);
-      for (Index entry = begin; entry < end; ++entry) {
-        if (vector == 0) tallies.fetch(votes_.ahead_of(entry));
-        tallies.add(votes_[entry], vector * kLanes, amount);
-      }
-    });
-    if constexpr (Table::kHasAgreement) {
-      for (Index entry = begin; entry < end; ++entry) {
-        tallies.agreement[votes_.voters[entry]] += posterior[votes_.labels[entry]];
-      }
+  void keep_posteriors(Panels<T> joint, Matrix<double> out) const {
+    for (Index i = 0; i < out.rows; ++i) {
+      Line<double>(0.0).store(out[i] + out.cols - Line<double>::kLanes);
+      const T* column = &joint[i / kPanelRows].at(i % kPanelRows, 0);
+      for (Index j = 0; j < labels_; ++j) out[i][j] = column[j * kPanelRows];
     }
   }
 
-  const VotedRows& votes_;
-  const Table& table_;
-  Index labels_, width_, first_row_ = 0;
-  std::vector<double> evidence_;  // of one row
-  Buffer<T> scratch_;
+  VotedRows votes_;
+  Table<T> table_;
+  Index labels_;
+  Buffer<T> by_row_, by_label_;  // the evidence of kRows rows
   std::vector<Block> blocks_;
 };
 
 }  // namespace detail
 
-// Returns the negative log-likelihood, writes its gradient on theta, and adds to `tallies`, which
-// has the shape of `table`. Chunks are tallied in row order, while other threads compute the next.
-template <class Rows, class Table>
+// Returns the negative log-likelihood, writes its gradient on theta, and adds to `tallies`. The
+// table is only read. Chunks are tallied in row order, while other threads compute the next.
+template <class Rows, template <class> class Table>
 double evaluate(const Rows& rows, const VotedRows& votes, Matrix<const double> theta,
-                const Table& table, Matrix<double> gradient, Table& tallies,
-                Execution execution = {}) {
+                const Table<typename Rows::Scalar>& table, Matrix<double> gradient,
+                const Table<double>& tallies, Execution execution = {}) {
   using Chunk = detail::ChunkLikelihood<typename Rows::Scalar, Table>;
-  return ldl::evaluate_rows(
-             rows, theta, [&] { return Chunk(votes, table, theta.rows); }, gradient, execution,
-             [&](const Chunk& chunk) { chunk.tally(tallies); })
-      .exact;
+  const auto make_chunk = [&] { return Chunk(votes, table, theta.rows); };
+  const auto tally = [&](const Chunk& chunk) { chunk.tally(tallies); };
+  return ldl::evaluate_rows(rows, theta, make_chunk, gradient, execution, tally).exact;
 }
 
 }  // namespace steadfit::crowd

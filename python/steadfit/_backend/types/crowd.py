@@ -16,6 +16,17 @@ class VotedRows(NamedTuple):
     gold: Array  # (n,) int32: the true label, or -1 where it is hidden
     weights: Array  # (n,)
 
+    def part(self, rows: slice) -> VotedRows:
+        starts = self.starts[rows.start : rows.stop + 1]
+        entries = slice(starts[0], starts[-1])
+        return VotedRows(
+            starts - starts[0],
+            self.voters[entries],
+            self.labels[entries],
+            self.gold[rows],
+            self.weights[rows],
+        )
+
 
 class FullTable(NamedTuple):
     """ln P(vote | true label), with a column a true label."""
