@@ -1,4 +1,7 @@
-"""How sharp the logits should be, judged on held-out rows. Arrays here are labels x rows."""
+"""How sharp the logits should be, judged on held-out rows.
+
+Arrays are labels x rows unless noted, because numpy reduces those several times faster.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +17,8 @@ from steadfit._typing import Array
 _SHARPNESS_RANGE = (0.05, 4.0)
 # No label falls this many nats behind the best, so that one row cannot decide alone.
 _LARGEST_LAG = 30
+# This many rows fix the intercepts to about a hundredth of a logit.
+_ROWS_FOR_INTERCEPTS = 50_000
 
 # From the held-out rows' predictions to each row's score, and the gradient of that on ln h.
 Judge = Callable[[Array], tuple[Array, Array]]
@@ -58,9 +63,12 @@ def best_sharpness(logits: Array, weights: Array, judge: Judge) -> tuple[float, 
     return float(found.x[0] / size), -float(found.fun)
 
 
-def intercept_shift(logits: Array, weights: Array, mean: Array) -> Array:
-    """What to add to each label's logits for the mean prediction to be `mean`."""
-    logits, shares = np.ascontiguousarray(logits), weights / weights.sum()
+def intercept_shift(logits: Array, D: Array, weights: Array) -> Array:
+    """What to add to (rows, labels) logits for the mean prediction to be the mean of D."""
+    used = np.flatnonzero(weights)
+    rows = used[:: 1 + len(used) // _ROWS_FOR_INTERCEPTS]
+    logits, shares = np.ascontiguousarray(logits[rows].T), weights[rows] / weights[rows].sum()
+    mean = shares @ D[rows]
 
     def loss(shift: Array) -> tuple[float, Array]:
         shifted = logits + shift[:, None]

@@ -82,20 +82,21 @@ def learn_voters_afresh(
     return lowest(likelihood, starts)
 
 
-def find_consensus(learned: Learned, stopping: Stopping, progress: Progress) -> Array:
+def find_consensus(
+    likelihood: VoteLikelihood, fit: JointFit, stopping: Stopping, progress: Progress
+) -> Array:
     """The posterior, mixed with that of a fit that trusts the votes less."""
-    likelihood, fit, posterior = learned
-    share = np.interp(_information_ratio(learned), _INFORMATION_RATIOS, _SECOND_FIT_SHARES)
+    share = np.interp(_information_ratio(likelihood, fit), _INFORMATION_RATIOS, _SECOND_FIT_SHARES)
     if share == 0:
-        return posterior
+        return likelihood.posterior(fit)
     doubting = replace(likelihood, trust=_TRUST_OF_SECOND_FIT)
-    mixed = doubting.posterior(doubting.minimise(fit, stopping, progress))
-    if _strayed_labels(likelihood, mixed).any():
-        return posterior
-    mixed -= posterior
-    mixed *= share
-    mixed += posterior
-    return mixed
+    second = doubting.posterior(doubting.minimise(fit, stopping, progress))
+    consensus = likelihood.posterior(fit)
+    if not _strayed_labels(likelihood, second).any():
+        consensus *= 1 - share
+        second *= share
+        consensus += second
+    return consensus
 
 
 def _strayed_labels(likelihood: VoteLikelihood, posterior: Array) -> Array:
@@ -106,19 +107,15 @@ def _strayed_labels(likelihood: VoteLikelihood, posterior: Array) -> Array:
     return (found > _MOST_FOUND_PER_VOTED * (likelihood.cast.sum(axis=1) + 1)) & ~is_anchored
 
 
-def _information_ratio(learned: Learned) -> float:
+def _information_ratio(likelihood: VoteLikelihood, fit: JointFit) -> float:
     """What the features say of the true label, over what the votes say."""
-    likelihood, fit, posterior = learned
     weights = likelihood.votes.weights
-
-    def of_logits(logits: Array) -> float:
-        softmax_in_place(logits)
-        return _information(logits, weights)
-
-    of_features = of_logits(likelihood.kernels.logits(likelihood.mapped.rows, fit.theta))
+    by_features = likelihood.kernels.logits(likelihood.mapped.rows, fit.theta)
+    softmax_in_place(by_features)
     by_votes = likelihood.evidence(fit.confusions)
-    by_votes += np.log(np.maximum(weights @ posterior, _EPSILON))
-    return of_features / max(of_logits(by_votes), _EPSILON)
+    by_votes += np.log(np.maximum(weights @ by_features, _EPSILON))  # the labels' prevalence
+    softmax_in_place(by_votes)
+    return _information(by_features, weights) / max(_information(by_votes, weights), _EPSILON)
 
 
 def _information(distributions: Array, weights: Array) -> float:

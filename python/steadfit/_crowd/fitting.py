@@ -33,6 +33,7 @@ from steadfit._crowd.search import (
     penalty,
 )
 from steadfit._ldl.features import FeatureOptions, make_feature_map, working_dtype
+from steadfit._ldl.precision import FINEST_FLOAT32_TOL
 from steadfit._ldl.predictors import Predictor
 from steadfit._ldl.problem import require_memory_for_models
 from steadfit._ldl.rows import Rows, make_rows
@@ -47,8 +48,8 @@ from steadfit._typing import Array
 # Each voter has a confusion matrix of their own while that takes at most a parameter for each
 # vote, or so few that it costs nothing. Beyond, the votes could not fill the matrices anyway.
 _FREE_PARAMETERS = 1 << 17
-# L-BFGS keeps up to 20 vectors of parameters, and an evaluation about 10 more.
-_BYTES_PER_PARAMETER = 30 * 8
+# L-BFGS keeps 10 vectors of parameters, and an evaluation about 15 more.
+_BYTES_PER_PARAMETER = 25 * 8
 # The first consensus only has to be good enough to choose by.
 _FIRST_TOL = 1e-4
 # Leaving out less than a tenth of many thousand rows changes the consensus too little to matter.
@@ -56,8 +57,8 @@ _NEARLY_ALL = 0.9
 # A kernel model can fit a voter's mistakes as well as the truth, so the voters are learned with a
 # linear one, unless that predicts held-out votes worse by this many nats an item.
 _GAIN_TO_LEARN_VOTERS_BY_KERNEL = 0.15
-# Beyond this many rows a kernel map takes several times the memory of X, so it must be asked for.
-_MOST_ROWS_TO_TRY_A_KERNEL = 10_000
+# Beyond this many rows a second feature map costs much time and memory, so it must be asked for.
+_MOST_ROWS_FOR_RIVALS = 10_000
 # Below this share of non-zero values, as in text, all rows are about equally far apart.
 _LEAST_DENSITY_TO_TRY_A_KERNEL = 0.25
 # Many non-negative features with many zeros are often a network's activations or counts, in one
@@ -97,10 +98,8 @@ class CrowdFit:
         if self.targets.has_votes:
             return self._from_votes(usual)
         shares = self.targets.shares
-        choice = self._search(usual, lambda _: shares, lambda rows: judge_by_shares(shares[rows]))[
-            -1
-        ]
-        return self._classify(choice, shares.copy(), JointFit(shares[:0], self._layout(), []))
+        leaders = self._search(usual, lambda _: shares, lambda rows: judge_by_shares(shares[rows]))
+        return self._classify(leaders[-1], shares.copy(), None)
 
     def _from_votes(self, usual: Choice) -> Outcome:
         votes = self.targets.votes
@@ -117,11 +116,11 @@ class CrowdFit:
         choice = _choice_for_voters(leaders)
         # The penalty at which the logits would come out as sharp by themselves.
         again = replace(likelihood, mapped=choice.mapped, alpha=choice.alpha / choice.sharpness)
-        if choice.mapped is not usual.mapped:
+        if choice.mapped is not usual.mapped and choice.theta is not None:
             fit = fit._replace(theta=choice.theta)
-        learned = learn_voters(again, fit, self.stopping, self.progress)
-        consensus = find_consensus(learned, roughly, self.progress)
-        return self._classify(leaders[-1], consensus, learned.fit)
+        again, fit = learn_voters(again, fit, self.stopping, self.progress)[:2]
+        consensus = find_consensus(again, fit, roughly, self.progress)
+        return self._classify(leaders[-1], consensus, fit)
 
     def _search_by_votes(self, usual: Choice, first: Learned, blank: Array) -> list[Choice]:
         """`blank` is a theta that knows nothing of any one row."""
@@ -171,9 +170,9 @@ class CrowdFit:
     def _rivals(self) -> Iterator[Callable[[Mapped], Mapped]]:
         """The other feature maps that "auto" allows, each as a change to the best so far."""
         summary, options = self.summary, self.options
-        density = summary.density[summary.variance > 0].mean()
-        if summary.n_rows > _MOST_ROWS_TO_TRY_A_KERNEL:
+        if summary.n_rows > _MOST_ROWS_FOR_RIVALS:
             return
+        density = summary.density[summary.variance > 0].mean()
         low, high = _DENSITY_OF_ACTIVATIONS
         if (
             options.standardize == "auto"
@@ -185,7 +184,7 @@ class CrowdFit:
         if options.kernel == "auto" and density > _LEAST_DENSITY_TO_TRY_A_KERNEL:
             yield lambda best: self._map(best.options._replace(kernel="laplacian"))
 
-    def _classify(self, choice: Choice, consensus: Array, joint: JointFit) -> Outcome:
+    def _classify(self, choice: Choice, consensus: Array, joint: JointFit | None) -> Outcome:
         weights = self.targets.votes.weights
         factors = class_weights(self.class_weight, self.targets.classes, weights @ consensus)
         D, tilted = apply_class_weights(consensus, weights, factors)
@@ -195,16 +194,17 @@ class CrowdFit:
         solution = fit_logistic(problem, choice.alpha, start, self.stopping, self.progress)
         theta = choice.sharpness * solution.theta
         if choice.sharpness != 1:
-            logits = self.kernels.logits(choice.mapped.rows, theta).T
-            theta[:, -1] += intercept_shift(logits, rows.weights, problem.summary.label_mean)
+            del problem  # and its packed targets
+            logits = self.kernels.logits(choice.mapped.rows, theta)
+            theta[:, -1] += intercept_shift(logits, D, rows.weights)
         return Outcome(
             choice.mapped.features.predictor(theta),
             choice.alpha,
             1 / choice.sharpness,
-            joint.confusions,
+            self._layout() if joint is None else joint.confusions,
             consensus,
-            joint.history or solution.history,
-            joint.converged and solution.converged,
+            (joint or solution).history,
+            (joint or solution).converged and solution.converged,
         )
 
     @property
@@ -214,7 +214,8 @@ class CrowdFit:
     def _map(self, options: FeatureOptions) -> Mapped:
         features = make_feature_map(self.rows, self.summary, options, self.kernels)
         require_memory_for_models(self.summary, features)
-        dtype = working_dtype(self.summary, features, np.float32)
+        wanted = np.float32 if self.stopping.tol >= FINEST_FLOAT32_TOL else np.float64
+        dtype = working_dtype(self.summary, features, wanted)
         return Mapped(options, features, features.pack(self.X, dtype, self.kernels, 0))
 
     def _layout(self) -> Confusions:
@@ -229,11 +230,8 @@ class CrowdFit:
 
 
 def _choice_for_voters(leaders: list[Choice]) -> Choice:
-    *earlier, best = leaders
-    if earlier and best.mapped.options.kernel != "linear":
-        return (
-            best
-            if best.score - earlier[-1].score > _GAIN_TO_LEARN_VOTERS_BY_KERNEL
-            else earlier[-1]
-        )
+    best, runner_up = leaders[-1], leaders[max(len(leaders) - 2, 0)]
+    is_kernel = best.mapped.options.kernel != "linear"
+    if is_kernel and best.score < runner_up.score + _GAIN_TO_LEARN_VOTERS_BY_KERNEL:
+        return runner_up
     return best

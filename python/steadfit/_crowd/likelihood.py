@@ -23,6 +23,8 @@ from steadfit._typing import Array
 _HANDICAP = 5.0
 # A hidden label leaves about this share of a known one's curvature.
 _CURVATURE_LEFT = 0.5
+# The voters have many parameters. Ten pairs of them take twice the memory, and save few iterations.
+_CURVATURE_PAIRS = 5
 
 
 class Mapped(NamedTuple):
@@ -129,4 +131,4 @@ class VoteLikelihood:
         metric, whitener = self.mapped.features.preconditioner(per_logit, self.alpha)
         of_votes = _CURVATURE_LEFT * self.trust * curvature(start.confusions, self.cast).flat()
         metric = np.append(np.tile(metric, m), 1 / (of_votes + self._precisions[size:]))
-        return LBFGS(metric, self.kernels, whitener, size)
+        return LBFGS(metric, self.kernels, whitener, size, _CURVATURE_PAIRS)

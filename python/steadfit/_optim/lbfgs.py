@@ -49,12 +49,13 @@ class LBFGS:
         kernels: Kernels,
         whitener: Array | None = None,
         n_whitened: int | None = None,
+        memory: int = _MEMORY,
     ) -> None:
         self.metric = metric  # a guess at the inverse Hessian's diagonal; 0 freezes a variable
         self._whitener = whitener
         self._n_whitened = n_whitened
         self._kernels = kernels
-        memory = max(3, min(_MEMORY, _MEMORY_BYTES // (2 * metric.nbytes)))
+        memory = max(3, min(memory, _MEMORY_BYTES // (2 * metric.nbytes)))
         self._steps = np.empty((memory, len(metric)))
         self._changes = np.empty_like(self._steps)
         self._curvatures = np.empty(memory)
