@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -90,12 +91,25 @@ def to_numbers(table: Any, name: str) -> Array:
         try:
             converted.append(_column_to_numbers(column, name))
         except ValueError:
-            refused.append(column.name)
+            refused.append(column)
     if refused:
+        more = f" and {len(refused) - 10} more" if len(refused) > 10 else ""
         raise ValueError(
-            f"{name} has columns that are not numeric: {refused[:10]}. Drop or encode them."
+            f"{name} has columns that are not numeric: {[one.name for one in refused[:10]]}{more}"
+            f"{_first_non_number(refused[0])}. Drop or encode them. If they should be numbers, "
+            "name the file's marks for a missing cell, or its decimal comma, when you read it."
         )
     return np.column_stack(converted) if converted else np.empty((len(table), 0))
+
+
+def _first_non_number(column: Any) -> str:
+    cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
+    for row, (value, is_missing) in enumerate(cells):
+        try:
+            float(0 if is_missing else value)
+        except (TypeError, ValueError):
+            return f". Row {row} of {column.name!r} is {reprlib.repr(value)}"
+    return ""
 
 
 def _convert_at_once(frame: Any) -> Array | None:

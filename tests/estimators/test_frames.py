@@ -85,6 +85,13 @@ def test_a_column_that_is_no_number_is_named(library, value):
             method(frame)
 
 
+def test_the_first_cell_that_is_no_number_is_named(library):
+    frame = TABLES[library]({"weight": ["1.5", None, " 2 ", "?", "3,5"]})
+    with pytest.raises(ValueError, match=r"Row 3 of 'weight' is '\?'"):
+        check_features(frame)
+    assert_array_equal(check_features(frame[:3]), [[1.5], [np.nan], [2]])
+
+
 def test_a_large_sparse_frame_stays_sparse():
     matrix = sp.random(500, 20, 0.1, "csr", random_state=0)
     frame = pd.DataFrame(matrix.toarray()).astype(pd.SparseDtype(float, 0.0))
