@@ -1,8 +1,34 @@
-from steadfit.plot import _labels, _tables
-from steadfit.plot._fitting import ConvergenceDisplay, CVPathDisplay
-from steadfit.plot._labels import *  # noqa: F403
-from steadfit.plot._tables import *  # noqa: F403
+"""Displays in the style of scikit-learn's: build one with `from_estimator`, and pass `ax=`."""
 
-__all__ = ["CVPathDisplay", "ConvergenceDisplay"]
-__all__ += _labels.__all__
-__all__ += _tables.__all__
+from steadfit.plot._fitting import ConvergenceDisplay, CVPathDisplay
+from steadfit.plot._labels import (
+    AccuracyCoverageDisplay,
+    DistributionDisplay,
+    ReliabilityDisplay,
+    VoterConfusionDisplay,
+    VoterDisplay,
+)
+from steadfit.plot._tables import (
+    CellMapDisplay,
+    ControlChartDisplay,
+    EmbeddingDisplay,
+    LoadingsDisplay,
+    OutlierMapDisplay,
+    ScreeDisplay,
+)
+
+__all__ = [
+    "AccuracyCoverageDisplay",
+    "CVPathDisplay",
+    "CellMapDisplay",
+    "ControlChartDisplay",
+    "ConvergenceDisplay",
+    "DistributionDisplay",
+    "EmbeddingDisplay",
+    "LoadingsDisplay",
+    "OutlierMapDisplay",
+    "ReliabilityDisplay",
+    "ScreeDisplay",
+    "VoterConfusionDisplay",
+    "VoterDisplay",
+]
