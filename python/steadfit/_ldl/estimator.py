@@ -30,7 +30,7 @@ class LDL4C(DistributionClassifier):
     """A classifier that learns from label distributions, such as shares of crowd votes.
 
     The model is ``h = softmax(W x + b)``. With y the top label of a row's distribution d, and E its
-    entropy, it minimises (Wang and Geng, IJCAI 2019)::
+    entropy, it minimises (Wang and Geng, IJCAI 2019):
 
         T = sum_i E_i |h_i - d_i|_1
             + margin_weight sum_i max(0, 1 - (h_iy - max_{j != y} h_ij) / margin)

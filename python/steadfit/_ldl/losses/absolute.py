@@ -9,9 +9,10 @@ from steadfit._ldl.losses.base import Loss, RowLosses
 from steadfit._typing import Array
 
 
-class Absolute(Loss, name="absolute"):
+class Absolute(Loss):
     """sum_j |h_j - d_j|, smoothed as Huber's loss is."""
 
+    name = "absolute"
     has_kinks = True
 
     def of_rows(self, h: Array, log_h: Array, targets: RowTargets, smoothing: float) -> RowLosses:

@@ -28,10 +28,9 @@ class Loss(ABC):
     name: ClassVar[str]
     has_kinks: ClassVar[bool] = False
 
-    def __init_subclass__(cls, name: str) -> None:
+    def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        cls.name = name
-        LOSSES[name] = cls()
+        LOSSES[cls.name] = cls()
 
     @abstractmethod
     def of_rows(self, h: Array, log_h: Array, targets: RowTargets, smoothing: float) -> RowLosses:

@@ -7,8 +7,10 @@ from steadfit._ldl.losses.base import Loss, RowLosses
 from steadfit._typing import Array
 
 
-class KL(Loss, name="kl"):
+class KL(Loss):
     """sum_j d_j ln(d_j / h_j)."""
+
+    name = "kl"
 
     def of_rows(self, h: Array, log_h: Array, targets: RowTargets, smoothing: float) -> RowLosses:
         value = -(targets.D * log_h).sum(axis=1) - targets.entropy

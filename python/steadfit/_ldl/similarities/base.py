@@ -22,10 +22,9 @@ class Similarity(ABC):
     # The multiples of the automatic gamma that LDL4CCV tries.
     gamma_grid: ClassVar[tuple[float, ...]] = (1.0, 3.0)
 
-    def __init_subclass__(cls, name: str) -> None:
+    def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        cls.name = name
-        SIMILARITIES[name] = cls()
+        SIMILARITIES[cls.name] = cls()
 
     @abstractmethod
     def distances(self, X: Any, landmarks: Landmarks, kernels: Kernels) -> Array:

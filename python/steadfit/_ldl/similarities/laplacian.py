@@ -10,8 +10,10 @@ from steadfit._ldl.similarities.base import Similarity
 from steadfit._typing import Array
 
 
-class Laplacian(Similarity, name="laplacian"):
+class Laplacian(Similarity):
     """exp(-gamma * L1 distance)."""
+
+    name = "laplacian"
 
     def distances(self, X: Any, landmarks: Landmarks, kernels: Kernels) -> Array:
         return landmarks.distances(X, 1, kernels)

@@ -11,9 +11,10 @@ from steadfit._ldl.summary import Summary
 from steadfit._typing import Array
 
 
-class RBF(Similarity, name="rbf"):
+class RBF(Similarity):
     """exp(-gamma * squared L2 distance)."""
 
+    name = "rbf"
     # The mean distance is twice the typical one below, so this grid reaches wider too.
     gamma_grid = (0.25, 1.0, 3.0)
 
