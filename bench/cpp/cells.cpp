@@ -76,10 +76,9 @@ STEADFIT_BENCHMARK(solve_columns)->Args({4000, 10});
 void nearest_references(benchmark::State& state) {
   const Index n = rows(state.range(0)), p = state.range(1), k = state.range(2), m = 500;
   const auto x = Array<float>::uniform(n, p), references = Array<float>::uniform(m, p);
-  const Array<RowId> ids(n, k);
   const Array<double> squared(n, k);
-  measure(state, {3.0 * n * m * p, x.bytes() + ids.bytes() + squared.bytes(), true},
-          [&] { cells::nearest_references(references.in(), x.in(), ids.view, squared.view, {}); });
+  measure(state, {3.0 * n * m * p, x.bytes() + squared.bytes(), true},
+          [&] { cells::nearest_references(references.in(), x.in(), nullptr, squared.view, {}); });
 }
 STEADFIT_BENCHMARK(nearest_references)->Args({100000, 8, 11})->Args({100000, 64, 11});
 

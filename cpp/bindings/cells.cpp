@@ -61,13 +61,13 @@ Doubles solve_columns(const Doubles& grams, const Doubles& targets, int threads)
 }
 
 py::tuple nearest_references(const Array<float>& references, const Array<float>& table, Index k,
-                             int threads) {
+                             bool with_ids, int threads) {
   const auto known = matrix(references), rows = matrix(table, -1, known.cols);
   require(0 < k && k <= known.rows && known.rows <= cells::kMostReferences,
           "k does not suit the references");
-  Ids ids({rows.rows, k});
+  Ids ids({with_ids ? rows.rows : 0, k});
   Doubles squared({rows.rows, k});
-  const auto out_ids = writable(ids);
+  RowId* out_ids = with_ids ? ids.mutable_data() : nullptr;
   const auto out_squared = writable(squared);
   run(threads,
       [&](Execution e) { cells::nearest_references(known, rows, out_ids, out_squared, e); });

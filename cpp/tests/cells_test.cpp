@@ -74,7 +74,7 @@ TEST(the_nearest_references_match_a_sort) {
   const auto rows = gaussian<float>(n, p, 1), references = gaussian<float>(m, p, 2);
   Table<RowId> ids{n, k};
   Table<double> squared{n, k};
-  cells::nearest_references(references.view(), rows.view(), ids.writable(), squared.writable(), {});
+  cells::nearest_references(references.view(), rows.view(), ids[0], squared.writable(), {});
   for (Index i = 0; i < n; ++i) {
     std::vector<double> distances(m);
     for (Index r = 0; r < m; ++r) {

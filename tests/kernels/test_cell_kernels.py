@@ -152,6 +152,7 @@ def test_the_nearest_references(kernels, n, p, m, tied, seed):
     distances = cdist(rows, references, "sqeuclidean")
     assert_allclose(squared, np.sort(distances, axis=1)[:, :k], rtol=1e-5)
     assert_allclose(squared, np.take_along_axis(distances, ids, axis=1), rtol=1e-5)
+    assert_array_equal(kernels.nearest_references(references, rows, k, with_ids=False)[1], squared)
     assert all(len(set(row)) == k for row in ids)
 
 

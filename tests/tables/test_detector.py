@@ -63,6 +63,12 @@ def test_a_tight_cluster_is_caught_in_a_wide_table_too():
     assert flagged(RGDRDetector().fit_predict(rows)[is_outlier]) > 0.95
 
 
+def test_one_moderately_wrong_cell_among_many_raises_an_alarm():
+    rows = near_subspace(Damage(), 0, 1100, 50, 5).X
+    model = RGDRDetector(0.01).fit(rows[:1000])
+    assert flagged(model.predict(rows[1000:] + 4 * np.tile(np.eye(50), (2, 1)))) > 0.9
+
+
 def test_the_middle_of_a_ring_is_outlying():
     angles = np.random.default_rng(0).uniform(0, 2 * np.pi, 600)
     ring = np.column_stack([np.cos(angles), np.sin(angles)]) + 0.02 * NEW[:600, :2]

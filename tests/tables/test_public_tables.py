@@ -34,7 +34,7 @@ def test_outliers_are_ranked_well_and_few_inliers_flagged(data_dir):
 
 def test_process_faults_are_detected(data_dir):
     figures = mean_figures(detection.MONITORING, "RGDRDetector", data_dir)
-    assert figures["detected"] > 0.66
+    assert figures["detected"] > 0.73
     assert figures["false"] < 0.02
 
 

@@ -32,7 +32,8 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
 
     It scales the columns and picks a trusted majority of the rows. A row's score then adds its
     squared distances from its nearest trusted rows, within and from their subspace, from the
-    columns' medians, and from its nearest regular rows. Most rows score less than 1.
+    columns' medians, and from its nearest regular rows, and the squared residual of its worst cell.
+    Most rows score less than 1.
 
     Parameters
     ----------

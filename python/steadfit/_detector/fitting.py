@@ -9,7 +9,14 @@ import numpy as np
 from steadfit._backend import Kernels
 from steadfit._detector.cutoff import fence
 from steadfit._detector.model import Scorer
-from steadfit._detector.terms import MedianTerm, NeighborTerm, Rows, SubspaceTerm, Term
+from steadfit._detector.terms import (
+    MedianTerm,
+    NeighborTerm,
+    Rows,
+    SubspaceTerm,
+    Term,
+    WorstCellTerm,
+)
 from steadfit._rgdr import cells, start
 from steadfit._rgdr.cells.covariance import noise_edge
 from steadfit._rgdr.cells.model import standardise
@@ -29,8 +36,8 @@ _REFERENCES_PER_NEIGHBOR = 4
 _MOST_COMPONENTS = 64
 _ROWS_PER_COMPONENT = 5
 _RIDGE = 1e-3  # on every variance, of standardised columns
-# Of the trusted neighbours, the subspace, the medians and the regular neighbours.
-_WEIGHTS = np.array([2, 1, 1, 2]) / 6
+# Of the trusted neighbours, the subspace, the worst cell, the medians and the regular neighbours.
+_WEIGHTS = np.array([4, 2, 1, 2, 4]) / 13
 # One step of a discrete column is one unit, unless under a tenth of the rows take that step.
 _MOST_STEP_SPREADS = 3.3
 _FLAG_RATE = 0.025  # RobustPCA's default; here it only says which cells may fill a row's holes
@@ -51,9 +58,11 @@ def fit_scorer(
     trusted = _trusted_rows(rows, rng, kernels)
     # The trusted rows may all share one level of a discrete column. Its others are not far off.
     blur = steps / scale / 2 * rng.choice([-1, 1], (len(trusted), len(scale)))
+    subspace = _subspace_term(rows.values[trusted] + (blur - blur.mean(axis=0)), n_components)
     terms: list[Term] = [
         _neighbor_term(rows.softened[trusted], _TRUSTED_REFERENCES, n_neighbors),
-        _subspace_term(rows.values[trusted] + (blur - blur.mean(axis=0)), n_components),
+        subspace,
+        WorstCellTerm(subspace),
         MedianTerm(),
     ]
     totals = np.column_stack([term.totals(rows, kernels) for term in terms])

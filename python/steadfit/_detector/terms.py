@@ -60,10 +60,12 @@ class NeighborTerm(Term, kind="distance from neighbours"):
             raise ValueError("n_neighbors does not suit the references")
 
     def totals(self, rows: Rows, kernels: Kernels) -> Array:
-        return self._nearest(rows, kernels)[1].mean(axis=1)
+        _, squared = self._search(rows, kernels, with_ids=False)
+        return _without_itself(squared, squared).mean(axis=1)
 
     def parts(self, rows: Rows, kernels: Kernels) -> Array:
-        ids, squared = self._nearest(rows, kernels)
+        ids, squared = self._search(rows, kernels, with_ids=True)
+        ids, squared = _without_itself(ids, squared), _without_itself(squared, squared)
         n, k = ids.shape
         averaging = sp.csr_matrix(
             (np.full(n * k, 1 / k), ids.ravel(), k * np.arange(n + 1)), (n, len(self.references))
@@ -73,17 +75,19 @@ class NeighborTerm(Term, kind="distance from neighbours"):
         # The search rounds to float32, and the parts must add up to its total.
         return parts * (squared.mean(axis=1) / (parts.sum(axis=1) + 1e-300))[:, None]
 
-    def _nearest(self, rows: Rows, kernels: Kernels) -> tuple[Array, Array]:
-        """One exact match is skipped, so that a training row is no closer than a new one."""
-        found = kernels.nearest_references(self.references, rows.softened, self.n_neighbors + 1)
-        skips = found[1][:, :1] < _SAME_ROW
-        ids, squared = (np.where(skips, part[:, 1:], part[:, :-1]) for part in found)
-        return ids, squared
+    def _search(self, rows: Rows, kernels: Kernels, with_ids: bool) -> tuple[Array, Array]:
+        k = self.n_neighbors + 1
+        return kernels.nearest_references(self.references, rows.softened, k, with_ids)
 
     @functools.cached_property
     def _references_and_squares(self) -> Array:
         references = self.references.astype(np.float64)
         return np.hstack([references, references**2])
+
+
+def _without_itself(by_rank: Array, squared: Array) -> Array:
+    """Drop an exact match, or else the last, so that a training row is no closer than a new one."""
+    return np.where(squared[:, :1] < _SAME_ROW, by_rank[:, 1:], by_rank[:, :-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +120,38 @@ class SubspaceTerm(Term, kind="distance by the subspace"):
         centred, off = rows.values - self.mean, self.residual_variance**-0.5
         within = (centred @ self.components.T) * (self.variances**-0.5 - off)
         return (off * centred + within @ self.components) ** 2
+
+
+@dataclass(frozen=True, eq=False)
+class WorstCellTerm(Term, kind="worst cell"):
+    """The largest squared residual of a cell given the rest of its row, under `subspace`.
+
+    It sees a fault in one column, which the other terms dilute when there are many.
+    """
+
+    subspace: SubspaceTerm
+
+    def totals(self, rows: Rows, kernels: Kernels) -> Array:
+        return self._squared_residuals(rows).max(axis=1)
+
+    def parts(self, rows: Rows, kernels: Kernels) -> Array:
+        squared = self._squared_residuals(rows)
+        worst = squared.max(axis=1, keepdims=True)
+        # Cells that are nearly as bad share the blame, so that it does not flicker between them.
+        shares = (squared / (worst + 1e-300)) ** 2
+        return shares * (worst / (shares.sum(axis=1, keepdims=True) + 1e-300))
+
+    def _squared_residuals(self, rows: Rows) -> Array:
+        """With the precision matrix P, they are (P x)^2 over P's diagonal."""
+        model = self.subspace
+        off = 1 / model.residual_variance
+        within = (1 / model.variances - off)[:, None] * model.components
+        centred = rows.values - model.mean
+        products = (centred @ model.components.T) @ within
+        centred *= off
+        products += centred
+        products /= np.sqrt(off + np.einsum("aj,aj->j", model.components, within))
+        return np.square(products, out=products)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 // The nearest of a few hundred reference rows, for each of very many rows.
 //
-// So few references leave a screen nothing to skip: a fifth of them enter a row's list at some
-// time. Each lane therefore takes one row, and keeps its list sorted without any branch.
+// So few references leave a screen little to skip: many of them enter a row's list at some time.
+// Each lane therefore takes one row, and keeps its list sorted without any branch.
 #pragma once
 
 #include <limits>
@@ -16,42 +16,43 @@ namespace detail {
 
 class ReferenceSearch {
  public:
-  using Floats = Vec<float>;
+  using Floats = Simd<float, 2>;  // two vectors share each broadcast of a reference's value
   static constexpr Index kRows = Floats::kLanes;
 
   ReferenceSearch(Matrix<const float> references, Index k)
-      : references_(references), k_(k), rows_(references.cols * kRows), lists_(2 * k * kRows) {}
+      : references_(references),
+        rows_(Lists::Zero(references.cols, kRows)),
+        nearest_(k, kRows),
+        ids_(k, kRows) {}
 
-  // At most kRows rows.
+  // At most kRows rows. Without `ids`, the lists take less than half the work.
   void search(Matrix<const float> rows, RowId* ids, double* squared) {
     for (Index lane = 0; lane < rows.rows; ++lane) {
-      for (Index j = 0; j < rows.cols; ++j) rows_[j * kRows + lane] = rows[lane][j];
+      for (Index j = 0; j < rows.cols; ++j) rows_(j, lane) = rows[lane][j];
     }
-    for (Index rank = 0; rank < k_; ++rank) {
-      Floats(std::numeric_limits<float>::infinity()).store(distance_at(rank));
-      Floats(0.0f).store(id_at(rank));
-    }
+    nearest_.setConstant(std::numeric_limits<float>::infinity());
+    ids_.setZero();
     for_each_tile<kTile>(references_.rows, [&](auto size, Index first) STEADFIT_INLINED {
-      offer<decltype(size)::value>(first);
+      Floats distances[decltype(size)::value];
+      measure(first, distances);
+      ids ? insert_with_ids(first, distances) : insert(distances);
     });
+    const Index k = nearest_.rows();
     for (Index lane = 0; lane < rows.rows; ++lane) {
-      for (Index rank = 0; rank < k_; ++rank) {
-        ids[lane * k_ + rank] = RowId(id_at(rank)[lane]);
-        squared[lane * k_ + rank] = distance_at(rank)[lane];
+      for (Index rank = 0; rank < k; ++rank) {
+        if (ids) ids[lane * k + rank] = RowId(ids_(rank, lane));
+        squared[lane * k + rank] = nearest_(rank, lane);
       }
     }
   }
 
  private:
-  static constexpr int kTile = kAccumulators / 3;  // each needs an id too, and temporaries
-
-  float* distance_at(Index rank) { return &lists_[2 * rank * kRows]; }
-  float* id_at(Index rank) { return &lists_[(2 * rank + 1) * kRows]; }
+  using Lists = Eigen::Matrix<float, Eigen::Dynamic, kRows, Eigen::RowMajor>;
+  static constexpr int kTile = kAccumulators / 3;  // two vectors each, and room for differences
 
   // Differences, not dot products: a row that is a reference must be exactly 0 away.
   template <int Size>
-  STEADFIT_INLINE void offer(Index first) {
-    Floats distances[Size], ids[Size];
+  STEADFIT_INLINE void measure(Index first, Floats (&distances)[Size]) const {
     STEADFIT_UNROLL for (int r = 0; r < Size; ++r) distances[r] = 0.0f;
     const Index p = references_.cols;
     const float *tile = references_[first], *rows = rows_.data();
@@ -62,46 +63,63 @@ class ReferenceSearch {
         distances[r] = mul_add(difference, difference, distances[r]);
       }
     }
-    STEADFIT_UNROLL for (int r = 0; r < Size; ++r) ids[r] = float(first + r);
-    // Each rank keeps the nearest of its own entry and the candidates, and passes the others on.
-    for (float *entry = distance_at(0), *end = entry + 2 * k_ * kRows; entry < end;
-         entry += 2 * kRows) {
-      Floats held = Floats::load(entry), held_id = Floats::load(entry + kRows);
+  }
+
+  // Each rank keeps the nearest of its own entry and the candidates, and passes the others on.
+  template <int Size>
+  STEADFIT_INLINE void insert(Floats (&candidates)[Size]) {
+    float* const end = nearest_.data() + nearest_.size();
+    for (float* entry = nearest_.data(); entry < end; entry += kRows) {
+      Floats held = Floats::load(entry);
       STEADFIT_UNROLL for (int r = 0; r < Size; ++r) {
-        const auto is_nearer = distances[r] < held;
-        const Floats passed = max(held, distances[r]),
-                     passed_id = where(is_nearer, held_id, ids[r]);
-        held = min(held, distances[r]);
-        held_id = where(is_nearer, ids[r], held_id);
-        distances[r] = passed;
-        ids[r] = passed_id;
+        const Floats passed = max(held, candidates[r]);
+        held = min(held, candidates[r]);
+        candidates[r] = passed;
       }
       held.store(entry);
-      held_id.store(entry + kRows);
+    }
+  }
+
+  template <int Size>
+  STEADFIT_INLINE void insert_with_ids(Index first, Floats (&candidates)[Size]) {
+    float *const nearest = nearest_.data(), *const ids = ids_.data();
+    const Index size = nearest_.size();
+    STEADFIT_UNROLL for (int r = 0; r < Size; ++r) {
+      Floats candidate = candidates[r], id = float(first + r);
+      for (Index at = 0; at < size; at += kRows) {
+        const Floats held = Floats::load(nearest + at), held_id = Floats::load(ids + at);
+        const auto is_nearer = candidate < held;
+        min(held, candidate).store(nearest + at);
+        where(is_nearer, id, held_id).store(ids + at);
+        candidate = max(held, candidate);
+        id = where(is_nearer, held_id, id);
+      }
     }
   }
 
   const Matrix<const float> references_;
-  const Index k_;
-  std::vector<float> rows_, lists_;
+  Lists rows_, nearest_, ids_;
 };
 
 }  // namespace detail
 
 constexpr Index kMostReferences = Index(1) << 24;  // their ids travel as floats
 
-// Each row's `ids.cols` nearest references and its squared distances from them, nearest first.
-inline void nearest_references(Matrix<const float> references, Matrix<const float> rows,
-                               Matrix<RowId> ids, Matrix<double> squared, Execution execution) {
+// Each row's squared distances from its `squared.cols` nearest references, nearest first. `ids` is
+// null, or has the shape of `squared` and gets those references.
+inline void nearest_references(Matrix<const float> references, Matrix<const float> rows, RowId* ids,
+                               Matrix<double> squared, Execution execution) {
   constexpr Index kRows = detail::ReferenceSearch::kRows;
-  const double work = double(references.rows) * (rows.cols + 3 * ids.cols);
-  parallel_rows(execution, rows.rows, work, [&](Index begin, Index end) {
-    detail::ReferenceSearch search(references, ids.cols);
+  const Index k = squared.cols;
+  const double work = double(references.rows) * (rows.cols + 2 * k);
+  const auto search_block = [&](Index begin, Index end) {
+    detail::ReferenceSearch search(references, k);
     for (Index first = begin; first < end; first += kRows) {
-      search.search({rows[first], std::min(kRows, end - first), rows.cols}, ids[first],
-                    squared[first]);
+      search.search({rows[first], std::min(kRows, end - first), rows.cols},
+                    ids ? ids + first * k : nullptr, squared[first]);
     }
-  });
+  };
+  parallel_for(execution, rows.rows, block_rows(work, kRows), rows.rows * work, search_block);
 }
 
 }  // namespace steadfit::cells

@@ -19,5 +19,7 @@ class NativeCellKernels(NativeBase):
     def solve_columns(self, grams: Array, targets: Array) -> Array:
         return self.core.solve_columns(grams, targets, self.threads)
 
-    def nearest_references(self, references: Array, rows: Array, k: int) -> tuple[Array, Array]:
-        return self.core.nearest_references(references, rows, k, self.threads)
+    def nearest_references(
+        self, references: Array, rows: Array, k: int, with_ids: bool = True
+    ) -> tuple[Array, Array]:
+        return self.core.nearest_references(references, rows, k, with_ids, self.threads)

@@ -64,17 +64,20 @@ class CellKernels:
         """Row j solves grams[j] w = targets[j], for packed positive definite `grams`."""
         return np.linalg.solve(unpack(grams), targets[:, :, None])[:, :, 0]
 
-    def nearest_references(self, references: Array, rows: Array, k: int) -> tuple[Array, Array]:
+    def nearest_references(
+        self, references: Array, rows: Array, k: int, with_ids: bool = True
+    ) -> tuple[Array, Array]:
         """Each float32 row's k nearest of a few references, and its squared distances from them.
 
-        Nearest first. The distances need only be accurate to float32.
+        Nearest first. The distances need only be accurate to float32. Unless `with_ids`, the ids
+        have no rows.
         """
         ids, squared = np.empty((len(rows), k), np.int32), np.empty((len(rows), k))
         for block in row_blocks(len(rows), len(references)):
             distances = cdist(rows[block], references, "sqeuclidean")
             ids[block] = np.argsort(distances, axis=1)[:, :k]
             squared[block] = np.take_along_axis(distances, ids[block], axis=1)
-        return ids, squared
+        return ids if with_ids else ids[:0], squared
 
 
 def pack(matrices: Array) -> Array:

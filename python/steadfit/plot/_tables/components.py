@@ -49,8 +49,8 @@ class ScreeDisplay(Display):
 
         shares = self.explained_variance_ratio
         counts = np.arange(1, len(shares) + 1)
-        self.bars_ = ax.bar(counts, shares, label="the last of them")
-        (self.line_,) = ax.plot(counts, shares.cumsum(), ".-", color="black", label="all of them")
+        self.bars_ = ax.bar(counts, shares, label="each component")
+        (self.line_,) = ax.plot(counts, shares.cumsum(), ".-", color="black", label="running total")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         ax.set(xlabel="Number of components", ylabel="Share of the robust variance")

@@ -113,6 +113,7 @@ class ControlChartDisplay(Display):
         height = max(self.cutoff, _LOWEST * unit)
         ax.axhline(height, color="black", linestyle="--", linewidth=1, label="cutoff")
         ax.set(yscale="log", ylabel="Score", xlim=(-0.5, len(scores) - 0.5))
+        _plain_numbers(ax.yaxis)
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)
 
     def _draw_parts(self, parts: Array, titles: list[str], unit: float) -> None:
@@ -129,7 +130,19 @@ class ControlChartDisplay(Display):
             extent=(-0.5, n - 0.5, k - 0.5, -0.5),
         )
         ax.set_yticks(range(k), titles, fontsize="small")
-        ax.figure.colorbar(self.image_, ax=ax, label="Part of the score", pad=0.01)
+        bar = ax.figure.colorbar(self.image_, ax=ax, label="Part of the score", pad=0.01)
+        _plain_numbers(bar.ax.yaxis)
+
+
+def _plain_numbers(axis: Any) -> None:
+    """0.2, 0.5, 1, 2 on a short logarithmic axis, in place of powers of ten."""
+    from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+    low, high = axis.get_view_interval()
+    if high < 1000 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=12))
+        axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axis.set_minor_formatter(NullFormatter())
 
 
 def _name_rows(ax: Any, names: Any) -> None:

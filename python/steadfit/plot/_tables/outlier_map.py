@@ -76,8 +76,8 @@ class OutlierMapDisplay(Display):
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)
 
         worst = np.argsort(-np.maximum(x / x_cutoff, y / y_cutoff))[: min(n_annotated, flags.sum())]
-        points = np.column_stack([x[worst], y[worst]])
-        PointLabels(ax, points, [label(names[row]) for row in worst.tolist()]).place()
+        points, titles = np.column_stack([x, y]), [label(names[row]) for row in worst.tolist()]
+        PointLabels(ax, points[worst], titles, points[flags]).place()
         return self
 
 
@@ -97,7 +97,7 @@ def _lay_out(
         axis.set_ticks([0, bend / 2, bend, *(bend * np.array(far_ticks))])
         axis.set_ticks([], minor=True)
         axis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        title += f" (logarithmic beyond {bend:g})"
+        title += f" (log beyond {bend:g})"
     scale = axis.get_transform()
     set_limits(0, scale.inverted().transform(scale.transform([farthest]) * (1 + _HEADROOM)).item())
     axis.set_label_text(title)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,17 +15,21 @@ from steadfit._typing import Array
 
 _GAP = 4  # points between a marker and its label
 _DIRECTIONS = np.array([(1, 1), (-1, 1), (1, -1), (-1, -1), (1, 0), (-1, 0), (0, 1), (0, -1)])
+_PLACES_TRIED = 16  # of the nearest free ones, for the one that hides the fewest points
 _RINGS = 24  # a line of text apart, which reaches across a figure of the usual size
 
 
 class PointLabels(Artist):
-    """Places its labels whenever the axes are drawn, so they follow any new size or zoom."""
+    """Places its labels whenever the axes are drawn, so they follow any new size or zoom.
+
+    Where they can, the labels also keep off the `others`, which are points without one.
+    """
 
     zorder = 2.5  # drawn just before the text that it moves
 
-    def __init__(self, ax: Any, points: Array, names: list[str]) -> None:
+    def __init__(self, ax: Any, points: Array, names: list[str], others: Array) -> None:
         super().__init__()
-        self._ax, self._points = ax, points
+        self._ax, self._points, self._others = ax, points, others
         self.labels = [
             ax.annotate(
                 name, point, (0, 0), textcoords="offset points", ha="left", va="bottom",
@@ -49,10 +55,15 @@ class PointLabels(Artist):
         taken = [Bbox([anchor, anchor]).padded(gap / 2) for anchor in anchors]
         if ax.get_legend() is not None:
             taken.append(ax.get_legend().get_window_extent(renderer))
+        others = ax.transData.transform(self._others)
         leaders = []
         for text, anchor in zip(self.labels, anchors, strict=True):
             text.set_visible(True)
-            box = _free_box(anchor, text.get_window_extent(renderer).size, gap, ax.bbox, taken)
+            size = text.get_window_extent(renderer).size
+            free = list(islice(_free_boxes(anchor, size, gap, ax.bbox, taken), _PLACES_TRIED))
+            box = min(
+                free, key=lambda box: box.padded(gap / 2).count_contains(others), default=None
+            )
             if box is None or not ax.bbox.contains(*anchor):
                 text.set_visible(False)
                 continue
@@ -64,7 +75,10 @@ class PointLabels(Artist):
         return leaders
 
 
-def _free_box(anchor: Array, size: Array, gap: float, frame: Bbox, taken: list[Bbox]) -> Any:
+def _free_boxes(
+    anchor: Array, size: Array, gap: float, frame: Bbox, taken: list[Bbox]
+) -> Iterator[Bbox]:
+    """Nearest first."""
     inside = frame.padded(-gap / 2)
     for ring in range(_RINGS):
         for direction in _DIRECTIONS:
@@ -72,5 +86,4 @@ def _free_box(anchor: Array, size: Array, gap: float, frame: Bbox, taken: list[B
             box = Bbox([corner, corner + size])
             fits = inside.contains(*box.min) and inside.contains(*box.max)
             if fits and not box.count_overlaps(taken):
-                return box
-    return None
+                yield box
