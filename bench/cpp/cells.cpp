@@ -5,11 +5,12 @@
 #include "steadfit/cells/conditional.hpp"
 #include "steadfit/cells/factors.hpp"
 #include "steadfit/cells/references.hpp"
+#include "steadfit/cells/wide.hpp"
 
 namespace steadfit::bench {
 namespace {
 
-constexpr double kMissingShare = 0.1;
+constexpr double kMissingShare = 0.1, kWrongShare = 0.02;
 
 struct HoledTable {
   explicit HoledTable(const benchmark::State& state) : n(rows(state.range(0))), p(state.range(1)) {
@@ -17,31 +18,51 @@ struct HoledTable {
     for (Index at = 0; at < n * p; ++at) {
       trusted[at] = draws.data()[at] > kMissingShare;
       if (!trusted[at]) x.data()[at] = std::nan("");
+      if (draws.data()[at] > 1 - kWrongShare) x.data()[at] = 4;
     }
   }
 
   Index n, p;
-  Array<double> x = Array<double>::uniform(n, p, -3, 3);
+  Array<double> x = Array<double>::uniform(n, p);
   std::unique_ptr<bool[]> trusted{new bool[n * p]};
+};
+
+// The results of a judge, and its rule.
+struct JudgedTable : HoledTable {
+  using HoledTable::HoledTable;
+
+  Array<double> expected{n, p}, deviations{n, p}, distances{1, n};
+  std::vector<double> bounds = std::vector<double>(p, 4.5), floors = std::vector<double>(p, 0.0);
+  cells::TrustRule rule{3, bounds.data(), floors.data(), 8, 1};
+  cells::Judgement out{expected.view, deviations.view, {trusted.get(), n, p}, distances.data()};
 };
 
 // Arguments are rows / features.
 void judge_cells(benchmark::State& state) {
-  const HoledTable a(state);
-  const Index n = a.n, p = a.p;
-  const Array<double> precision(p, p), expected(n, p), deviations(n, p), distances(1, n);
-  // A weak common factor, and variances at which about one cell in fifty is distrusted.
+  const JudgedTable a(state);
+  const Index p = a.p;
+  const Array<double> precision(p, p);  // of unit noise and one common factor
   Eigen::Map<EigenMatrix>(precision.data(), p, p) =
-      1.5 * EigenMatrix::Identity(p, p) - EigenMatrix::Constant(p, p, 1.0 / p);
-  const std::vector<double> bounds(p, 4.5), floors(p, 0.0);
-  const cells::TrustRule rule{3.6, bounds.data(), floors.data(), 8, 1};
-  const cells::Judgement out{expected.view, deviations.view, {a.trusted.get(), n, p}};
-  const double m = kMissingShare * p;
-  measure(state, {n * p * (2.0 * p + m * m), 3 * a.x.bytes()}, [&] {
-    cells::judge_cells(a.x.in(), precision.in(), rule, nullptr, out, distances.data(), nullptr, {});
+      EigenMatrix::Identity(p, p) - EigenMatrix::Constant(p, p, 1.0 / (p + 1));
+  const double holes = kMissingShare * p;
+  measure(state, {a.n * p * (2.0 * p + holes * holes), 3 * a.x.bytes()}, [&] {
+    cells::judge_cells(a.x.in(), precision.in(), a.rule, nullptr, a.out, nullptr, {});
   });
 }
 STEADFIT_BENCHMARK(judge_cells)->Args({3000, 36})->Args({100000, 64});
+
+// Arguments are rows / features / factors.
+void judge_wide_cells(benchmark::State& state) {
+  const JudgedTable a(state);
+  const Index k = state.range(2);
+  const auto loadings = Array<double>::uniform(a.p, k);
+  const std::vector<double> noise(a.p, 1.0);
+  measure(state, {double(a.n) * a.p * k * (k + 8), 3 * a.x.bytes()}, [&] {
+    cells::judge_wide_cells(a.x.in(), loadings.in(), noise.data(), a.rule, nullptr, a.out, nullptr,
+                            {});
+  });
+}
+STEADFIT_BENCHMARK(judge_wide_cells)->Args({2000, 640, 5})->Args({2000, 640, 30});
 
 // Arguments are rows / features / components.
 void solve_rows(benchmark::State& state) {

@@ -2,27 +2,49 @@
 #include "steadfit/cells/conditional.hpp"
 #include "steadfit/cells/factors.hpp"
 #include "steadfit/cells/references.hpp"
+#include "steadfit/cells/wide.hpp"
 
 namespace steadfit::bindings {
 namespace {
 
-py::tuple judge_cells(const Doubles& rows, const Doubles& precision, double cutoff,
-                      const Doubles& bounds, const Doubles& floors, double row_dof,
-                      double row_limit, const std::optional<Doubles>& weights, int threads) {
-  const auto y = matrix(rows);
-  const Index n = y.rows, p = y.cols, summed = weights ? p : 0;
+// cutoff, bounds, floors, row_dof, row_limit
+using TrustFields = std::tuple<double, Doubles, Doubles, double, double>;
+
+// Allocates a judgement and has judge(rule, weights, out, uncertainty, execution) fill it.
+template <class Judge>
+py::tuple judge_with(Matrix<const double> y, const TrustFields& fields,
+                     const std::optional<Doubles>& weights, Doubles uncertainty, int threads,
+                     Judge&& judge) {
+  const Index n = y.rows, p = y.cols;
+  const auto& [cutoff, bounds, floors, row_dof, row_limit] = fields;
   require(p > 0 && row_limit >= 1, "there are no columns, or row_limit is below 1");
-  const auto inverse = matrix(precision, p, p);
   const cells::TrustRule rule{cutoff, vector(bounds, p), vector(floors, p), row_dof, row_limit};
   const double* row_weights = weights ? vector(*weights, n) : nullptr;
-  Doubles expected({n, p}), deviations({n, p}), distances(n), uncertainty({summed, summed});
+  Doubles expected({n, p}), deviations({n, p}), distances(n);
   Array<bool> trusted({n, p});
-  const cells::Judgement out{writable(expected), writable(deviations), writable(trusted)};
-  double *per_row = distances.mutable_data(), *total = uncertainty.mutable_data();
-  run(threads, [&](Execution e) {
-    cells::judge_cells(y, inverse, rule, row_weights, out, per_row, total, e);
-  });
+  const cells::Judgement out{writable(expected), writable(deviations), writable(trusted),
+                             distances.mutable_data()};
+  double* total = uncertainty.mutable_data();
+  run(threads, [&](Execution e) { judge(rule, row_weights, out, total, e); });
   return py::make_tuple(expected, deviations, trusted, distances, uncertainty);
+}
+
+py::tuple judge_cells(const Doubles& rows, const Doubles& precision, const TrustFields& rule,
+                      const std::optional<Doubles>& weights, int threads) {
+  const auto y = matrix(rows), inverse = matrix(precision, y.cols, y.cols);
+  const Index summed = weights ? y.cols : 0;
+  return judge_with(y, rule, weights, Doubles({summed, summed}), threads,
+                    [&](auto... rest) { cells::judge_cells(y, inverse, rest...); });
+}
+
+py::tuple judge_wide_cells(const Doubles& rows, const Doubles& loadings, const Doubles& noise,
+                           const TrustFields& rule, const std::optional<Doubles>& weights,
+                           int threads) {
+  const auto y = matrix(rows), w = matrix(loadings, y.cols);
+  require(w.cols > 0, "there are no loadings");
+  const double* variances = vector(noise, y.cols);
+  return judge_with(y, rule, weights, Doubles(weights ? y.cols : 0), threads,
+                    [&](auto... rest) { cells::judge_wide_cells(y, w, variances, rest...); });
 }
 
 Doubles to_array(const EigenMatrix& values) {
@@ -78,6 +100,7 @@ py::tuple nearest_references(const Array<float>& references, const Array<float>&
 
 void bind_cells(py::module_& module) {
   module.def("judge_cells", judge_cells);
+  module.def("judge_wide_cells", judge_wide_cells);
   module.def("solve_rows", solve_rows);
   module.def("solve_columns", solve_columns);
   module.def("nearest_references", nearest_references);

@@ -5,22 +5,29 @@
 #include "steadfit/cells/conditional.hpp"
 #include "steadfit/cells/factors.hpp"
 #include "steadfit/cells/references.hpp"
+#include "steadfit/cells/wide.hpp"
 
 namespace steadfit::tests::dirty {
 
 // With covariance I + 1 1', a cell given m others has mean sum / (m + 1), variance 1 + 1 / (m + 1).
-TEST(cells_get_the_conditional_means_of_one_common_factor) {
+void check_one_common_factor(bool by_factors) {
   const Index n = 70, p = 13;
   auto y = gaussian(n, p, 1);
   for (Index i = 0; i < n; ++i) y[i][i % p] = std::nan(""), y[i][(i + 5) % p] = 30;
   Table<double> precision{p, p}, expected{n, p}, deviations{n, p};
   for (Index at = 0; at < p * p; ++at) precision.entries[at] = (at % (p + 1) == 0) - 1.0 / (p + 1);
-  const std::vector<double> bounds(p, 100.0), floors(p, 0.0);
+  const std::vector<double> bounds(p, 100.0), floors(p, 0.0), ones(p, 1.0);
   const std::unique_ptr<bool[]> trusted(new bool[n * p]);
   std::vector<double> distances(n);
-  cells::judge_cells(y.view(), precision.view(), {6, bounds.data(), floors.data(), 8, 1}, nullptr,
-                     {expected.writable(), deviations.writable(), {trusted.get(), n, p}},
-                     distances.data(), nullptr, {});
+  const cells::TrustRule rule{6, bounds.data(), floors.data(), 8, 1};
+  const cells::Judgement out{
+      expected.writable(), deviations.writable(), {trusted.get(), n, p}, distances.data()};
+  if (by_factors) {
+    cells::judge_wide_cells(y.view(), {ones.data(), p, 1}, ones.data(), rule, nullptr, out, nullptr,
+                            {});
+  } else {
+    cells::judge_cells(y.view(), precision.view(), rule, nullptr, out, nullptr, {});
+  }
   for (Index i = 0; i < n; ++i) {
     for (Index j = 0; j < p; ++j) {
       CHECK(trusted[i * p + j] == (y[i][j] < 30));
@@ -32,6 +39,11 @@ TEST(cells_get_the_conditional_means_of_one_common_factor) {
       CHECK_CLOSE(deviations[i][j], std::sqrt(1 + 1 / (others + 1)), 1e-12);
     }
   }
+}
+
+TEST(cells_get_their_conditional_means) {
+  check_one_common_factor(false);
+  check_one_common_factor(true);
 }
 
 // Each column loads on one component, so the posterior of each score has a closed form.

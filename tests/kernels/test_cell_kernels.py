@@ -10,9 +10,9 @@ from scipy.stats import multivariate_normal
 
 from steadfit._backend import Kernels
 from steadfit._backend.native import NativeKernels
-from steadfit._backend.reference.cells import pack, unpack
+from steadfit._backend.reference.packed import pack, unpack
 from steadfit._backend.types.cells import FactorModel, TrustRule
-from steadfit._rgdr.cells.gaussians import FactorGaussian
+from steadfit._rgdr.cells.gaussians import FactorGaussian, FullGaussian
 
 SEEDS = st.integers(0, 2**16)
 
@@ -88,10 +88,14 @@ def test_factors_and_their_full_covariance_distrust_nearly_the_same_cells(kernel
 @given(st.integers(2, 140), st.integers(1, 20), st.sampled_from([0.0, 0.6]), SEEDS)
 def test_native_judgements_match_numpy(native, n, p, floor, seed):
     Y, factors = dirty_rows(n, p, seed)
-    arguments = Y, np.linalg.inv(factors.covariance()), rule(p, 4.0, floor), np.linspace(0, 1, n)
-    found, expected = native.judge_cells(*arguments), Kernels().judge_cells(*arguments)
-    for ours, theirs in zip(found, expected, strict=True):
-        assert_allclose(ours, theirs, rtol=1e-7, atol=1e-7)
+    full = FullGaussian(np.linalg.inv(factors.covariance()))
+    for gaussian in (full, factors):
+        found, expected = (
+            gaussian.judge(Y, rule(p, 4.0, floor), kernels, np.linspace(0, 1, n))
+            for kernels in (native, Kernels())
+        )
+        for ours, theirs in zip(found, expected, strict=True):
+            assert_allclose(ours, theirs, rtol=1e-7, atol=1e-7)
 
 
 def factor_problem(n, p, d, seed):
@@ -164,6 +168,7 @@ def test_results_ignore_the_thread_count(native):
     one, three = (
         [
             *k.judge_cells(*judged),
+            *factors.judge(Y, judged[2], k, judged[3]),
             *k.solve_rows(*problem),
             *k.nearest_references(rows[:200], rows, 5),
         ]

@@ -4,31 +4,12 @@
 #include <cmath>
 #include <vector>
 
+#include "steadfit/cells/trust.hpp"
 #include "steadfit/parallel.hpp"
 
 namespace steadfit::cells {
 
-// When a cell is distrusted. The arrays have an entry for each column.
-struct TrustRule {
-  double cutoff;         // on |value - expected| / deviation
-  const double* bounds;  // a value beyond its bound starts distrusted
-  const double* floors;  // under the deviation
-  double row_dof;        // the weight, in cells, of the belief that a row has the usual spread
-  double row_limit;      // the most that a row's own spread multiplies or divides a variance by
-};
-
-// Each has the shape of the table.
-struct Judgement {
-  Matrix<double> expected;
-  Matrix<double> deviations;
-  Matrix<bool> trusted;
-};
-
 namespace detail {
-
-// A row with most of its cells beyond their bounds may only lie far along the data. Its bounds are
-// widened as far as rounding allows.
-constexpr double kFarRowWidening = 1e4;
 
 // One row at a time. Leaving a cell out is one step of a pivoted Cholesky factorisation of the
 // precision matrix P, so a row with m cells out costs m^2 p, and nothing is ever inverted whole.
@@ -39,7 +20,6 @@ class RowJudge {
         precision_(eigen_rows(precision, 0, p_)),
         diagonal_(precision_.diagonal()),
         rule_(rule),
-        bounds_(ConstRow(rule.bounds, p_)),
         squared_floors_(ConstRow(rule.floors, p_).square()),
         steps_(p_, p_),
         inverse_(p_, p_),
@@ -47,31 +27,21 @@ class RowJudge {
         out_expected_(p_),
         out_variance_(p_) {}
 
-  // Writes the row with zeros for the cells that start out: those missing or beyond their bound.
-  void starting_values(const double* row, double* start) const {
-    Index balance = 0;
-    for (Index j = 0; j < p_; ++j) {
-      balance += Index(std::abs(row[j]) > bounds_[j]) - Index(std::abs(row[j]) <= bounds_[j]);
-    }
-    const double widening = balance > 0 ? kFarRowWidening : 1;
-    for (Index j = 0; j < p_; ++j) {
-      start[j] = std::abs(row[j]) <= widening * bounds_[j] ? row[j] : 0;
-    }
-  }
-
   // `gradient` is P times `start`.
   void judge(const double* row, const double* start, const double* gradient) {
     row_ = row;
     values_ = ConstRow(start, p_);
     first_gradient_ = ConstRow(gradient, p_);
-    out_.clear();
+    // Without branches, which would be mispredicted at every hole.
+    out_.resize(p_ + 1);
+    Index count = 0;
     for (Index j = 0; j < p_; ++j) {
-      if (std::isnan(row[j])) out_.push_back(j);
+      out_[count] = j;
+      count += row[j] != start[j];
     }
-    n_missing_ = n_out();
-    for (Index j = 0; j < p_; ++j) {
-      if (std::abs(row[j]) > std::abs(start[j])) out_.push_back(j);
-    }
+    out_.resize(count);
+    const auto is_missing = [&](Index j) { return std::isnan(row[j]); };
+    n_missing_ = std::partition(out_.begin(), out_.end(), is_missing) - out_.begin();
     factorise();
     // Floors and the row's spread can make two cells take turns, so the moves are counted.
     for (Index move = 0; move < p_; ++move) {
@@ -82,20 +52,20 @@ class RowJudge {
     predict_left_out();
   }
 
-  void write(double* expected, double* deviations, bool* trusted) {
+  void write(Judgement out, Index row) {
     if (!has_variances_) trusted_variances();
-    // Computed here and copied: how Eigen rounds would otherwise depend on the output's alignment.
     scratch_ = values_ - gradient_ * model_variance_;
-    Row(expected, p_) = scratch_;
-    std::fill_n(trusted, p_, true);
+    std::fill_n(out.trusted[row], p_, true);
     for (Index k = 0; k < n_out(); ++k) {
       const Index j = out_[k];
-      expected[j] = out_expected_[k];
+      scratch_[j] = out_expected_[k];
       variance_[j] = left_out_variance(k);
-      trusted[j] = false;
+      out.trusted[row][j] = false;
     }
+    copy_row(scratch_, out.expected[row]);
     scratch_ = variance_.sqrt();
-    Row(deviations, p_) = scratch_;
+    copy_row(scratch_, out.deviations[row]);
+    out.distances[row] = distance();
   }
 
   // Adds weight times the conditional covariance of the cells that are out.
@@ -110,14 +80,8 @@ class RowJudge {
     }
   }
 
-  // The squared Mahalanobis distance of the trusted cells.
-  double distance() const { return std::max(distance_, 0.0); }
-
  private:
-  using Values = Eigen::Array<double, 1, Eigen::Dynamic>;
-  using Row = Eigen::Map<Values>;
-  using ConstRow = Eigen::Map<const Values>;
-
+  double distance() const { return std::max(distance_, 0.0); }
   Index n_out() const { return Index(out_.size()); }
 
   void factorise() {
@@ -217,7 +181,7 @@ class RowJudge {
   const Eigen::Map<const EigenMatrix> precision_;
   const Values diagonal_;
   const TrustRule rule_;
-  const Values bounds_, squared_floors_;
+  const Values squared_floors_;
 
   const double* row_ = nullptr;
   std::vector<Index> out_;  // the missing cells, then the distrusted ones
@@ -234,12 +198,11 @@ class RowJudge {
 
 }  // namespace detail
 
-// Judges the cells of centred rows, in which NaN is missing. `distances` gets each row's squared
-// Mahalanobis distance over its trusted cells. If there are `weights`, `uncertainty` (p x p) gets
-// the weighted sum of the conditional covariances of the other cells, which EM needs.
+// Judges the cells of centred rows, in which NaN is missing. If there are `weights`, `uncertainty`
+// (p x p) gets the weighted sum of the untrusted cells' conditional covariances, which EM needs.
 inline void judge_cells(Matrix<const double> y, Matrix<const double> precision,
                         const TrustRule& rule, const double* weights, Judgement out,
-                        double* distances, double* uncertainty, Execution execution) {
+                        double* uncertainty, Execution execution) {
   constexpr Index kTileRows = 64;  // enough for a matrix product to run at full speed
   const Index p = y.cols, summed = weights ? p : 0;
   Eigen::Map<EigenMatrix> total(uncertainty, summed, summed);
@@ -250,12 +213,13 @@ inline void judge_cells(Matrix<const double> y, Matrix<const double> precision,
     for (Index first = begin; first < end; first += kTileRows) {
       const Index rows = std::min(kTileRows, end - first);
       starts.resize(rows, p);
-      for (Index i = 0; i < rows; ++i) judge.starting_values(y[first + i], &starts(i, 0));
+      for (Index i = 0; i < rows; ++i) {
+        detail::starting_values(y[first + i], rule.bounds, p, &starts(i, 0));
+      }
       gradients.noalias() = starts * eigen_rows(precision, 0, p);
       for (Index i = 0, row = first; i < rows; ++i, ++row) {
         judge.judge(y[row], &starts(i, 0), &gradients(i, 0));
-        judge.write(out.expected[row], out.deviations[row], out.trusted[row]);
-        distances[row] = judge.distance();
+        judge.write(out, row);
         if (weights && weights[row] > 0) judge.add_uncertainty(weights[row], partial);
       }
     }

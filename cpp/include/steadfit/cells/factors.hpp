@@ -31,14 +31,15 @@ struct RowSums {
   double squares = 0;          // of r^2 over trusted cells
   double deviance = 0;         // of -2 log likelihood, without its 2 pi
 
-  RowSums(Index p, Index d)
-      : moments(Eigen::RowVectorXd::Zero(packed_size(d + 1))),
-        left_out(EigenMatrix::Zero(p, packed_size(d + 1))),
+  RowSums(Index p, Index d, Index width)
+      : moments(Eigen::RowVectorXd::Zero(width)),
+        left_out(EigenMatrix::Zero(p, width)),
         cross(EigenMatrix::Zero(d + 1, p)) {}
 
+  // `other` may be padded.
   void add(const RowSums& other) {
-    moments += other.moments;
-    left_out += other.left_out;
+    moments += other.moments.head(moments.size());
+    left_out += other.left_out.leftCols(left_out.cols());
     cross += other.cross;
     squares += other.squares;
     deviance += other.deviance;
@@ -52,29 +53,36 @@ using Lanes = Line<double>;
 constexpr Index kLanes = Lanes::kLanes;
 using LaneMatrix = Eigen::Matrix<double, Eigen::Dynamic, kLanes, Eigen::RowMajor>;
 
+// Entry (a, b) of a packed matrix in each lane.
+inline double* lanes_at(double* packed, Index a, Index b) {
+  return packed + kLanes * (packed_size(std::max(a, b)) + std::min(a, b));
+}
+
 // Replaces packed positive definite matrices by minus their inverses, with the sweep operator, and
-// returns their log determinants. `column` is scratch of `order` rows.
-inline Lanes sweep(LaneMatrix& packed, Index order, LaneMatrix& column) {
-  const auto entry = [&](Index a, Index b) {
-    return &packed(packed_size(std::max(a, b)) + std::min(a, b), 0);
-  };
+// returns their log determinants. `column` is scratch for `order` entries.
+inline Lanes sweep(double* packed, Index order, double* column) {
+  const auto in_column = [=](Index a) { return Lanes::load(column + a * kLanes); };
   Lanes log_determinant = 0.0;
   for (Index k = 0; k < order; ++k) {
-    const Lanes pivot = Lanes::load(entry(k, k)), inverse = Lanes(1.0) / pivot;
+    const Lanes pivot = Lanes::load(lanes_at(packed, k, k)), inverse = Lanes(1.0) / pivot;
     log_determinant += log(pivot);
-    for (Index a = 0; a < order; ++a) Lanes::load(entry(a, k)).store(&column(a, 0));
+    for (Index a = 0; a < order; ++a)
+      Lanes::load(lanes_at(packed, a, k)).store(column + a * kLanes);
+    double* entry = packed;
     for (Index a = 0; a < order; ++a) {
-      const Lanes factor = Lanes(0.0) - Lanes::load(&column(a, 0)) * inverse;
-      double* row = entry(a, 0);
-      for (Index b = 0; b <= a; ++b, row += kLanes) {
-        mul_add(factor, Lanes::load(&column(b, 0)), Lanes::load(row)).store(row);
+      const Lanes factor = Lanes(0.0) - in_column(a) * inverse;
+      for (Index b = 0; b <= a; ++b, entry += kLanes) {
+        mul_add(factor, in_column(b), Lanes::load(entry)).store(entry);
       }
     }
-    for (Index a = 0; a < order; ++a) (Lanes::load(&column(a, 0)) * inverse).store(entry(a, k));
-    (Lanes(0.0) - inverse).store(entry(k, k));
+    for (Index a = 0; a < order; ++a) (in_column(a) * inverse).store(lanes_at(packed, a, k));
+    (Lanes(0.0) - inverse).store(lanes_at(packed, k, k));
   }
   return log_determinant;
 }
+
+// Packed rows are padded to whole lines, so that adding one to another has no scalar ends.
+inline Index padded(Index size) { return kLanes * ceil_div(size, kLanes); }
 
 // What all rows share: each column's part of the scores' precision, and the sum of those parts.
 struct Precisions {
@@ -82,7 +90,8 @@ struct Precisions {
   Eigen::RowVectorXd of_full_row;
 
   explicit Precisions(const FactorModel& model)
-      : of_column(model.loadings.rows, packed_size(model.loadings.cols)) {
+      : of_column(
+            EigenMatrix::Zero(model.loadings.rows, padded(packed_size(model.loadings.cols)))) {
     const Matrix<const double> w = model.loadings;
     for (Index j = 0; j < w.rows; ++j) {
       for (Index a = 0, at = 0; a < w.cols; ++a) {
@@ -108,7 +117,7 @@ class TileSolver {
         centred_(kRows, p_),
         scores_(d_ + 1, kRows),
         holes_(kRows * p_),
-        packed_(packed_size(d_ + 1), kLanes),
+        packed_(LaneMatrix::Zero(padded(packed_size(d_ + 1)), kLanes)),
         column_(d_, kLanes) {}
 
   template <class T>
@@ -160,51 +169,70 @@ class TileSolver {
   }
 
   void solve_lanes(Index first, RowSums& sums) {
-    for (Index lane = 0, i = first; lane < kLanes; ++lane, ++i) {
-      precision_ = precisions_.of_full_row;
-      for (Index h = 0; h < n_holes_[i]; ++h) {
-        precision_ -= precisions_.of_column.row(holes_[i * p_ + h]);
-      }
-      packed_.col(lane).head(precision_.size()) = precision_.transpose();
-    }
-    Lanes deviance = sweep(packed_, d_, column_);
-    const auto score = [&](Index a) { return Lanes::load(&scores_(a, first)); };
-    for (Index a = 0; a < d_; ++a) {
+    const Index d = d_;
+    double *const packed = packed_.data(), *const scores = &scores_(0, first);
+    const double* const pulls = &pulls_(0, first);
+    for (Index lane = 0; lane < kLanes; ++lane) load_precision(first + lane, packed + lane);
+    Lanes deviance = sweep(packed, d, column_.data());
+    for (Index a = 0; a < d; ++a) {
       Lanes z = 0.0;
-      for (Index b = 0; b < d_; ++b) {
-        const Index at = packed_size(std::max(a, b)) + std::min(a, b);
-        z = z - Lanes::load(&packed_(at, 0)) * Lanes::load(&pulls_(b, first));
+      for (Index b = 0; b < d; ++b) {
+        z = z - Lanes::load(lanes_at(packed, a, b)) * Lanes::load(pulls + b * kRows);
       }
-      z.store(&scores_(a, first));
+      z.store(scores + a * kRows);
       deviance += z * z;
     }
-    Lanes(1.0).store(&scores_(d_, first));
+    Lanes(1.0).store(scores + d * kRows);
     const Lanes weight = Lanes::load(&weights_[first]);
     sums.deviance += sum(weight * deviance);
 
-    packed_.bottomRows(d_ + 1).setZero();  // the constant has no variance
-    for (Index a = 0, at = 0; a <= d_; ++a) {
-      for (Index b = 0; b <= a; ++b, ++at) {
-        (weight * (score(a) * score(b) - Lanes::load(&packed_(at, 0)))).store(&packed_(at, 0));
+    packed_.middleRows(packed_size(d), d + 1).setZero();  // the constant has no variance
+    double* entry = packed;
+    for (Index a = 0; a <= d; ++a) {
+      const Lanes z = Lanes::load(scores + a * kRows);
+      for (Index b = 0; b <= a; ++b, entry += kLanes) {
+        (weight * (z * Lanes::load(scores + b * kRows) - Lanes::load(entry))).store(entry);
       }
     }
-    for (Index lane = 0, i = first; lane < kLanes; ++lane, ++i) {
-      moments_ = packed_.col(lane).transpose();
-      sums.moments += moments_;
-      for (Index h = 0; h < n_holes_[i]; ++h) sums.left_out.row(holes_[i * p_ + h]) += moments_;
+    moments_ = packed_.transpose();
+    for (Index lane = 0; lane < kLanes; ++lane) add_moments(first + lane, &moments_(lane, 0), sums);
+  }
+
+  void load_precision(Index i, double* lane) const {
+    const RowId* const holes = &holes_[i * p_];
+    const Index n_holes = n_holes_[i], width = precisions_.of_column.cols();
+    const double *const full = precisions_.of_full_row.data(), *const parts =
+                                                                   precisions_.of_column.data();
+    for (Index at = 0; at < width; at += kLanes) {
+      Lanes total = Lanes::load(full + at);
+      for (Index h = 0; h < n_holes; ++h)
+        total = total - Lanes::load(parts + holes[h] * width + at);
+      double entries[kLanes];
+      total.store(entries);
+      for (Index e = 0; e < kLanes; ++e) lane[(at + e) * kLanes] = entries[e];
     }
+  }
+
+  void add_moments(Index i, const double* moments, RowSums& sums) const {
+    const Index width = moments_.cols();
+    const auto add_to = [=](double* total) {
+      for (Index at = 0; at < width; at += kLanes) {
+        (Lanes::load(total + at) + Lanes::load(moments + at)).store(total + at);
+      }
+    };
+    add_to(sums.moments.data());
+    for (Index h = 0; h < n_holes_[i]; ++h) add_to(&sums.left_out(holes_[i * p_ + h], 0));
   }
 
   const FactorModel& model_;
   const Precisions& precisions_;
   const Index p_, d_;
   const Eigen::ArrayXd inverse_scale_;
-  EigenMatrix centred_, pulls_, scores_;
+  EigenMatrix centred_, pulls_, scores_, moments_;
   Eigen::VectorXd weights_ = Eigen::VectorXd(kRows);
   std::vector<RowId> holes_;
   Index n_holes_[kRows];
   LaneMatrix packed_, column_;
-  Eigen::RowVectorXd precision_, moments_;
 };
 
 }  // namespace detail
@@ -217,7 +245,7 @@ RowSums solve_rows(Matrix<const T> x, Matrix<const bool> trusted, const double* 
   const Index p = x.cols, d = model.loadings.cols;
   const detail::Precisions precisions(model);
   const auto compute = [&](Index begin, Index end) {
-    RowSums sums(p, d);
+    RowSums sums(p, d, detail::padded(packed_size(d + 1)));
     detail::TileSolver solver(model, precisions);
     for (Index first = begin; first < end; first += kTileRows) {
       const Index rows = std::min(kTileRows, end - first);
@@ -225,7 +253,7 @@ RowSums solve_rows(Matrix<const T> x, Matrix<const bool> trusted, const double* 
     }
     return sums;
   };
-  RowSums total(p, d);
+  RowSums total(p, d, packed_size(d + 1));
   const double row_work = 6.0 * p * (d + 8) + double(d) * d * d;
   // Several tiles a block, since clearing and adding a block's sums costs as much as a tile.
   parallel_reduce(execution, x.rows, block_rows(row_work, 4 * kTileRows), x.rows * row_work,

@@ -1,17 +1,18 @@
 from typing import Protocol
 
+from steadfit._backend.types.cells import TrustRule
 from steadfit._typing import Array
 
 class CellCore(Protocol):
     def judge_cells(
+        self, rows: Array, precision: Array, rule: TrustRule, weights: Array | None, threads: int, /
+    ) -> tuple[Array, Array, Array, Array, Array]: ...
+    def judge_wide_cells(
         self,
         rows: Array,
-        precision: Array,
-        cutoff: float,
-        bounds: Array,
-        floors: Array,
-        row_dof: float,
-        row_limit: float,
+        loadings: Array,
+        noise: Array,
+        rule: TrustRule,
         weights: Array | None,
         threads: int,
         /,

@@ -11,7 +11,14 @@ class NativeCellKernels(NativeBase):
     def judge_cells(
         self, Y: Array, precision: Array, rule: TrustRule, weights: Array | None = None
     ) -> Judgement:
-        return Judgement(*self.core.judge_cells(Y, precision, *rule, weights, self.threads))
+        return Judgement(*self.core.judge_cells(Y, precision, rule, weights, self.threads))
+
+    def judge_wide_cells(
+        self, Y: Array, loadings: Array, noise: Array, rule: TrustRule, weights: Array | None = None
+    ) -> Judgement:
+        return Judgement(
+            *self.core.judge_wide_cells(Y, loadings, noise, rule, weights, self.threads)
+        )
 
     def solve_rows(self, X: Array, trusted: Array, weights: Array, model: FactorModel) -> RowSums:
         return RowSums(*self.core.solve_rows(X, trusted, weights, *model, self.threads))

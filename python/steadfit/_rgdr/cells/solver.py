@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steadfit._backend import Kernels
-from steadfit._backend.reference.cells import unpack
+from steadfit._backend.reference.packed import unpack
 from steadfit._backend.types.cells import FactorModel, RowSums
 from steadfit._rgdr.descent import Descent, Stopping
 from steadfit._runtime.shards import Shards
