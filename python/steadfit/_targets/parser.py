@@ -37,10 +37,17 @@ def read_targets(y: Any, name: str = "y", *, first_row: int = 0, known: Any = ()
     if len(shape) < 2 or shape[1:] == (1,):
         return _from_labels(label_column(y, name), name, first_row, known)
     names = _frames.column_names(y)
-    if names is None:
+    try:
         D = check_distributions(y, name, first_row)
+    except ValueError as error:
+        if name != "y":
+            raise
+        raise ValueError(
+            f"{str(error).rstrip('.')}. If y has a column for each voter, pass Votes.from_wide(y); "
+            "if it counts the votes for each label, pass Votes.from_counts(y)."
+        ) from error
+    if names is None:
         return Targets(np.arange(D.shape[1]), D, named=False)
-    D = check_distributions(_frames.to_numbers(y, name), name, first_row)
     return Targets(column_labels(names, name), D)
 
 

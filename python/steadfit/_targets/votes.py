@@ -86,6 +86,10 @@ class Votes:
     _ballots: Ballots
     _kind: str | None = None  # the library of the user's table, for tables that we give back
 
+    def __post_init__(self) -> None:
+        if not isinstance(self._ballots, Ballots):
+            raise TypeError("Make Votes with Votes.from_table, from_wide or from_counts.")
+
     @classmethod
     def from_table(
         cls,

@@ -1,0 +1,249 @@
+"""CrowdLDL4C on simulated crowds, whose truth is known, and on real ones."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_circles
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from bench.crowd.__main__ import main as run_benchmark
+from bench.crowd.data import load_real, simulate
+from steadfit import CrowdLDL4C, Votes, load, save
+from steadfit._targets.votes import ballots_of
+from steadfit.datasets import make_votes
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+X, VOTES, TRUTH, ACCURACY = make_votes(240, 4, n_voters=8, random_state=0)
+
+
+def rebuilt(votes, rename_voters=None, rename_labels=None, **options):
+    ballots = ballots_of(votes)
+    voters = ballots.voters if rename_voters is None else rename_voters[ballots.voters]
+    labels = ballots.labels if rename_labels is None else rename_labels[ballots.labels]
+    return Votes.from_table(ballots.rows, voters, labels, **options)
+
+
+def right(probabilities, truth):
+    return np.mean(probabilities.argmax(axis=1) == truth)
+
+
+@pytest.mark.heavy
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@parametrize_with_checks([CrowdLDL4C()])
+def test_scikit_learn_check(estimator, check):
+    check(estimator)
+
+
+def test_it_recovers_the_voters_and_beats_the_majority(backend):
+    X, votes, truth, accuracy = make_votes(2000, random_state=1)
+    model = CrowdLDL4C(backend=backend).fit(X[:1200], votes[:1200])
+    assert np.abs(model.voter_accuracy_ - accuracy).mean() < 0.04
+    assert right(model.consensus_, truth[:1200]) > right(votes.counts, truth) + 0.15
+    on_gold = LogisticRegression().fit(X[:1200], truth[:1200])
+    assert model.score(X[1200:], truth[1200:]) > on_gold.score(X[1200:], truth[1200:]) - 0.02
+    first = np.argsort(-model.review_priority_)[:100]
+    assert right(votes.counts[first], truth[first]) < 0.05
+    assert_allclose(model.voter_confusion_.sum(axis=2), 1)
+    assert_allclose(model.voter_confusion(7), model.voter_confusion_[7])
+    assert (np.diff(model.objective_history_) <= 0).all()
+
+
+def test_the_report_says_how_each_voter_is_bad():
+    X, _, truth, _ = make_votes(400, random_state=0)
+    rng = np.random.default_rng(0)
+
+    def careful(accuracy):
+        return np.where(rng.random(400) < accuracy, truth, (truth + rng.integers(1, 3, 400)) % 3)
+
+    table = pd.DataFrame({f"good {k}": careful(0.9) for k in range(4)})
+    table["weak"], table["guessing"] = careful(0.6), careful(1 / 3)
+    table["one label"], table["contrary"] = 2, (truth + 1) % 3
+    table["confuses"] = np.where(truth == 0, 2, truth)
+    table["once"], table["never"] = np.where(np.arange(400) == 0, 1, np.nan), np.nan
+    model = CrowdLDL4C().fit(X, Votes.from_wide(table))
+    report = model.voter_report()
+    assert report["verdict"].tolist() == (
+        ["good"] * 4 + ["weak", "guessing", "one label", "contrary", "weak"] + ["too few votes"] * 2
+    )
+    assert report.loc["confuses", ["mistakes", "mistakes_for"]].tolist() == [0, 2]
+    assert report.loc["confuses", "mistake_rate"] > 0.9
+    assert model.voter_confusion_[8, 0, 2] > 0.9
+    assert report["n_votes"].tolist() == table.count().tolist()
+    assert_allclose(report["agreement"][:9], table.iloc[:, :9].eq(truth, axis=0).mean(), atol=0.01)
+    assert 0.5 < report.loc["never", "accuracy"] < 0.95
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_gold_rows_overrule_a_lying_majority(seed):
+    X, votes, truth, _ = make_votes(500, 5, 2, accuracy=[0.85] * 7 + [0.12] * 13, random_state=seed)
+    assert CrowdLDL4C().fit(X, votes).score(X, truth) < 0.3
+    model = CrowdLDL4C().fit(X, votes, gold=np.where(np.arange(500) < 10, truth, np.nan))
+    assert model.score(X, truth) > 0.8
+    assert_array_equal(model.consensus_[:10], np.eye(2)[truth[:10]])
+
+
+def test_voters_who_always_give_one_label_do_not_take_it_over():
+    crowd = simulate("always give one label", 0.5, 0)
+    model = CrowdLDL4C(kernel="linear").fit(crowd.X, crowd.votes())
+    assert right(model.consensus_, crowd.gold) > 0.9
+
+
+@pytest.mark.parametrize(("n_labels", "accuracy"), [(3, 0.45), (5, 0.35)])
+def test_a_crowd_barely_above_chance_does_not_rename_the_labels(n_labels, accuracy):
+    X, votes, truth, _ = make_votes(1000, 10, n_labels, accuracy=[accuracy] * 20, random_state=1)
+    assert right(CrowdLDL4C().fit(X, votes).consensus_, truth) > right(votes.counts, truth) + 0.1
+
+
+def test_useless_features_leave_the_consensus_to_the_votes():
+    X, votes, truth, _ = make_votes(600, sharpness=0, random_state=0)
+    model = CrowdLDL4C().fit(X, votes)
+    assert right(model.consensus_, truth) > right(votes.counts, truth)
+    assert model.predict_proba(X).max() < 0.55
+
+
+def test_a_stray_label_does_not_come_to_mean_disagreement():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 2))
+    table = (rng.random((400, 15)) < 1 / (1 + np.exp(-2 * X[:, :1]))).astype(int)
+    table[np.argsort(abs(X[:, 0]))[:6], np.arange(6)] = 2
+    model = CrowdLDL4C().fit(X, Votes.from_wide(table, classes=[0, 1, 2, 3]))
+    assert model.consensus_[:, 2:].sum() < 2
+    assert set(model.predict(X)) == {0, 1}
+
+
+def test_items_with_no_votes_and_anonymous_votes():
+    counts = VOTES.counts * (np.arange(240) < 200)[:, None]
+    model = CrowdLDL4C().fit(X, Votes.from_counts(counts))
+    without = CrowdLDL4C().fit(X[:200], Votes.from_counts(counts[:200]))
+    assert_allclose(model.predict_proba(X), without.predict_proba(X), atol=1e-6)
+    assert right(model.consensus_[200:], TRUTH[200:]) > 0.7
+    assert_allclose(model.review_priority_[200:], 1 - model.consensus_[200:].max(axis=1))
+    assert (model.voter_confusion_.shape, len(model.voter_report())) == ((0, 3, 3), 0)
+
+
+def test_labels_are_taken_as_the_truth():
+    model = CrowdLDL4C(alpha=2.0, standardize=False, tol=1e-12).fit(X, TRUTH)
+    peer = LogisticRegression(C=0.5, tol=1e-10).fit(X, TRUTH)
+    assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=1e-5)
+    assert_array_equal(model.consensus_, np.eye(3)[TRUTH])
+
+
+@pytest.mark.parametrize("kernel", ["auto", "rbf", "laplacian"])
+def test_a_kernel_learns_circles(kernel):
+    X, truth = make_circles(400, noise=0.1, factor=0.4, random_state=0)
+    is_right = np.random.default_rng(0).random((400, 4)) < [0.9, 0.7, 0.6, 0.5]
+    votes = Votes.from_wide(np.where(is_right.T, truth, 1 - truth).T)
+    model = CrowdLDL4C(kernel=kernel, n_landmarks=80).fit(X[:300], votes[:300])
+    assert model.score(X[300:], truth[300:]) > 0.93
+    assert model.kernel_ == kernel.replace("auto", "laplacian")
+
+
+@pytest.mark.heavy
+def test_many_labels_need_no_matrix_for_each_voter():
+    X, votes, truth, accuracy = make_votes(2000, 8, 200, n_voters=50, n_votes=5, random_state=0)
+    model = CrowdLDL4C(kernel="linear").fit(X, votes)
+    assert model._model.voters.confusions.own is None
+    assert right(model.consensus_, truth) > right(votes.counts, truth) + 0.05
+    assert np.corrcoef(model.voter_accuracy_, accuracy)[0, 1] > 0.97
+    prevalence = model.consensus_.mean(axis=0)
+    assert_allclose(
+        np.einsum("azz,z->a", model.voter_confusion_, prevalence), model.voter_accuracy_
+    )
+
+
+def test_class_weight_finds_a_rare_label_and_leaves_the_consensus():
+    rows = np.flatnonzero((TRUTH > 0) | (np.arange(240) % 4 == 0))
+    plain, balanced = (
+        CrowdLDL4C(class_weight=weight).fit(X[rows], VOTES[rows]) for weight in (None, "balanced")
+    )
+    assert np.sum(balanced.predict(X[TRUTH == 0]) == 0) > np.sum(plain.predict(X[TRUTH == 0]) == 0)
+    assert_array_equal(balanced.consensus_, plain.consensus_)
+    assert 1 not in CrowdLDL4C(class_weight={1: 0}).fit(X, VOTES).predict(X)
+
+
+def test_invariances(backend):
+    def fit(X, votes, **arguments):
+        return CrowdLDL4C(backend=backend).fit(X, votes, **arguments)
+
+    rng = np.random.default_rng(0)
+    expected = CrowdLDL4C(backend="numpy").fit(X, VOTES).predict_proba(X)
+    rows, voters, labels = rng.permutation(240), rng.permutation(8), np.array([2, 0, 1])
+    in_units = X * [1e-4, 1, 1e5, 3] + 7
+    changed = {
+        "rows": fit(X[rows], VOTES[rows]).predict_proba(X),
+        "voters": fit(X, rebuilt(VOTES, rename_voters=voters)).predict_proba(X),
+        "labels": fit(X, rebuilt(VOTES, rename_labels=labels)).predict_proba(X)[:, labels],
+        "units": fit(in_units, VOTES).predict_proba(in_units),
+        "container": fit(sp.csr_matrix(X), VOTES).predict_proba(X),
+        "small weights": fit(X, VOTES, sample_weight=np.full(240, 1 / 240)).predict_proba(X),
+    }
+    for name, found in changed.items():
+        assert_allclose(found, expected, atol=2e-3, err_msg=name)
+
+
+def test_whole_weights_act_as_copies():
+    counts = np.arange(240) % 3
+    rows = np.repeat(np.arange(240), counts)
+    weighted = CrowdLDL4C().fit(X, VOTES, sample_weight=counts)
+    repeated = CrowdLDL4C().fit(X[rows], VOTES[rows])
+    assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=2e-3)
+    assert_allclose(weighted.voter_accuracy_, repeated.voter_accuracy_, atol=2e-3)
+
+
+def test_it_saves_loads_and_pickles(tmp_path):
+    votes = rebuilt(VOTES, np.array(list("stuvwxyz")), np.array(["a", "b", "c"]))
+    model = CrowdLDL4C(class_weight={"a": 2}).fit(X, votes)
+    save(model, tmp_path / "crowd.npz")
+    for other in (load(tmp_path / "crowd.npz"), pickle.loads(pickle.dumps(model))):
+        assert_array_equal(other.predict_proba(X), model.predict_proba(X))
+        for name in ("consensus_", "review_priority_", "voters_", "voter_confusion_"):
+            assert_array_equal(getattr(other, name), getattr(model, name))
+        pd.testing.assert_frame_equal(other.voter_report(), model.voter_report())
+
+
+def test_bad_input_names_its_cause_and_leaves_the_model():
+    model = CrowdLDL4C(alpha=1.0).fit(X, VOTES)
+    before = model.predict_proba(X)
+    for arguments, message in [
+        ({"y": VOTES[:9]}, "240 rows and y has 9.*order=X.index"),
+        ({"y": VOTES.counts}, "sum to 1.*Votes.from_counts"),
+        ({"y": np.full((240, 2), "a")}, "Votes.from_wide"),
+        ({"y": Votes.from_wide(np.ones((240, 2)))}, "at least 2 classes"),
+        ({"y": Votes.from_counts(np.zeros((240, 2)))}, "no votes"),
+        ({"gold": TRUTH[:9]}, "gold has 9.*reindex"),
+        ({"gold": np.where(np.arange(240) < 5, TRUTH, -1)}, "-1 in row 5.*None or NaN"),
+        ({"sample_weight": np.zeros(240)}, "zero in every row"),
+        ({"X": np.where(np.arange(240)[:, None] == 3, np.nan, X)}, "NaN, first in row 3"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model.fit(**{"X": X, "y": VOTES} | arguments)
+    assert_array_equal(model.predict_proba(X), before)
+    with pytest.raises(ValueError, match="one of voters_"):
+        model.voter_confusion("nobody")
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("name", "accuracy", "consensus"),
+    [("music", 0.69, 0.83), ("labelme", 0.85, 0.82), ("sentiment_polarity", 0.745, 0.91)],
+)
+def test_real_crowds(data_dir, name, accuracy, consensus):
+    crowd = load_real(data_dir / "crowd", name)
+    votes = crowd.votes()
+    model = CrowdLDL4C().fit(crowd.X, votes)
+    assert model.score(crowd.X_test, crowd.gold_test) >= accuracy
+    assert right(model.consensus_, crowd.gold) >= consensus
+    first = np.argsort(-model.review_priority_)[:100]
+    assert right(votes.counts[first], crowd.gold[first]) <= 0.2
+
+
+@pytest.mark.heavy
+def test_the_benchmark_runs(tmp_path, capsys):
+    run_benchmark(["--tiny", "--out", str(tmp_path), "--methods", "CrowdLDL4C", "Majority vote"])
+    output = capsys.readouterr().out
+    assert all(title in output for title in ("Test accuracy", "Coverage", "are all good"))
