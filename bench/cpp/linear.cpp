@@ -1,6 +1,7 @@
 // Prediction, projection and RGDR's passes over X. Arguments are rows / features / outputs.
 #include "harness.hpp"
 #include "steadfit/linear/affine.hpp"
+#include "steadfit/linear/robust_loss.hpp"
 #include "steadfit/linear/subspace.hpp"
 
 namespace steadfit::bench {
@@ -30,21 +31,46 @@ void transform(benchmark::State& state) {
 }
 STEADFIT_BENCHMARK(transform)->Args({1797, 64, 10})->Args({400000, 64, 10});
 
-void squared_residuals(benchmark::State& state) {
-  const Product a(state);
-  measure(state, a.cost, [&] {
-    linear::squared_residuals(a.x.in(), a.x.data(), a.z.in(), a.weights.in(), a.per_row.data(), {});
-  });
+// Any numbers will do as a centre and as factors.
+linear::CentredRows<double> centred(const Product& a) {
+  return {a.x.data(), a.n, a.p, a.p, 1, a.x.data(), a.weights.data()};
 }
-STEADFIT_BENCHMARK(squared_residuals)->Args({1797, 64, 10})->Args({400000, 64, 10});
+
+void locate(benchmark::State& state) {
+  const Product a(state);
+  measure(state, {2 * a.cost.flops, a.cost.bytes},
+          [&] { linear::locate(centred(a), a.weights.in(), a.z.view, a.per_row.data(), {}); });
+}
+STEADFIT_BENCHMARK(locate)->Args({1797, 64, 10})->Args({400000, 64, 10});
 
 void weighted_cross(benchmark::State& state) {
   const Product a(state);
+  const Array<double> cross(a.d, a.p), sums(1, a.p);
   measure(state, a.cost, [&] {
-    linear::weighted_cross(a.x.in(), a.x.data(), a.per_row.data(), a.z.in(), a.weights.view, {});
+    linear::weighted_cross(centred(a), a.per_row.data(), a.z.in(), cross.view, sums.data(), {});
   });
 }
 STEADFIT_BENCHMARK(weighted_cross)->Args({1797, 64, 10})->Args({400000, 64, 10});
+
+void weighted_scatter(benchmark::State& state) {
+  const Product a(state);
+  const Array<double> scatter(a.p, a.p), sums(1, a.p);
+  measure(state, {1.0 * a.n * a.p * (a.p + 1), a.x.bytes()}, [&] {
+    linear::weighted_scatter(centred(a), a.per_row.data(), scatter.view, sums.data(), {});
+  });
+}
+STEADFIT_BENCHMARK(weighted_scatter)->Args({1797, 64, 1})->Args({400000, 64, 1});
+
+void robust_weights(benchmark::State& state) {
+  const Index n = rows(state.range(0));
+  const auto squared = Array<double>::uniform(1, n, 0, 9);
+  const Array<double> weights(1, n);
+  measure(state, {6.0 * n, 2 * squared.bytes()}, [&] {
+    benchmark::DoNotOptimize(
+        linear::robust_weights(squared.data(), n, {4, 8, 1e-3}, weights.data(), {}));
+  });
+}
+STEADFIT_BENCHMARK(robust_weights)->Arg(1000000);
 
 }  // namespace
 }  // namespace steadfit::bench

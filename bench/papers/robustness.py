@@ -23,21 +23,26 @@ IMAGES = {"digits": 13, "USPS": 20, "ORL": 20}  # the components kept
 OUTLIER_SETS = ["satimage-2", "arrhythmia"]
 
 
-def _load_images(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
+def load_images(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
     if name == "ORL":
         content = loadmat(find(folder, "ORL.mat"))
         return content["X"].astype(float), content["Y"].ravel()
     return load_digits(return_X_y=True) if name == "digits" else load_rgdr(folder, "usps")
 
 
-def image_accuracies(folder: Path, name: str, seed: int) -> dict[str, float]:
-    """Bases see all training rows, a fifth of them corrupted; the SVC sees the intact ones."""
-    X, y = _load_images(folder, name)
-    X, X_test, y, y_test = train_test_split(X, y, test_size=0.3, stratify=y, random_state=seed)
-    rng, d = np.random.default_rng(seed), IMAGES[name]
+def corrupt(X: np.ndarray, name: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Noise in a fifth of the pixels of a fifth of the images; and which images those are."""
+    rng = np.random.default_rng(seed)
     bad = rng.permutation(len(X)) < len(X) // 5
     noise = rng.normal(0, 100 if name == "digits" else 16 * X.std(), X.shape)
-    dirty = X + bad[:, None] * (rng.random(X.shape) < 0.2) * noise
+    return X + bad[:, None] * (rng.random(X.shape) < 0.2) * noise, bad
+
+
+def image_accuracies(folder: Path, name: str, seed: int) -> dict[str, float]:
+    """Bases see all training rows, a fifth of them corrupted; the SVC sees the intact ones."""
+    X, y = load_images(folder, name)
+    X, X_test, y, y_test = train_test_split(X, y, test_size=0.3, stratify=y, random_state=seed)
+    (dirty, bad), d = corrupt(X, name, seed), IMAGES[name]
     accuracies = {}
     for state, rows in (("clean", X), ("corrupted", dirty)):
         for reducer in (PCA(d, random_state=0).fit(rows), RGDR(d).fit(rows)):

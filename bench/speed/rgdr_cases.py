@@ -71,20 +71,48 @@ def transform(name: str, rows: int, inputs: Inputs) -> Work:
     return Work(partial((RGDR if name == US else PCA)(10).fit(X[:2000]).transform, X[:rows]))
 
 
-def whole_fit(rows: int, inputs: Inputs) -> Work:
+def in_clusters(n: int) -> tuple[np.ndarray, np.ndarray]:
+    """64 features near 20 clusters in 10 dimensions, with 5% scattered rows; and the true basis."""
+    rng = np.random.default_rng(0)
+    basis = orth(rng.standard_normal((64, 10))).T
+    scores = rng.normal(0, 4, (20, 10))[rng.integers(20, size=n)] + rng.standard_normal((n, 10))
+    X = scores @ basis + rng.normal(0, 0.3, (n, 64))
+    is_outlier = rng.random(n) < 0.05
+    X[is_outlier] = rng.normal(0, 5, (is_outlier.sum(), 64))
+    return X, basis
+
+
+def pca(problem: Any, inputs: Inputs) -> Work:
+    X, basis = problem(inputs.rows(100_000))
+    return Work(lambda: PCA(10).fit(X), partial(_from_the_truth, basis))
+
+
+def subspace(problem: Any, inputs: Inputs) -> Work:
+    from steadfit import RGDR, RobustPCA
+
+    X, basis = problem(inputs.rows(100_000))
+
+    def quality(model: Any) -> str:
+        angle = largest_angle(model.components_, RGDR(10).fit(X).components_)
+        return f"{_from_the_truth(basis, model)}, {angle:.3f}° from RGDR's"
+
+    return Work(lambda: RobustPCA(10, cellwise=False, standardize=False).fit(X), quality)
+
+
+def whole_fit(problem: Any, inputs: Inputs) -> Work:
     from steadfit import RGDR
 
-    X, basis = near_subspace(inputs.rows(rows))
+    X, basis = problem(inputs.rows(100_000))
 
     def quality(model: Any) -> str:
         recall = _recall(model.embedding_, lambda row: model.graph_[row].indices)
-        text = f"{recall}, {largest_angle(model.components_, basis):.2f}° from the truth"
-        if rows <= 62_500:
-            exact = RGDR(10, neighbors="exact").fit(X).components_
-            text += f" and {largest_angle(model.components_, exact):.3f}° from an exact search"
-        return f"{text}, {model.n_iter_} iterations"
+        return f"{_from_the_truth(basis, model)}, {recall}, {model.n_iter_} iterations"
 
     return Work(lambda: RGDR(10).fit(X), quality)
+
+
+def _from_the_truth(basis: np.ndarray, model: Any) -> str:
+    return f"{largest_angle(model.components_, basis):.2f}° from the truth"
 
 
 def brute_force_search(inputs: Inputs) -> Work:
@@ -94,38 +122,39 @@ def brute_force_search(inputs: Inputs) -> Work:
     return Work(lambda: NearestNeighbors(n_neighbors=10, algorithm="brute").fit(Z).kneighbors())
 
 
-def _pair(group: str, name: str, prepare: Any, size: int, peer: str, target: float) -> Case:
-    ours, theirs = (partial(prepare, who, size) for who in (US, peer))
-    return Case(group, name, {US: Contender(ours), peer: Contender(theirs, target=target)})
+def _pair(group: str, name: str, prepare: Any, size: int, peer: str) -> Case:
+    return Case(group, name, {who: Contender(partial(prepare, who, size)) for who in (US, peer)})
+
+
+def _beside_pca(prepare: Any, problem: Any) -> dict[str, Contender]:
+    return {US: Contender(partial(prepare, problem)), "PCA": Contender(partial(pca, problem))}
 
 
 CASES = [
-    _pair("predict", "transform, 1 x 64", transform, 1, "PCA", 10),
-    _pair("predict", "transform, 1000000 x 64", transform, 1_000_000, "PCA", 2),
-    *(
-        _pair("neighbors", f"10 nearest of 20000 x {d}", neighbors, d, "faiss", 1.5)
-        for d in (16, 64)
+    _pair("predict", "transform, 1 x 64", transform, 1, "PCA"),
+    _pair("predict", "transform, 1000000 x 64", transform, 1_000_000, "PCA"),
+    *(_pair("neighbors", f"10 nearest of 20000 x {d}", neighbors, d, "faiss") for d in (16, 64)),
+    Case(
+        "rgdr",
+        "RobustPCA(10, cellwise=False), 100000 x 64",
+        _beside_pca(subspace, in_clusters),
+        headline=True,
+    ),
+    Case("rgdr", "RGDR(10), 100000 x 64", _beside_pca(whole_fit, in_clusters), headline=True),
+    Case(
+        "rgdr",
+        "RGDR(10), 100000 x 64 without clusters, 10% outliers",
+        _beside_pca(whole_fit, near_subspace)
+        | {"one brute-force search": Contender(brute_force_search)},
     ),
     Case(
         "rgdr",
         "RGDR(10) on digits",
         {
             US: Contender(partial(digits, US)),
-            "DDRTree": Contender(partial(digits, "DDRTree"), "rgdr", 50),
-            "DDRTree, ncenter=100": Contender(partial(digits, "DDRTree", ncenter=100), "rgdr", 1),
-            "ROBPCA": Contender(partial(digits, "ROBPCA"), "rgdr", 2),
+            "DDRTree": Contender(partial(digits, "DDRTree"), "rgdr"),
+            "DDRTree, ncenter=100": Contender(partial(digits, "DDRTree", ncenter=100), "rgdr"),
+            "ROBPCA": Contender(partial(digits, "ROBPCA"), "rgdr"),
         },
-    ),
-    Case(
-        "rgdr",
-        "RGDR(10) on 100000 x 64",
-        {
-            US: Contender(partial(whole_fit, 100_000)),
-            "one brute-force search": Contender(brute_force_search, target=1),
-        },
-    ),
-    *(
-        Case("scale", f"RGDR(10) on {rows} x 64", {US: Contender(partial(whole_fit, rows))})
-        for rows in (62_500, 250_000, 1_000_000)
     ),
 ]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from . import detection, planted, subspace
+from . import clustering, detection, planted, subspace
 from .study import Run
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -23,6 +23,7 @@ STUDIES = {
         detection.OUTLIERS,
         detection.GROUPS,
         detection.MONITORING,
+        clustering.STUDY,
     )
 }
 

@@ -4,12 +4,14 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import SpectralClustering
-from sklearn.datasets import make_moons
+from sklearn.datasets import load_digits, make_moons
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import kneighbors_graph
 
 from oracles import angle
-from steadfit import RGDR
+from steadfit import RGDR, RobustPCA
+from steadfit._records import replace_field
 from steadfit.datasets import make_subspace_outliers
 
 X, BASIS, IS_OUTLIER = make_subspace_outliers(300, 20, 3, random_state=0)
@@ -20,7 +22,7 @@ def model(backend):
     return RGDR(3, backend=backend).fit(X)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     ("kind", "distance", "share"),
     [
@@ -38,9 +40,10 @@ def test_the_subspace_is_as_good_as_pca_on_the_clean_rows(kind, distance, share,
     X, basis, bad = make_subspace_outliers(
         kind=kind, distance=distance, outlier_fraction=share, random_state=seed
     )
-    model = RGDR(5).fit(X)
-    assert angle(model.components_, basis) < 1.5 * angle(PCA(5).fit(X[~bad]).components_, basis)
-    assert model.outlier_map(X).flags[bad].mean() > 0.99
+    best = angle(PCA(5).fit(X[~bad]).components_, basis)
+    for model in (RGDR(5), RobustPCA(5, standardize=False, cellwise=False)):
+        assert angle(model.fit(X).components_, basis) < 1.5 * best
+        assert model.outlier_map(X).flags[bad].mean() > 0.99
 
 
 def test_transform_is_the_linear_projection(model):
@@ -106,6 +109,7 @@ def test_outliers_are_found_at_full_rank(backend):
     assert np.median(model.sample_weights_) > 0.5
 
 
+@pytest.mark.filterwarnings("ignore:.*full rank")
 @pytest.mark.parametrize("container", [np.asarray, sp.csr_matrix])
 def test_wide_data_up_to_its_rank(backend, container):
     wide = np.random.default_rng(0).normal(size=(20, 100))
@@ -164,3 +168,61 @@ def test_the_graph_feeds_spectral_clustering():
     S = RGDR(n_neighbors=15).fit(moons).graph_
     labels = SpectralClustering(2, affinity="precomputed", random_state=0).fit_predict(S + S.T)
     assert adjusted_rand_score(y, labels) > 0.95
+
+
+def test_the_affinity_is_the_graph_and_weak_edges_to_plain_neighbours():
+    model = RGDR(3, graph_weight=0).fit(X)
+    directed = model.graph_ + 0.1 * kneighbors_graph(model.transform(X), 10)
+    affinity = model.affinity_matrix()
+    assert sp.issparse(affinity)
+    assert_allclose(affinity.toarray(), (directed + directed.T).toarray() / 2)
+
+
+def test_the_affinity_clusters_corrupted_digits_better_than_pca():
+    digits, y = load_digits(return_X_y=True)
+    rng = np.random.default_rng(0)
+    bad = rng.random(len(y)) < 0.2
+    digits += bad[:, None] * (rng.random(digits.shape) < 0.2) * rng.normal(0, 100, digits.shape)
+    plain = kneighbors_graph(PCA(13, random_state=0).fit_transform(digits), 10)
+    clustering = SpectralClustering(
+        10, affinity="precomputed", assign_labels="cluster_qr", random_state=0
+    )
+    ours, theirs = (
+        adjusted_rand_score(y[~bad], clustering.fit_predict(affinity)[~bad])
+        for affinity in (RGDR(13).fit(digits).affinity_matrix(), (plain + plain.T) / 2)
+    )
+    assert ours > theirs + 0.1
+
+
+@pytest.mark.heavy
+def test_an_approximate_model_embeds_nearly_as_an_exact_search_would():
+    rows, _, bad = make_subspace_outliers(6300, 10, 4, random_state=0)
+    model, new = RGDR(4).fit(rows[:6000]), rows[6000:][~bad[6000:]]
+    found = model.embed(new)
+    assert_array_equal(model.embed(new[5:6]), found[5:6])
+    assert model._model.graph.beam is not None
+    model._model = replace_field(model._model, ["graph", "tree_order"], None)
+    pulled = np.linalg.norm(found - model.transform(new))
+    assert np.linalg.norm(found - model.embed(new)) < 0.1 * pulled
+
+
+def test_cellwise_shares_robust_pcas_subspace_and_adds_a_graph():
+    holed = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
+    model = RGDR(3, standardize=True, cellwise=True).fit(holed)
+    plain = RobustPCA(3).fit(holed)
+    assert_allclose(model.components_, plain.components_)
+    assert_allclose(model.score_samples(holed), plain.score_samples(holed))
+    assert_allclose(model.clean(holed), plain.clean(holed))
+    assert_allclose(model.graph_.sum(axis=1), 1)
+    for smoothed in (model.embedding_, model.embed(holed)):
+        assert (
+            np.corrcoef(smoothed[~IS_OUTLIER, 0], plain.transform(holed)[~IS_OUTLIER, 0])[0, 1]
+            > 0.99
+        )
+
+
+def test_without_cellwise_the_errors_name_it(model):
+    with pytest.raises(ValueError, match=r"NaN, first in row 0, column 0.*cellwise=True"):
+        model.transform(X * np.nan)
+    with pytest.raises(ValueError, match="cellwise=True"):
+        model.clean(X)

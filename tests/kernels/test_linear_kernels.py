@@ -57,26 +57,6 @@ def test_a_row_does_not_depend_on_its_batch(native, shape):
     assert_array_equal(alone, native.affine(X, W, centre, bias, True))
 
 
-@given(shapes)
-def test_residuals_and_cross_product(kernels, shape):
-    X, basis, centre, _ = draw(*shape)
-    Z, weights = X @ basis.T / 10, X[:, 0] ** 2
-    residuals = ((X - centre - Z @ basis) ** 2).sum(axis=1)
-    assert_allclose(kernels.squared_residuals(X, centre, Z, basis), residuals)
-    cross = Z.T @ np.diag(weights) @ (X - centre)
-    assert_allclose(kernels.weighted_cross(X, centre, weights, Z), cross, atol=1e-10)
-
-
-def test_cross_product_does_not_depend_on_threads(native):
-    X, basis, centre, _ = draw(40_003, 30, 7)
-    Z, weights = X @ basis.T, X[:, 0] ** 2
-    one, three = (
-        NativeKernels(native.isa, t).weighted_cross(X, centre, weights, Z) for t in (1, 3)
-    )
-    assert_array_equal(one, three)
-    assert_allclose(one, (Z.T * weights) @ (X - centre))
-
-
 def test_affine_does_not_depend_on_threads(native):
     X, W, centre, bias = draw(60_003, 40, 7)
     for rows, shift in [(X, centre), (sp.csr_matrix(X * (X > 1)), None)]:

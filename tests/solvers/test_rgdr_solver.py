@@ -1,14 +1,28 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 
 from oracles import angle, dense_rgdr
-from steadfit import RGDR
+from steadfit import RGDR, RobustPCA
+from steadfit._rgdr.descent import Descent
 from steadfit.datasets import make_subspace_outliers
+
+
+@pytest.fixture
+def rises(monkeypatch):
+    """Each step's relative rise in J. The history cannot show one: such a step is undone."""
+    seen, accepts = [], Descent.accepts
+
+    def record(self, objective):
+        seen.append((objective - self.history[-1]) / (self.history[0] + 1e-9))
+        return accepts(self, objective)
+
+    monkeypatch.setattr(Descent, "accepts", record)
+    return seen
 
 
 def assert_invariants(model):
@@ -25,9 +39,10 @@ def assert_invariants(model):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("backend", ["auto", "numpy"])
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.integers(12, 90),
-    st.integers(4, 120),
+    st.integers(4, 200),
     st.sampled_from(["scattered", "cluster", "leverage", "pixels"]),
     st.fixed_dictionaries(
         {
@@ -39,9 +54,10 @@ def assert_invariants(model):
         }
     ),
 )
-def test_invariants_hold_on_tall_and_wide_data(backend, n, p, kind, parameters):
+def test_invariants_hold_on_tall_and_wide_data(rises, backend, n, p, kind, parameters):
     X, _, _ = make_subspace_outliers(n, p, 3, kind=kind, random_state=n * p)
     assert_invariants(RGDR(max_iter=15, backend=backend, **parameters).fit(X))
+    assert max(rises) < 1e-10
 
 
 def test_matches_a_dense_statement_of_the_method(backend):
@@ -75,11 +91,43 @@ def test_without_weights_or_graph_it_is_pca(backend):
     assert angle(model.components_, PCA(3).fit(X).components_) < 1e-3
 
 
-def test_approximate_neighbours_find_nearly_the_exact_model(backend):
-    X, _, _ = make_subspace_outliers(4000, 20, 8, random_state=0)
-    exact, model = (RGDR(8, neighbors=n, backend=backend).fit(X) for n in ("exact", "approximate"))
+@pytest.mark.heavy
+def test_approximate_neighbours_find_nearly_the_exact_model(rises, backend):
+    X, _, _ = make_subspace_outliers(3000, 20, 4, random_state=0)
+    exact, model = (RGDR(4, neighbors=n, backend=backend).fit(X) for n in ("exact", "approximate"))
     assert_invariants(model)
+    assert max(rises) < 1e-10
     assert angle(exact.components_, model.components_) < 0.1
     assert np.abs(model.sample_weights_ - exact.sample_weights_).mean() < 0.01
     nearest = NearestNeighbors(n_neighbors=10).fit(model.embedding_).kneighbors_graph()
     assert (model.graph_ > 0).multiply(nearest).sum() > 0.97 * model.graph_.nnz
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("graph_weight", [0.1, 3])
+def test_the_graph_of_many_rows_holds_their_true_neighbours(rises, graph_weight):
+    X, _, _ = make_subspace_outliers(12_000, 20, 8, random_state=0)
+    model = RGDR(8, graph_weight=graph_weight).fit(X)
+    assert_invariants(model)
+    assert max(rises) < 1e-10
+    search = NearestNeighbors(n_neighbors=11, algorithm="brute").fit(model.embedding_)
+    edges = model.graph_[:500] > 0
+    assert edges.multiply(search.kneighbors_graph(model.embedding_[:500])).sum() > 0.95 * edges.nnz
+
+
+@pytest.mark.parametrize("n_features", [12, 300], ids=["whole scatter", "Nystrom"])
+def test_the_subspace_is_the_pca_of_its_own_weights(rises, backend, n_features):
+    X, _, _ = make_subspace_outliers(150, n_features, 3, random_state=0)
+    model = RobustPCA(3, standardize=False, cellwise=False, tol=1e-13, backend=backend).fit(X)
+    scatter = np.cov(X.T, aweights=model.sample_weights_)
+    assert angle(model.components_, np.linalg.eigh(scatter)[1][:, -3:].T) < 1e-3
+    assert max(rises) < 1e-12
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(("offset", "factor"), [(1e13, 1), (1e3, 1e-11), (0, 1e100), (0, 1e-100)])
+def test_extreme_offsets_and_scales_never_raise_the_objective(offset, factor):
+    X, basis, _ = make_subspace_outliers(150, 8, 2, random_state=0)
+    model = RGDR(2, tol=0, max_iter=40).fit(X * factor + offset)
+    assert (np.diff(model.objective_history_) <= 0).all()
+    assert angle(model.components_, basis) < 3

@@ -1,0 +1,56 @@
+#include "steadfit/linear/subspace.hpp"
+
+#include "check.hpp"
+#include "steadfit/linear/robust_loss.hpp"
+
+namespace steadfit::tests::subspace {
+
+TEST(the_passes_over_x_match_plain_loops) {
+  const Index n = 77, p = 21, d = 5;
+  const auto x = gaussian<float>(n, p, 1);
+  const auto centre = gaussian(1, p, 2), factor = gaussian(1, p, 3), basis = gaussian(d, p, 4);
+  const auto weights = gaussian(1, n, 5);
+  const linear::CentredRows<float> rows{x[0], n, p, p, 1, centre[0], factor[0]};
+  const auto value = [&](Index i, Index j) { return (x[i][j] - centre[0][j]) * factor[0][j]; };
+  Table<double> scores{n, d}, squared{1, n}, cross{d, p}, scatter{p, p}, sums{1, p};
+  linear::locate(rows, basis.view(), scores.writable(), squared[0], {});
+  linear::weighted_cross(rows, weights[0], scores.view(), cross.writable(), sums[0], {});
+  linear::weighted_scatter(rows, weights[0], scatter.writable(), sums[0], {});
+
+  const auto total = [](Index count, auto&& term) {
+    double result = 0;
+    for (Index at = 0; at < count; ++at) result += term(at);
+    return result;
+  };
+  for (Index i = 0; i < n; ++i) {
+    for (Index k = 0; k < d; ++k) {
+      CHECK_CLOSE(scores[i][k], total(p, [&](Index j) { return value(i, j) * basis[k][j]; }),
+                  1e-12);
+    }
+    const auto residual = [&](Index j) {
+      return value(i, j) - total(d, [&](Index k) { return scores[i][k] * basis[k][j]; });
+    };
+    CHECK_CLOSE(squared[0][i], total(p, [&](Index j) { return residual(j) * residual(j); }), 1e-12);
+  }
+  for (Index j = 0; j < p; ++j) {
+    const auto weighted = [&](auto&& left) {
+      return total(n, [&](Index i) { return left(i) * weights[0][i] * value(i, j); });
+    };
+    CHECK_CLOSE(sums[0][j], weighted([](Index) { return 1; }), 1e-12);
+    for (Index k = 0; k < d; ++k) {
+      CHECK_CLOSE(cross[k][j], weighted([&](Index i) { return scores[i][k]; }), 1e-11);
+    }
+    for (Index k = 0; k < p; ++k) {
+      CHECK_CLOSE(scatter[k][j], weighted([&](Index i) { return value(i, k); }), 1e-11);
+    }
+  }
+}
+
+TEST(robust_weights_by_hand) {
+  const double squared[] = {0, 4, 12};
+  double weights[3];
+  CHECK_CLOSE(linear::robust_weights(squared, 3, {4, 4, 0.5}, weights, {}), 0 + 2 + 2.5, 1e-15);
+  CHECK(weights[0] == 1 && weights[1] == 0.25 && weights[2] == 1.0 / 32);
+}
+
+}  // namespace steadfit::tests::subspace

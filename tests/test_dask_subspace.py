@@ -1,0 +1,85 @@
+"""DaskRobustPCA, on worker threads. test_dask.py has the tests that need processes."""
+
+import pickle
+
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client
+from numpy.testing import assert_allclose, assert_array_equal
+
+from steadfit import RobustPCA, load, save
+from steadfit.dask import DaskRGDR, DaskRobustPCA
+from steadfit.datasets import make_subspace_outliers
+
+pytestmark = pytest.mark.xdist_group("cluster")
+X, _, IS_OUTLIER = make_subspace_outliers(4500, 10, 3, random_state=0)
+X = X[np.argsort(IS_OUTLIER, kind="stable")] * np.logspace(-2, 2, 10)  # no chunk is like the whole
+HOLED = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
+HOLED[:2000, 4] = np.nan
+
+
+def chunked(A):
+    return da.from_array(A, ((0, 2000, 1, 2099, 400), -1))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def client():
+    options = {"dashboard_address": None, "n_workers": 2, "threads_per_worker": 1}
+    with Client(processes=False, host="127.0.0.1", protocol="tcp", **options) as client:
+        yield client
+
+
+@pytest.mark.parametrize(
+    ("table", "parameters"),
+    [
+        (X, {"cellwise": False}),
+        (X.astype(np.float32), {"cellwise": False, "n_components": 0.8}),
+        (HOLED, {"cellwise": False}),
+        (HOLED, {}),
+    ],
+)
+def test_it_reaches_the_single_machine_model(table, parameters):
+    local, model = (
+        RobustPCA(**parameters).fit(table),
+        DaskRobustPCA(**parameters).fit(chunked(table)),
+    )
+    for name in ("components_", "mean_", "scale_", "explained_variance_", "objective_history_"):
+        assert_allclose(getattr(model, name), getattr(local, name), rtol=1e-7, atol=1e-9)
+    assert_allclose(model.sample_weights_.compute(), local.sample_weights_, atol=1e-8)
+    assert_allclose(model.score_samples(chunked(table)).compute(), local.score_samples(table))
+
+
+def test_every_answer_is_lazy_and_that_of_the_saved_model(tmp_path):
+    model = DaskRobustPCA().fit(chunked(HOLED))
+    save(model, tmp_path / "model.npz")
+    local, rows = load(tmp_path / "model.npz"), chunked(HOLED)
+    assert type(local) is type(pickle.loads(pickle.dumps(model)).to_local()) is RobustPCA
+    scores = local.transform(HOLED)
+    for lazy, expected in [
+        (model.transform(rows), scores),
+        (model.inverse_transform(chunked(scores)), local.inverse_transform(scores)),
+        (model.clean(rows), local.clean(HOLED)),
+        *zip(model.cell_map(rows), local.cell_map(HOLED), strict=True),
+    ]:
+        assert isinstance(lazy, da.Array)
+        assert_allclose(lazy.compute(), expected, atol=1e-9)
+    assert_array_equal(model.outlier_map(rows).to_frame()["flag"], local.outlier_map(HOLED).flags)
+
+
+def test_rgdr_takes_holes_with_cellwise():
+    model = DaskRGDR(3, standardize=True, cellwise=True, tol=1e-3).fit(chunked(HOLED))
+    assert_allclose(model.components_, RobustPCA(3, tol=1e-3).fit(HOLED).components_, atol=1e-7)
+    assert np.isfinite(model.embedding_.compute()).all()
+    with pytest.raises(ValueError, match="fitted with Dask"):
+        model.affinity_matrix()
+
+
+def test_errors_speak_of_the_whole_table():
+    bad = HOLED.copy()
+    bad[4200, 7] = np.inf
+    with pytest.raises(ValueError, match="infinity, first in row 4200, column 7"):
+        DaskRobustPCA().fit(chunked(bad))
+    bad[:, 7] = np.nan
+    with pytest.raises(ValueError, match=r"no values: \[7\]"):
+        DaskRobustPCA().fit(chunked(bad))
