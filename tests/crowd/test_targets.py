@@ -94,7 +94,7 @@ def test_metrics_take_gold_labels():
         assert metrics.zero_one_loss(gold, predicted) == pytest.approx(expected)
     assert metrics.zero_one_loss(SHARES, MODEL.predict(X)) == pytest.approx(expected)
     assert metrics.kl_divergence([2, 2], P[:2]) == pytest.approx(-np.log(P[:2, 2]).mean())
-    with pytest.raises(ValueError, match="columns=model.classes_"):
+    with pytest.raises(ValueError, match=r"columns=model\.classes_"):
         metrics.zero_one_loss(["a", "c"], P[:2])
 
 

@@ -132,5 +132,5 @@ def test_the_extension_refuses_ids_outside_the_table(native, field):
     rng = np.random.default_rng(0)
     votes, rows = random_votes(rng, 20, 3), pack(native, np.ones((20, 1)), "float64")
     getattr(votes, field)[3] = 1000
-    with pytest.raises(ValueError, match="outside the table|not in row order"):
+    with pytest.raises(ValueError, match=r"outside the table|not in row order"):
         native.evaluate_votes(rows, votes, np.zeros((3, 2)), random_table(rng, 3, False))

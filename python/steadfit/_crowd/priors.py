@@ -23,7 +23,7 @@ _LOOSEST = Precisions(shared=0.3, skill=1.0, leaning=0.25, own=0.25)
 # none, and a loose prior lets that vote explain itself.
 _LABELS_OF_LOOSEST = 10
 # Where the true labels stay unclear, free confusions fit the noise and can end up worse than the
-# majority. So the priors tighten, by these factors, as the clarity falls. Real crowds had over 0.95.
+# majority. So the priors tighten by these factors as the clarity falls. Real crowds had over 0.95.
 _CLARITIES, _TIGHTENINGS = (0.5, 0.92), (200.0, 1.0)
 
 
