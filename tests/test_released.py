@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import subspace_angles
 from sklearn.base import clone
 
-from steadfit import OutlierMap, load, save
+from steadfit import OutlierMap, Votes, load, save
 
 RELEASES = sorted((Path(__file__).parent / "fixtures").glob("release*"))
 # A default may change only where the new one corrects a wrong result.
@@ -45,6 +45,10 @@ def recorded(release, name):
     if model["container"] == "frame":
         X = pd.DataFrame(X, columns=list("abcdef"))
         D = pd.DataFrame(D, columns=["jazz", "pop", "rock"])
+    elif model["container"] == "holes":
+        X = expected["holes"]
+    if name.startswith("crowd"):
+        D = Votes.from_wide(expected["votes"])
     return sp.csr_matrix(X) if model["container"] == "sparse" else X, D, model
 
 
@@ -65,10 +69,12 @@ def assert_whole(estimator, release, name):
     assert_attributes(estimator, model["attributes"])
     for method, expected in model["outputs"].items():
         found = np.asarray(getattr(estimator, method)(X))
-        if method == "predict":
+        if method in ("predict", "predict_set"):
             assert_array_equal(found, expected)
         else:
-            assert_allclose(found, expected, atol=1e-9, err_msg=method)
+            # The detector measures in float32, whose rounding differs between instruction sets.
+            tolerance = 1e-4 if name == "detector" else 1e-9
+            assert_allclose(found, expected, atol=tolerance, err_msg=method)
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
@@ -111,10 +117,12 @@ def test_a_new_fit_has_the_attributes_and_the_results(release, name):
     estimator = clone(released).fit(X, D)
     for attribute, value in model["attributes"].items():
         assert isinstance(getattr(estimator, attribute), type(value)), attribute
-    if name.startswith("rgdr"):
+    if name.startswith(("rgdr", "robust_pca")):
         assert np.degrees(subspace_angles(estimator.components_.T, released.components_.T)[0]) < 2
-    elif name.startswith("search") or name == "pipeline":
+    elif name.startswith(("search", "crowd", "detector", "pipeline")):
         assert np.mean(estimator.predict(X) == model["outputs"]["predict"]) >= 0.9
+    elif name == "sets":
+        assert np.mean(estimator.predict_set(X) == model["outputs"]["predict_set"]) >= 0.8
     else:
         assert_allclose(estimator.predict_proba(X), model["outputs"]["predict_proba"], atol=0.01)
 
@@ -126,6 +134,13 @@ def test_pickles_of_unfitted_estimators_and_of_an_outlier_map_open(release):
     assert [estimator.fit(X, D).n_features_in_ for estimator in estimators] == [6, 6, 6]
     assert isinstance(outlier_map, OutlierMap)
     assert outlier_map.flags.shape == (80,)
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda release: release.name)
+def test_pickled_votes_open(release):
+    votes, (_, expected, _) = unpickle(release / "votes.pickle"), recorded(release, "crowd")
+    assert_array_equal(votes.counts, expected.counts)
+    assert_array_equal(votes[::2].voters, expected.voters)
 
 
 def test_assigning_to_a_fitted_attribute_changes_the_model():

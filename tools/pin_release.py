@@ -1,12 +1,13 @@
 """Record what the installed steadfit offers, for tests/test_released.py to hold later ones to.
 
-    python tools/pin_release.py tests/fixtures/release1
+    python tools/pin_release.py tests/fixtures/release2
 
 Run it once for each release, with that release installed. A folder is never written again.
 """
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import inspect
 import json
@@ -24,12 +25,22 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import steadfit
-from steadfit import LDL4C, LDL4CCV, RGDR
-from steadfit.dask import DaskLDL4C, DaskRGDR
+from steadfit import (
+    LDL4C,
+    LDL4CCV,
+    RGDR,
+    CrowdLDL4C,
+    PredictionSets,
+    RGDRDetector,
+    RobustPCA,
+    Votes,
+)
+from steadfit.dask import DaskLDL4C, DaskRGDR, DaskRobustPCA
 from steadfit.datasets import make_label_distributions
 
 MODULES = ("", ".dask", ".datasets", ".metrics", ".model_selection", ".plot")
-METHODS = ("predict", "predict_proba", "transform", "score_samples", "embed")
+METHODS = ("predict", "predict_proba", "predict_set", "decision_function", "score_samples")
+METHODS += ("transform", "embed", "clean", "explain")
 
 
 def parameters(function: Any) -> list[list[str | None]]:
@@ -63,7 +74,13 @@ def fitted_attributes(estimator: Any) -> dict[str, Any]:
     return attributes
 
 
-def fit_each_kind(X: Any, D: Any) -> dict[str, tuple[Any, str]]:
+def simulated_votes(D: Any) -> Any:
+    """A column for each of four voters, who draw their votes from D."""
+    rng = np.random.default_rng(0)
+    return np.array([rng.choice(["jazz", "pop", "rock"], 4, p=shares) for shares in D])
+
+
+def fit_each_kind(X: Any, holes: Any, D: Any, votes: Votes) -> dict[str, tuple[Any, str]]:
     """Each kind of fitted estimator, with the container of its rows."""
     frame, sparse = pd.DataFrame(X, columns=list("abcdef")), sp.csr_matrix(X)
     named = pd.DataFrame(D, columns=["jazz", "pop", "rock"])
@@ -86,15 +103,25 @@ def fit_each_kind(X: Any, D: Any) -> dict[str, tuple[Any, str]]:
         "rgdr_sparse": (RGDR(2, graph_weight=0).fit(sparse), "sparse"),
         "dask_ldl4c": (DaskLDL4C().fit(chunked, da.from_array(D, chunks=(40, -1))), "array"),
         "dask_rgdr": (DaskRGDR(3).fit(chunked), "array"),
+        "dask_robust_pca": (DaskRobustPCA(3).fit(chunked), "array"),
+        "crowd": (CrowdLDL4C(kernel="linear").fit(frame, votes), "frame"),
+        "crowd_rbf": (CrowdLDL4C(kernel="rbf", n_landmarks=20).fit(X, votes), "array"),
+        "sets": (PredictionSets(LDL4C().fit(X[:40], D[:40])).fit(X[40:], D[40:]), "array"),
+        "robust_pca": (RobustPCA(3).fit(holes), "holes"),
+        "robust_pca_rows": (RobustPCA(3, cellwise=False).fit(frame), "frame"),
+        "rgdr_cells": (RGDR(3, standardize=True, cellwise=True).fit(holes), "holes"),
+        "detector": (RGDRDetector().fit(holes), "holes"),
         "pipeline": (pipeline.fit(X, D), "array"),
     }
 
 
 def outputs(estimator: Any, rows: Any) -> dict[str, Any]:
-    methods = [name for name in METHODS if hasattr(estimator, name)]
-    if not hasattr(estimator, "embedding_"):
-        methods = [name for name in methods if name != "embed"]
-    return {name: np.asarray(getattr(estimator, name)(rows)) for name in methods}
+    found = {}
+    for name in METHODS:
+        # Not every estimator has the method, nor every fit the graph or the cells that it needs.
+        with contextlib.suppress(AttributeError, ValueError):
+            found[name] = np.asarray(getattr(estimator, name)(rows))
+    return found
 
 
 def main(folder: Path) -> None:
@@ -105,8 +132,11 @@ def main(folder: Path) -> None:
     X = X * [6, 4, 3, 1, 0.5, 0.5]
     rows = {"array": X, "frame": pd.DataFrame(X, columns=list("abcdef"))}
     rows["sparse"] = sp.csr_matrix(X)
-    expected: dict[str, Any] = {"X": X, "D": D, "models": {}}
-    for name, (fitted, container) in fit_each_kind(X, D).items():
+    rows["holes"] = holes = np.where(np.arange(X.size).reshape(X.shape) % 17 == 0, np.nan, X)
+    cast = simulated_votes(D)
+    votes = Votes.from_wide(cast)
+    expected: dict[str, Any] = {"X": X, "holes": holes, "D": D, "votes": cast, "models": {}}
+    for name, (fitted, container) in fit_each_kind(X, holes, D, votes).items():
         pickled = pickle.dumps(fitted, protocol=4)
         (folder / f"{name}.pickle").write_bytes(pickled)
         estimator = pickle.loads(pickled)  # without what stays on a cluster
@@ -120,6 +150,7 @@ def main(folder: Path) -> None:
     (folder / "expected.pickle").write_bytes(pickle.dumps(expected, protocol=4))
     others = [LDL4C(alpha=2.0), LDL4CCV(cv=4), RGDR(3), RGDR(3).fit(X).outlier_map(X)]
     (folder / "others.pickle").write_bytes(pickle.dumps(others, protocol=4))
+    (folder / "votes.pickle").write_bytes(pickle.dumps(votes, protocol=4))
 
 
 if __name__ == "__main__":
