@@ -105,11 +105,18 @@ def to_numbers(table: Any, name: str) -> Array:
 def _first_non_number(column: Any) -> str:
     cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
     for row, (value, is_missing) in enumerate(cells):
-        try:
-            float(0 if is_missing else value)
-        except (TypeError, ValueError):
+        if not (is_missing or is_number(value)):
             return f". Row {row} of {column.name!r} is {reprlib.repr(value)}"
     return ""
+
+
+def is_number(cell: Any) -> bool:
+    """Whether an array of floats can hold the cell. Text that spells a number counts."""
+    try:
+        np.empty(1)[0] = cell
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def _convert_at_once(frame: Any) -> Array | None:

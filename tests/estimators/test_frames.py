@@ -92,6 +92,26 @@ def test_the_first_cell_that_is_no_number_is_named(library):
     assert_array_equal(check_features(frame[:3]), [[1.5], [np.nan], [2]])
 
 
+@pytest.mark.parametrize("dtype", [object, str])
+def test_the_values_of_a_frame_with_a_mark_for_missing_name_the_cell(dtype):
+    values = np.array([[1.5, 2], [3, " 4 "], [5, "?"]], dtype)
+    with pytest.raises(ValueError, match=r"row 2 of column 1 .*'\?'"):
+        check_features(values)
+    assert_array_equal(check_features(values[:2]), [[1.5, 2], [3, 4]])
+
+
+def test_the_values_of_a_frame_keep_its_holes():
+    frame = pd.DataFrame({"a": [0.5, None], "b": [None, 2]}).convert_dtypes()
+    assert_array_equal(check_features(frame.to_numpy()), [[0.5, np.nan], [np.nan, 2]])
+
+
+def test_what_is_nearly_a_table_gets_its_remedy():
+    with pytest.raises(TypeError, match=r"X\.collect\(\)"):
+        LDL4C().fit(table("polars", X).lazy(), D)
+    with pytest.raises(TypeError, match=r"pandas\.DataFrame\(X\)"):
+        LDL4C().fit(table("pandas", X).to_records(index=False), D)
+
+
 def test_a_large_sparse_frame_stays_sparse():
     matrix = sp.random(500, 20, 0.1, "csr", random_state=0)
     frame = pd.DataFrame(matrix.toarray()).astype(pd.SparseDtype(float, 0.0))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from narwhals.dependencies import get_pandas, is_polars_lazyframe
 from sklearn.utils import check_array
 
 from steadfit import _frames
@@ -23,6 +24,10 @@ def check_features(X: Any, estimator: Any = None, min_rows: int = 1) -> Any:
         X = _frames.to_features(X)
     elif np.ma.is_masked(X):
         X = X.astype(np.float64).filled(np.nan)
+    elif isinstance(X, np.ndarray) and X.dtype.kind in "OUV":
+        X = _cells_to_numbers(X)
+    elif is_polars_lazyframe(X):
+        raise TypeError("X is a LazyFrame. Pass X.collect().")
     X = check_array(
         X,
         accept_sparse="csr",
@@ -33,6 +38,24 @@ def check_features(X: Any, estimator: Any = None, min_rows: int = 1) -> Any:
         input_name="X",
     )
     return _canonical_csr(X) if sp.issparse(X) else X
+
+
+def _cells_to_numbers(X: Array) -> Array:
+    """An array of objects or text, such as the values of a frame with mixed columns."""
+    if X.dtype.names:
+        raise TypeError("X is a structured array. Pass pandas.DataFrame(X), which keeps its names.")
+    if X.ndim != 2:
+        return X  # scikit-learn explains the shape
+    if X.dtype == object and (pandas := get_pandas()):
+        X = np.where(pandas.isna(X), np.nan, X)
+    try:
+        return X.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        row, column = next(at for at, cell in np.ndenumerate(X) if not _frames.is_number(cell))
+        raise type(error)(
+            f"X must hold real numbers, but row {row} of column {column} does not ({error}). "
+            "Drop or encode that column, or mark its missing cells with NaN."
+        ) from error
 
 
 def _canonical_csr(X: Any) -> Any:
