@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -62,6 +63,8 @@ def column_names(value: Any) -> list[Any] | None:
         return None
     if container.is_pandas_like_frame:
         return value.columns.tolist()
+    if container.library == "pyarrow":
+        return value.column_names
     return value.columns if container.library == "polars" else nw.from_native(value).columns
 
 
@@ -122,20 +125,36 @@ def is_number(cell: Any) -> bool:
 def _convert_at_once(frame: Any) -> Array | None:
     """The frame's numbers, often without a copy; None if some column needs a closer look."""
     container = _container(frame)
+    values = _convert_few_cells(frame, container.library)
+    if values is not None and values.dtype.kind in "fiub":
+        return values
     if container.is_pandas_like_frame:
-        if frame.size <= _FEW_CELLS and (values := frame.to_numpy()).dtype.kind in "fiub":
-            return values
         dtypes = set(frame.dtypes)
         if not dtypes or any(dtype.kind not in "fiub" for dtype in dtypes):
             return None
         single = np.result_type(*(dtype.type for dtype in dtypes)) == np.float32
         return frame.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
-    if container.library == "polars":  # narwhals takes ten times as long to list the types
-        numeric = all(dtype.is_float() or dtype.is_integer() for dtype in set(frame.dtypes))
-        return frame.to_numpy() if numeric else None
     wrapped = nw.from_native(frame)
     numeric = all(dtype.is_float() or dtype.is_integer() for dtype in set(wrapped.schema.dtypes()))
     return wrapped.to_numpy() if numeric and wrapped.columns else None
+
+
+def _convert_few_cells(frame: Any, library: str | None) -> Array | None:
+    """A served row, by its library's own quickest call: narwhals takes ten times as long."""
+    n_rows, n_columns = frame.shape
+    if not 0 < n_rows * n_columns <= _FEW_CELLS:
+        return None
+    if library == "pandas":
+        return frame.to_numpy()
+    # Beside numbers, Polars would turn dates into numbers too.
+    if library == "polars" and set(map(type, frame.row(0))) <= {float, int}:
+        return frame.to_numpy()
+    if library == "pyarrow" and len(batches := frame.to_batches()) == 1:
+        # Arrow refuses other types than integers and floats, and before version 16 lacks the call.
+        with contextlib.suppress(TypeError, NotImplementedError, AttributeError):
+            values = batches[0].to_tensor().to_numpy()
+            return values if values.dtype.kind == "f" else None  # mixed integers can wrap around
+    return None
 
 
 def _as_float(values: Array) -> Array:

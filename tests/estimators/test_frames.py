@@ -71,6 +71,12 @@ def test_every_kind_of_number_and_of_hole(library, copies):
             assert_array_equal(check_features(form).T, [expected[name] for name in names])
 
 
+@pytest.mark.parametrize("large", [np.uint64(2**63 + 2048), np.float16(1.5)])
+def test_a_row_of_mixed_types_keeps_its_values(library, large):
+    frame = TABLES[library]({"a": np.array([large]), "b": np.array([-1], np.int8)})
+    assert_array_equal(check_features(frame), [[float(large), -1]])
+
+
 @pytest.mark.parametrize("rows", [1, 5000])
 def test_float32_stays_float32(library, rows):
     assert check_features(table(library, np.ones((rows, 5), np.float32))).dtype == np.float32
