@@ -64,6 +64,7 @@ def test_raw_tables_fit_as_they_are_and_give_up_a_planted_cell(data_dir, name):
     model = RobustPCA().fit(table)
     cleaned = model.clean(table)
     assert cleaned.notna().all(axis=None)
+    assert (cleaned.loc[:, table.min() >= 0] >= 0).all(axis=None)
     assert abs(cleaned.iloc[row, column] - truth) < 1.5 * deviation
     assert model.cell_map(table).flags.mean(axis=None) < 0.04
 

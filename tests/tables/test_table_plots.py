@@ -129,3 +129,9 @@ def test_mistakes_are_named(model):
         plot.LoadingsDisplay.from_estimator(model, components=[2])
     with pytest.raises(ValueError, match="n_annotated"):
         plot.OutlierMapDisplay.from_estimator(model, TABLE, n_annotated=-1)
+
+
+def test_the_cell_map_ranks_flags_then_holes_then_sound_rows_then_empty_ones():
+    residuals = np.array([[np.nan, np.nan], [2.0, 1], [0.1, np.nan], [4, 0], [0, -9], [1, 1]])
+    cells = CellMap(residuals, residuals, np.abs(residuals) > 3)
+    assert plot.CellMapDisplay(cells).plot(n_rows=5).rows_.tolist() == [4, 3, 2, 1, 5]

@@ -21,26 +21,35 @@ def cell_map(model: CellModel, table: Any, X: Array, kernels: Kernels) -> CellMa
 
 
 def clean(model: CellModel, table: Any, X: Array, kernels: Kernels) -> Any:
-    """`X` holds the checked numbers of `table`.
-
-    A frame's column keeps its type unless a cell of it changes. Then it becomes a float column.
-    """
+    """`X` holds the checked numbers of `table`."""
+    require_memory(1.0 * X.nbytes, f"A cleaned copy of {len(X):,} rows", "Pass fewer at a time.")
     cleaned = model.clean(X, kernels)
     if not _frames.is_frame(table):
         return cleaned
-    changed = np.flatnonzero((cleaned != X).any(axis=0))
+    is_changed = cleaned != X
     originals = _frames.columns_of(table)
     replacements = {
-        j: cleaned[:, j].astype(np.float32 if originals[j].dtype == nw.Float32 else X.dtype)
-        for j in changed
+        j: _with_changes(originals[j], cleaned[:, j], np.flatnonzero(is_changed[:, j]))
+        for j in np.flatnonzero(is_changed.any(axis=0))
     }
-    if _frames.kind_of(table) == "pandas":  # by position: its names may repeat
+    if _frames.kind_of(table) == "pandas":  # by position: its names and its index may repeat
         result = table.copy()
-        for j, values in replacements.items():
-            result.isetitem(j, values)
+        for j, column in replacements.items():
+            result.isetitem(j, column.to_native().array)
         return result
-    frame = nw.from_native(table, eager_only=True)
-    return frame.with_columns(
-        nw.Series.from_numpy(originals[j].name, values, backend=frame.implementation)
-        for j, values in replacements.items()
-    ).to_native()
+    return nw.from_native(table, eager_only=True).with_columns(replacements.values()).to_native()
+
+
+def _with_changes(column: Any, cleaned: Array, rows: Array) -> Any:
+    """A column of floats, integers or booleans keeps its type. Any other becomes one of floats."""
+    dtype = column.dtype
+    if not (dtype.is_float() or dtype.is_integer() or dtype == nw.Boolean):
+        return nw.Series.from_numpy(column.name, cleaned, backend=column.implementation)
+    values, numpy_type = cleaned[rows], column.head(0).to_numpy().dtype
+    if dtype == nw.Boolean:
+        values = values > 0.5
+    elif dtype.is_integer():
+        limits = np.iinfo(numpy_type)
+        # As a float, the largest int64 rounds up to a number that no longer fits.
+        values = np.rint(np.clip(values, limits.min, np.nextafter(float(limits.max), 0)))
+    return column.scatter(rows.tolist(), values.astype(numpy_type))

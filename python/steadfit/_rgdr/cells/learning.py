@@ -14,6 +14,7 @@ from steadfit._rgdr.cells.covariance import (
     first_estimate,
     next_estimate,
 )
+from steadfit._rgdr.cells.domains import Domains
 from steadfit._rgdr.cells.model import (
     SUSPECT_BOUND,
     CellModel,
@@ -53,9 +54,15 @@ class _Units(NamedTuple):
         spreads = np.where(spreads > 0, spreads, _CONSTANT_SPREAD * sizes)
         return cls(centres, spreads, _FLOOR_STEPS * steps / spreads)
 
-    def model(self, mean: Array, estimate: Estimate, flag_rate: float, cellwise: bool) -> CellModel:
+    def model(
+        self, mean: Array, estimate: Estimate, trusted: Array, flag_rate: float, cellwise: bool
+    ) -> CellModel:
+        """`trusted` holds the values that can be believed, and NaN for the others."""
         centre, cutoff = self.centre + self.spread * mean, cell_cutoff(flag_rate)
-        return CellModel(centre, self.spread, self.floors, estimate.gaussian, cutoff, cellwise)
+        domains = Domains.of(trusted, self.spread)
+        return CellModel(
+            centre, self.spread, self.floors, estimate.gaussian, domains, cutoff, cellwise
+        )
 
 
 def learn_cells(sample: Array, flag_rate: float, cellwise: bool, kernels: Kernels) -> Learnt:
@@ -83,9 +90,12 @@ def learn_cells(sample: Array, flag_rate: float, cellwise: bool, kernels: Kernel
         uncertainty = judged.uncertainty * (weights.sum() / last_total)
         estimate = next_estimate(centred, weights, uncertainty, estimate.noise)
         SILENT.advance()
-    model = units.model(mean, estimate, flag_rate, cellwise)
+    trusted_values = np.where(judged.trusted, sample, np.nan)
+    model = units.model(mean, estimate, trusted_values, flag_rate, cellwise)
     kept = judged.trusted if cellwise else ~missing
-    return Learnt(model, np.where(kept, sample, model.centre + model.spread * centred))
+    expected = model.centre + model.spread * centred
+    np.clip(expected, model.domains.lowest, model.domains.highest, out=expected)
+    return Learnt(model, np.where(kept, sample, expected))
 
 
 def describe_cells(rows: Array, regular: Array, flag_rate: float) -> CellModel:
@@ -98,7 +108,7 @@ def describe_cells(rows: Array, regular: Array, flag_rate: float) -> CellModel:
     certain = np.zeros(p if p > MOST_FULL_COLUMNS else (p, p))
     estimate = next_estimate(Y, np.ones(n), certain, np.full(p, 0.5))
     estimate = next_estimate(Y, np.ones(n), certain, estimate.noise)
-    return units.model(mean, estimate, flag_rate, cellwise=False)
+    return units.model(mean, estimate, rows[regular], flag_rate, cellwise=False)
 
 
 def _start(Y: Array, floors: Array) -> tuple[Array, Estimate]:

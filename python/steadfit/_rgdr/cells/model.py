@@ -13,6 +13,7 @@ from scipy.special import chdtr, ndtri
 from steadfit._backend import Kernels
 from steadfit._backend.types.cells import TrustRule
 from steadfit._records import Axes, Record
+from steadfit._rgdr.cells.domains import Domains
 from steadfit._rgdr.cells.gaussians import Gaussian
 from steadfit._runtime.blas import single_threaded_blas
 from steadfit._runtime.memory import row_blocks
@@ -42,7 +43,8 @@ class CellMap(NamedTuple):
     residuals : array or data frame
         Value minus expectation, in standard deviations. NaN where the table is missing.
     expected : array or data frame
-        The mean of the cell given the other trusted cells of its row, in the table's units.
+        The mean of the cell given the other trusted cells of its row, in the table's units. It
+        keeps to the column's sign and bounds.
     flags : array or data frame of bool
         True where a cell is too far from its expectation. False where it is missing.
     """
@@ -79,6 +81,7 @@ class CellModel(Record, kind="cells"):
     spread: Annotated[Array, Axes("features")]
     floors: Annotated[Array, Axes("features")]  # under each column's deviation
     gaussian: Gaussian
+    domains: Domains
     cutoff: float
     is_cellwise: bool  # whether `repair` replaces wrong cells, or only missing ones
 
@@ -98,14 +101,8 @@ class CellModel(Record, kind="cells"):
         return result
 
     def clean(self, X: Array, kernels: Kernels) -> Array:
-        """A copy of X with its missing and flagged cells replaced."""
-        cleaned = np.empty_like(X)
-
-        def store(rows: slice, block: CellMap) -> None:
-            cleaned[rows] = np.where(block.flags | np.isnan(X[rows]), block.expected, X[rows])
-
-        self.for_each_block(X, kernels, store)
-        return cleaned
+        """A copy of X with its missing and flagged cells replaced by values that they can take."""
+        return self._replace(X, kernels, flagged=True, snapped=True)
 
     def fill(self, X: Array, kernels: Kernels) -> Array:
         """X with its missing cells replaced; X itself if it has none."""
@@ -114,17 +111,30 @@ class CellModel(Record, kind="cells"):
             return X
         filled = X.copy()
         for block in row_blocks(len(holed), X.shape[1]):
-            values = X[holed[block]]
-            filled[holed[block]] = np.where(np.isnan(values), self.clean(values, kernels), values)
+            filled[holed[block]] = self._replace(X[holed[block]], kernels, flagged=False)
         return filled
 
     def repair(self, X: Array, kernels: Kernels) -> Array:
-        """X as the subspace sees it: cleaned after a cellwise fit, and otherwise filled."""
-        return self.clean(X, kernels) if self.is_cellwise else self.fill(X, kernels)
+        """X as the subspace sees it: filled, and after a cellwise fit without its wrong cells."""
+        if self.is_cellwise:
+            return self._replace(X, kernels, flagged=True)
+        return self.fill(X, kernels)
 
     def fill_and_repair(self, X: Array, kernels: Kernels) -> tuple[Array, Array]:
         repaired = self.repair(X, kernels)
         return np.where(np.isnan(X), repaired, X) if self.is_cellwise else repaired, repaired
+
+    def _replace(self, X: Array, kernels: Kernels, flagged: bool, snapped: bool = False) -> Array:
+        result = np.empty_like(X)
+
+        def store(rows: slice, block: CellMap) -> None:
+            is_replaced = np.isnan(X[rows]) | (flagged & block.flags)
+            if snapped:
+                self.domains.snap(block.expected, is_replaced)
+            result[rows] = np.where(is_replaced, block.expected, X[rows])
+
+        self.for_each_block(X, kernels, store)
+        return result
 
     def for_each_block(
         self, X: Array, kernels: Kernels, use: Callable[[slice, CellMap], None]
@@ -135,12 +145,13 @@ class CellModel(Record, kind="cells"):
         def judge(rows: slice) -> None:
             Y = standardise(X[rows], self.centre, self.spread)
             expected, deviations, *_ = self.gaussian.judge(Y, self._rule, serial)
-            Y -= expected
-            deviations *= self._allowance
-            Y /= deviations
             expected *= self.spread
             expected += self.centre
-            use(rows, CellMap(Y, expected, np.abs(Y) > self.cutoff))
+            deviations *= self._allowance * self.spread
+            with np.errstate(over="ignore"):
+                residuals = self.domains.confine(expected, X[rows])
+                residuals /= deviations
+            use(rows, CellMap(residuals, expected, np.abs(residuals) > self.cutoff))
 
         blocks = row_blocks(*X.shape, entries=_BLOCK_CELLS)
         threads = max(min(kernels.thread_count(), len(blocks)), 1)

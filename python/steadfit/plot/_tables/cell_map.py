@@ -70,11 +70,14 @@ class CellMapDisplay(Display):
         return cls(step.cell_map(X), values=values, row_names=names).plot(ax, n_rows=n_rows)
 
     def plot(self, ax: Any = None, *, n_rows: int | None = 25) -> CellMapDisplay:
-        """Draw the `n_rows` rows with the worst cells, or for None every row, in their order."""
+        """Draw the `n_rows` rows with the worst cells, or for None every row, in their order.
+
+        After the rows with flagged cells come those with the most holes.
+        """
         check_number("n_rows", n_rows, 1, integer=True, also=(None,))
         table = self.cell_map.residuals
         residuals = as_floats(table, "residuals")
-        is_shown = (as_floats(self.cell_map.flags, "flags") > 0) | np.isnan(residuals)
+        flags = as_floats(self.cell_map.flags, "flags") > 0
         n, p = residuals.shape
         row_names = _frames.row_index(table) if self.row_names is None else self.row_names
         row_names = checked_names(row_names, n, "row_names")
@@ -82,9 +85,9 @@ class CellMapDisplay(Display):
         columns = checked_names(columns, p, "column_names")
         self.rows_ = np.arange(n)
         if n_rows is not None and n > n_rows:
-            worst = np.fmax.reduce(np.abs(residuals), axis=1, initial=0)
-            self.rows_ = np.argsort(-worst, kind="stable")[:n_rows]
-        cells = np.where(is_shown[self.rows_], residuals[self.rows_], 0)
+            self.rows_ = _worst_first(residuals, flags)[:n_rows]
+        cells = residuals[self.rows_]
+        cells[~flags[self.rows_] & ~np.isnan(cells)] = 0
 
         is_own_figure = ax is None
         ax = self._axes(ax)
@@ -132,6 +135,14 @@ class CellMapDisplay(Display):
         if max(n, p) <= _MOST_NAMES:
             ax.hlines(np.arange(1, n) - 0.5, -0.5, p - 0.5, color="white", linewidth=1)
             ax.vlines(np.arange(1, p) - 0.5, -0.5, n - 0.5, color="white", linewidth=1)
+
+
+def _worst_first(residuals: Array, flags: Array) -> Array:
+    """The rows by their worst flagged cell, then by their holes. Those with no values come last."""
+    sizes, n_holes = np.abs(residuals), np.isnan(residuals).sum(axis=1)
+    worst = np.fmax.reduce(sizes, axis=1, initial=0)
+    worst_flagged = sizes.max(axis=1, initial=0, where=flags)
+    return np.lexsort((-worst, -n_holes, -worst_flagged, n_holes == residuals.shape[1]))
 
 
 def _most(count: int) -> int:
