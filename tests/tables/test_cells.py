@@ -212,3 +212,13 @@ def test_other_frames_come_back_in_their_own_kind(convert):
     assert cleaned["id"].equals(table["id"])
     assert_allclose(cleaned["count"].to_numpy(), model.clean(frame)["count"])
     assert_array_equal(flags.to_pandas(), model.cell_map(frame).flags)
+
+
+@pytest.mark.parametrize(
+    ("n", "p", "missing"), [(3, 6, 0.2), (5, 6, 0), (6, 30, 0.2), (80, 6, 0.8)]
+)
+def test_tables_with_few_cells_converge(n, p, missing):
+    for seed in range(6):
+        X = near_subspace(Damage(), seed, n, p, 2).X
+        X[1:][np.random.default_rng(seed).random((n - 1, p)) < missing] = np.nan
+        assert RobustPCA().fit(X).converged_

@@ -12,7 +12,7 @@ from steadfit._detector.model import Scorer
 from steadfit._detector.terms import (
     MedianTerm,
     NeighborTerm,
-    Rows,
+    ScaledRows,
     SubspaceTerm,
     Term,
     WorstCellTerm,
@@ -53,7 +53,7 @@ def fit_scorer(
     spreads = np.where(spreads > 0, spreads, 1)
     scale = np.clip(steps, spreads, _MOST_STEP_SPREADS * spreads)
     learnt = cells.learn_cells(sample, _FLAG_RATE, False, kernels) if table.has_holes else None
-    rows = Rows.of(standardise(sample if learnt is None else learnt.completed, centre, scale))
+    rows = ScaledRows.of(standardise(sample if learnt is None else learnt.completed, centre, scale))
 
     trusted = _trusted_rows(rows, rng, kernels)
     # The trusted rows may all share one level of a discrete column. Its others are not far off.
@@ -93,7 +93,7 @@ def _neighbor_term(softened: Array, n_references: int, n_neighbors: int) -> Neig
     return NeighborTerm(references, min(n_neighbors, len(references) - 1))
 
 
-def _trusted_rows(rows: Rows, rng: np.random.Generator, kernels: Kernels) -> Array:
+def _trusted_rows(rows: ScaledRows, rng: np.random.Generator, kernels: Kernels) -> Array:
     """The majority that lies where rows are dense, and not far from the robust subspace.
 
     Density keeps the core of every large group. The subspace keeps out a small tight cluster,

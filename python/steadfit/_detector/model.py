@@ -10,7 +10,7 @@ import numpy as np
 
 from steadfit._backend import Kernels
 from steadfit._detector.cutoff import Cutoff
-from steadfit._detector.terms import Rows, Term
+from steadfit._detector.terms import ScaledRows, Term
 from steadfit._model import Columns
 from steadfit._records import Axes, Record
 from steadfit._rgdr.cells.model import CellModel, standardise
@@ -60,7 +60,7 @@ class Scorer(Record, kind="detector scorer"):
         has_holes = np.isnan(X).any(axis=1)
         scores = np.empty(len(X))
         if not has_holes.all():
-            rows = Rows.of(standardise(X[~has_holes], self.centre, self.scale))
+            rows = ScaledRows.of(standardise(X[~has_holes], self.centre, self.scale))
             scores[~has_holes] = self._weighted([term.totals(rows, kernels) for term in self.terms])
         if has_holes.any():
             scores[has_holes] = self._parts(X[has_holes], kernels).sum(axis=1)
@@ -68,7 +68,7 @@ class Scorer(Record, kind="detector scorer"):
 
     def _parts(self, X: Array, kernels: Kernels) -> Array:
         filled = self.cells.fill(X.astype(np.float64, copy=False), kernels)
-        rows = Rows.of(standardise(filled, self.centre, self.scale))
+        rows = ScaledRows.of(standardise(filled, self.centre, self.scale))
         parts = self._weighted([term.parts(rows, kernels) for term in self.terms])
         observed = ~np.isnan(X)
         shares = np.maximum(observed.sum(axis=1, keepdims=True), 1) / X.shape[1]

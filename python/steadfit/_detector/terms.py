@@ -22,14 +22,14 @@ _LARGEST = 1e30  # fits in float32
 _SAME_ROW = 1e-12  # a squared distance that is only rounding
 
 
-class Rows(NamedTuple):
+class ScaledRows(NamedTuple):
     """Complete, standardised rows."""
 
     values: Array
     softened: Array  # in float32, which is ample for choosing neighbours
 
     @classmethod
-    def of(cls, values: Array) -> Rows:
+    def of(cls, values: Array) -> ScaledRows:
         softened = np.clip(values, -_LARGEST, _LARGEST).astype(np.float32, order="C")
         softened /= _LINEAR_RANGE
         np.arcsinh(softened, out=softened)
@@ -40,11 +40,11 @@ class Rows(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Term(Record, ABC):
     @abstractmethod
-    def totals(self, rows: Rows, kernels: Kernels) -> Array:
+    def totals(self, rows: ScaledRows, kernels: Kernels) -> Array:
         """One for each row."""
 
     @abstractmethod
-    def parts(self, rows: Rows, kernels: Kernels) -> Array:
+    def parts(self, rows: ScaledRows, kernels: Kernels) -> Array:
         """Each row's total, split among its features. No part is negative."""
 
 
@@ -59,11 +59,11 @@ class NeighborTerm(Term, kind="distance from neighbours"):
         if not 0 < self.n_neighbors < len(self.references):
             raise ValueError("n_neighbors does not suit the references")
 
-    def totals(self, rows: Rows, kernels: Kernels) -> Array:
+    def totals(self, rows: ScaledRows, kernels: Kernels) -> Array:
         _, squared = self._search(rows, kernels, with_ids=False)
         return _without_itself(squared, squared).mean(axis=1)
 
-    def parts(self, rows: Rows, kernels: Kernels) -> Array:
+    def parts(self, rows: ScaledRows, kernels: Kernels) -> Array:
         ids, squared = self._search(rows, kernels, with_ids=True)
         ids, squared = _without_itself(ids, squared), _without_itself(squared, squared)
         n, k = ids.shape
@@ -75,7 +75,7 @@ class NeighborTerm(Term, kind="distance from neighbours"):
         # The search rounds to float32, and the parts must add up to its total.
         return parts * (squared.mean(axis=1) / (parts.sum(axis=1) + 1e-300))[:, None]
 
-    def _search(self, rows: Rows, kernels: Kernels, with_ids: bool) -> tuple[Array, Array]:
+    def _search(self, rows: ScaledRows, kernels: Kernels, with_ids: bool) -> tuple[Array, Array]:
         k = self.n_neighbors + 1
         return kernels.nearest_references(self.references, rows.softened, k, with_ids)
 
@@ -110,12 +110,12 @@ class SubspaceTerm(Term, kind="distance by the subspace"):
     def n_components(self) -> int:
         return len(self.components)
 
-    def totals(self, rows: Rows, kernels: Kernels) -> Array:
+    def totals(self, rows: ScaledRows, kernels: Kernels) -> Array:
         matrix = as_matrix(rows.values, np.ones(len(self.mean)), kernels)
         scores, squared = matrix.locate(Subspace(self.mean, self.components))
         return scores**2 @ (1 / self.variances) + squared / self.residual_variance
 
-    def parts(self, rows: Rows, kernels: Kernels) -> Array:
+    def parts(self, rows: ScaledRows, kernels: Kernels) -> Array:
         # Of all whitenings, the symmetric one stays closest to the features themselves.
         centred, off = rows.values - self.mean, self.residual_variance**-0.5
         within = (centred @ self.components.T) * (self.variances**-0.5 - off)
@@ -131,17 +131,17 @@ class WorstCellTerm(Term, kind="worst cell"):
 
     subspace: SubspaceTerm
 
-    def totals(self, rows: Rows, kernels: Kernels) -> Array:
+    def totals(self, rows: ScaledRows, kernels: Kernels) -> Array:
         return self._squared_residuals(rows).max(axis=1)
 
-    def parts(self, rows: Rows, kernels: Kernels) -> Array:
+    def parts(self, rows: ScaledRows, kernels: Kernels) -> Array:
         squared = self._squared_residuals(rows)
         worst = squared.max(axis=1, keepdims=True)
         # Cells that are nearly as bad share the blame, so that it does not flicker between them.
         shares = (squared / (worst + 1e-300)) ** 2
         return shares * (worst / (shares.sum(axis=1, keepdims=True) + 1e-300))
 
-    def _squared_residuals(self, rows: Rows) -> Array:
+    def _squared_residuals(self, rows: ScaledRows) -> Array:
         """With the precision matrix P, they are (P x)^2 over P's diagonal."""
         model = self.subspace
         off = 1 / model.residual_variance
@@ -158,9 +158,9 @@ class WorstCellTerm(Term, kind="worst cell"):
 class MedianTerm(Term, kind="distance from the medians"):
     """The squared Manhattan distance. It sees rows that are somewhat extreme in many columns."""
 
-    def totals(self, rows: Rows, kernels: Kernels) -> Array:
+    def totals(self, rows: ScaledRows, kernels: Kernels) -> Array:
         return np.abs(rows.softened).sum(axis=1, dtype=np.float64) ** 2
 
-    def parts(self, rows: Rows, kernels: Kernels) -> Array:
+    def parts(self, rows: ScaledRows, kernels: Kernels) -> Array:
         sizes = np.abs(rows.softened, dtype=np.float64)
         return sizes * sizes.sum(axis=1, keepdims=True)

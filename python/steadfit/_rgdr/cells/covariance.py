@@ -17,7 +17,7 @@ MOST_FACTORS = 30
 # Added to each variance, of standardised columns, so that no column is taken for an exact function
 # of others: a share of the typical noise, and a floor for tables with none.
 _RIDGE_SHARE = 0.02
-_LEAST_RIDGE = 1e-4
+_LEAST_RIDGE = 1e-6
 # Correlations that were measured on different rows can contradict each other.
 _LEAST_FIRST_EIGENVALUE = 0.02
 # A variance from few rows gives residuals the tails of a t distribution. To first order it takes

@@ -23,6 +23,11 @@ from steadfit._typing import Array
 LEAST_NOISE = 1e-10
 # Rows for each unknown. A column with fewer would fit their noise, so it keeps its first loadings.
 _ROWS_PER_LOADING = 3
+# A few cells can be fitted exactly, and J then creeps down for ever. So the first estimate of the
+# noise counts as this many cells, and the noise cannot fall below their share of it.
+_FIRST_NOISE_CELLS = 20
+# Here the default `tol` is a hundredth of a unit of log likelihood. Smaller tables stop there too.
+_FEW_CELLS = 2000
 
 
 class WeightedTable(NamedTuple):
@@ -31,7 +36,7 @@ class WeightedTable(NamedTuple):
     weights: Array  # of its rows
 
 
-class Solution(NamedTuple):
+class FactorSolution(NamedTuple):
     model: FactorModel
     history: list[float]  # J at the start, then after each iteration
     converged: bool
@@ -39,22 +44,29 @@ class Solution(NamedTuple):
 
 def solve(
     tables: Shards[WeightedTable], model: FactorModel, stopping: Stopping, kernels: Kernels
-) -> Solution:
+) -> FactorSolution:
     """Alternate a solve for each row's scores and one for each column's loadings and mean."""
-    least_noise = min(model.noise, LEAST_NOISE * float((model.loadings**2).sum()))
     sums = RowSums(*tables.total(_solve_rows, model, kernels))
+    n_cells = _count_cells(sums)
+    solvable = LEAST_NOISE * float((model.loadings**2).sum())
+    least_noise = min(model.noise, max(solvable, model.noise * _FIRST_NOISE_CELLS / n_cells))
+    stopping = stopping._replace(tol=stopping.tol * max(_FEW_CELLS / n_cells, 1))
     descent = Descent(_objective(sums), stopping)
     while descent.iterations_left and not descent.converged:
         moved = _solve_columns(model, sums, least_noise, kernels)
         moved_sums = RowSums(*tables.total(_solve_rows, moved, kernels))
         if descent.accepts(_objective(moved_sums)):
             model, sums = moved, moved_sums
-    return Solution(model, descent.history, descent.converged)
+    return FactorSolution(model, descent.history, descent.converged)
 
 
 def _objective(sums: RowSums) -> float:
-    n_cells = (sums.moments[-1] - sums.left_out[:, -1]).sum()
-    return float(np.exp(sums.deviance / n_cells))
+    return float(np.exp(sums.deviance / _count_cells(sums)))
+
+
+def _count_cells(sums: RowSums) -> float:
+    """The trusted ones, each with its row's weight."""
+    return float((sums.moments[-1] - sums.left_out[:, -1]).sum())
 
 
 def _solve_rows(table: WeightedTable, model: FactorModel, kernels: Kernels) -> RowSums:
