@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from steadfit._backend import Kernels
+from steadfit._ldl.cv.compact import compact
 from steadfit._ldl.cv.grid import Candidates
 from steadfit._ldl.estimator import make_model
 from steadfit._ldl.features import FeatureMap, LandmarkRows, NystroemMap, working_dtype
 from steadfit._ldl.model import SingleModel
 from steadfit._ldl.path import SMOOTHING, fit_path, rough_stages
-from steadfit._ldl.predictors import KernelExpansion
 from steadfit._ldl.problem import Problem, shortcut_error
 from steadfit._ldl.training import TrainingSet
 from steadfit._optim import Stopping
@@ -26,8 +26,6 @@ from steadfit._typing import Array
 _ROWS_FOR_ONE_AT_A_TIME = 20_000
 # A slow descent stops about this many times `tol` above its minimum, so a shortcut may err as much.
 _SHORTCUT_IN_TOLS = 10
-# Rounding dual coefficients to float32 moves a logit by at most about 6e-8 times their norm.
-_LARGEST_FLOAT32_NORM = 1e3
 
 
 @dataclass
@@ -56,7 +54,8 @@ class Refit:
         ):
             fitted |= models
             progress.advance(len(models))
-        return [fitted[member] for member in self.starts]
+        tols = [self.full.tol] + [self.rough.tol] * (len(self.starts) - 1)
+        return compact([fitted[member] for member in self.starts], tols)
 
     def _tasks(
         self, by_map: dict[int, list[int]], kernels: Kernels
@@ -108,19 +107,5 @@ class Refit:
             objective = objectives[member]
             stages = SMOOTHING if member == best else rough_stages(objective)
             (solution,) = fit_path(problem, [objective], stopping[member], [start], stages)
-            model = make_model(columns, classes, problem, objective, solution)
-            models[member] = _shrink(model) if dtype == np.float32 else model
+            models[member] = make_model(columns, classes, problem, objective, solution)
         return models
-
-
-def _shrink(model: SingleModel) -> SingleModel:
-    """Keep dual coefficients in the precision that they were fitted in, which halves a file."""
-    predictor = model.predictor
-    if (
-        not isinstance(predictor, KernelExpansion)
-        or np.linalg.norm(predictor.dual_coef) > _LARGEST_FLOAT32_NORM
-    ):
-        return model
-    return replace(
-        model, predictor=replace(predictor, dual_coef=predictor.dual_coef.astype(np.float32))
-    )
