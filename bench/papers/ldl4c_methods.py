@@ -4,17 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+from unittest import mock
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
-from sklearn import config_context
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.model_selection import GridSearchCV, KFold
-from sklearn.svm import SVC
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.svm import SVC, SVR
 
 from .selection import Grid
 
@@ -122,6 +123,28 @@ def pyldl(name: str, X: Any, D: np.ndarray, X_test: Any, **params: Any) -> Predi
     return P.argmax(axis=1), P
 
 
+class TwoMeans:
+    """KMeans(2): a k-means++ start and Lloyd's steps, at a tenth of its overhead on a few rows."""
+
+    def __init__(self, n_clusters: int) -> None:
+        assert n_clusters == 2
+
+    def fit_predict(self, points: np.ndarray) -> np.ndarray:
+        first = points[np.random.randint(len(points))]  # noqa: NPY002, PyLDL seeds this generator
+        reach = np.cumsum(((points - first) ** 2).sum(axis=1))
+        second = points[np.searchsorted(reach, np.random.rand() * reach[-1])]  # noqa: NPY002
+        in_second, total = np.zeros(len(points), bool), points.sum(axis=0)
+        for _ in range(300):
+            before = in_second
+            in_second = (points - (first + second) / 2) @ (second - first) > 0
+            count = np.count_nonzero(in_second)
+            if count in (0, len(points)) or np.array_equal(before, in_second):
+                break
+            part = in_second @ points
+            first, second = (total - part) / (len(points) - count), part / count
+        return in_second
+
+
 def struct_rf(X: Any, D: np.ndarray, X_test: Any) -> Prediction:
     from pyldl.algorithms import StructRF
 
@@ -132,9 +155,24 @@ def struct_rf(X: Any, D: np.ndarray, X_test: Any) -> Prediction:
             except TypeError:  # PyLDL's way of finding no split, as among equal distributions
                 node.prediction = self._D[node.indices].mean(axis=0)
 
-    # Each node runs KMeans, whose checks would take much of the time.
-    with config_context(assume_finite=True, skip_parameter_validation=True):
+    # Each node clusters its rows, and scikit-learn's set-up for that would take most of the time.
+    with mock.patch("pyldl.algorithms._ensemble.KMeans", TwoMeans):
         return pyldl("StructRF", X, D, X_test, estimator=Tree(), n_estimators=50)
+
+
+def ldl_svr(X: Any, D: np.ndarray, X_test: Any) -> Prediction:
+    """PyLDL's LDSVR. On sparse rows, which it refuses, the same SVRs get a precomputed kernel."""
+    if not sparse.issparse(X):
+        return pyldl("LDSVR", X, D, X_test)
+    from pyldl.algorithms import LDSVR
+
+    distances = euclidean_distances(X)
+    gamma = 1 / (2 * (distances.sum() / (len(D) * (len(D) - 1))) ** 2)
+    model = LDSVR()
+    model._get_default_model = lambda: MultiOutputRegressor(SVR(kernel="precomputed", tol=1e-7))
+    model.fit(np.exp(-gamma * distances**2), D)
+    P = np.asarray(model.predict(rbf_kernel(X_test, X, gamma=gamma)), dtype=float)
+    return P.argmax(axis=1), P
 
 
 def warm_up(methods: list[str]) -> None:
@@ -173,7 +211,7 @@ PEERS = {
     "PT-SVM": Method(pt_svm),
     "AA-BP": Method(partial(pyldl, "AA_BP", n_hidden=64)),
     "AA-kNN": Method(partial(pyldl, "AA_KNN"), {"k": range(3, 12)}),
-    "LDL-SVR": Method(partial(pyldl, "LDSVR")),
+    "LDL-SVR": Method(ldl_svr),
     "StructRF": Method(struct_rf),
     "LDL-SCL": Method(partial(pyldl, "LDL_SCL", n_clusters=6, alpha=0.001, beta=0.001)),
     "BFGS-LDL": Method(partial(pyldl, "SA_BFGS")),

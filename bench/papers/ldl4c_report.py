@@ -10,9 +10,10 @@ from .tables import PUBLISHED, Cells, entry, markdown, number, paired_test, publ
 
 LEGEND = """\
 Means over ten folds; lower is better. • marks a method that the reference beats in a paired
-t-test at 0.05, and ◦ one that beats the reference. "(4/10, ...)" is a mean over four folds
-only, and counts towards neither the mean over data sets nor the wins. Figures in [brackets] are the
-paper's (Wang and Geng, IJCAI 2019), from its own folds."""
+t-test at 0.05, and ◦ one that beats the reference. "(4/10)" is a mean over the first four folds. A
+cell that was cut short says why, and counts towards neither the mean over data sets nor the wins.
+Figures in [brackets] are the paper's (Wang and Geng, IJCAI 2019), from its own folds."""
+N_FOLDS, SEARCH = 10, "LDL4CCV()"
 
 
 def table(
@@ -26,6 +27,8 @@ def table(
             cell, values = row[method], row[method].values(key)
             mark = paired_test(values, row[reference].values(key)) if reference else ""
             text = entry(cell, number(np.mean(values), digits) + mark if values else "")
+            if cell.status == "done" and len(values) < N_FOLDS:
+                text += f" ({len(values)}/{N_FOLDS})"
             texts.append(text + _bracket(paper[dataset], digits))
             if cell.status == "done":
                 means[dataset] = np.mean(values)
@@ -34,10 +37,20 @@ def table(
         mean += f" ({len(means)} sets)" if 0 < len(means) < len(cells) else ""
         # A published mean is comparable only over the same sets.
         texts.append(mean + _bracket(paper[list(means or cells)].mean(skipna=False), digits))
+        texts.append(number(_search_on_same_folds(cells, key, method), digits))
         tally = "/".join(str(marks.count(mark)) for mark in ("•", "", "◦"))
         columns.append([*texts, tally if marks and method != reference else "-"])
-    names = [*cells, "**Mean**"] + ([f"{reference} wins/ties/loses"] if reference else [])
+    names = [*cells, "**Mean**", f"{SEARCH} on the same folds"]
+    names += [f"{reference} wins/ties/loses"] if reference else []
     return markdown(["Data set", *methods], zip(names, *columns, strict=False))
+
+
+def _search_on_same_folds(cells: Cells, key: str, method: str) -> float:
+    """What the mean of a method that ran fewer folds or sets can be compared with."""
+    rows = [row for row in cells.values() if row[method].status == "done"]
+    if not rows or any(len(row[SEARCH].steps) < len(row[method].steps) for row in rows):
+        return np.nan
+    return np.mean([np.mean(row[SEARCH].values(key)[: len(row[method].steps)]) for row in rows])
 
 
 def _bracket(value: float, digits: int) -> str:
@@ -64,7 +77,7 @@ def report(cells: Cells, folder: Path) -> None:
     ]:
         sections += [
             f"## {title}",
-            table(cells, key, ours, "LDL4CCV()", published, digits),
+            table(cells, key, ours, SEARCH, published, digits),
             table(cells, key, peers, PAPER, published, digits),
         ]
     sections += ["## CPU seconds a fold", table(cells, "cpu_seconds", [*METHODS], "", nothing, 2)]

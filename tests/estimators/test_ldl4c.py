@@ -92,7 +92,7 @@ def test_bad_targets_and_weights_are_named_and_leave_the_model_as_it_was(classif
         (with_row(D, np.nan), None, "y contains NaN, first in row 5"),
         (with_row(D, np.inf), None, "y contains infinity, first in row 5"),
         (D[1:], None, "X has 60 rows .* y has 59"),
-        (with_row(np.array(["a", "b"] * 30, object), None), None, "None, first in row 5"),
+        (with_row(np.array(["a", "b"] * 30, object), None), None, "None in row 5"),
         (ones, None, "at least 2 classes"),
         (D, with_row(ones, np.nan), "sample_weight contains NaN, first in row 5"),
         (D, with_row(ones, -1), "sample_weight is negative in row 5"),

@@ -2,15 +2,18 @@ import pickle
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.datasets import make_circles
+from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 
 from steadfit import LDL4C, LDL4CCV, load, save
+from steadfit._ldl.cv import compact
 from steadfit.datasets import make_label_distributions
 from steadfit.metrics import get_scorer, kl_divergence
 
@@ -85,14 +88,44 @@ def test_landmarks_are_stored_once_however_often_a_model_is_copied(ensemble, tmp
 
 
 @pytest.mark.heavy
-def test_a_search_in_float32_reaches_the_float64_model_and_keeps_half_the_bytes():
+def test_a_search_in_float32_reaches_the_float64_model():
     X, D = make_label_distributions(700, 5, 3, n_votes=5, random_state=0)
     grid = {"kernels": ["rbf"], "gammas": [0.2], "alphas": [1.0, 3.0], "margins": [0.3]}
     search = LDL4CCV(n_best=2, cv=2, n_landmarks=600, search_landmarks=400, **grid).fit(X, D)
     for member, tolerance in zip(search.estimators_, (0.01, 0.05), strict=True):
-        assert member.dual_coef_.dtype == np.float32
         exact = clone(member).set_params(tol=1e-8).fit(X, D)
         assert_allclose(member.predict_proba(X), exact.predict_proba(X), atol=tolerance)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("offset", "most_bytes"), [(0, 0.55), (1e6, 0.9)])
+def test_rounded_members_take_fewer_bytes_and_predict_alike(
+    monkeypatch, tmp_path, offset, most_bytes
+):
+    X, D = make_label_distributions(600, 20, 3, n_votes=5, random_state=0)
+    X += offset
+    grid = {"kernels": ["rbf"], "gammas": [0.02], "alphas": [3.0, 10.0, 30.0], "margins": [0.3]}
+    search = LDL4CCV(n_best=3, cv=2, search_landmarks=50, **grid)
+    save(search.fit(X, D), tmp_path / "rounded.npz")
+    rounded = load(tmp_path / "rounded.npz")
+    monkeypatch.setattr(compact, "_LEAST_LANDMARKS", np.inf)
+    search.fit(X, D)
+    assert_allclose(rounded.predict_proba(X), search.predict_proba(X), atol=1e-3)
+    small, whole = (
+        members[0].landmarks_.nbytes + sum(member.dual_coef_.nbytes for member in members)
+        for members in (rounded.estimators_, search.estimators_)
+    )
+    assert small < most_bytes * whole
+
+
+@pytest.mark.parametrize("y", [D, np.eye(3)[D.argmax(axis=1)]], ids=["shares", "one-hot"])
+def test_a_scorer_that_refuses_distributions_gets_the_top_labels(y):
+    y = pd.DataFrame(y, columns=["a", "b", "c"])
+    by_object, by_name = (
+        LDL4CCV(scoring=scoring, **LINEAR).fit(X, y).cv_results_["mean_test_score"]
+        for scoring in (make_scorer(f1_score, average="weighted"), "f1_weighted")
+    )
+    assert_allclose(by_object, by_name)
 
 
 def test_linear_members_merge_into_coefficients():

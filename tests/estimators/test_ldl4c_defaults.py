@@ -146,8 +146,30 @@ def test_empty_sparse_columns_change_nothing(model):
 def test_a_wild_cell_is_named(model, container):
     wild = X[TRAIN].copy()
     wild[17, 3] = 99999
-    with pytest.warns(UserWarning, match="99999 in row 17, column 3,.*clip"):
+    with pytest.warns(UserWarning, match="99999 in row 17, column 3,.*clip") as caught:
         clone(model).fit(container(wild), D[TRAIN])
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("rows", "value"),
+    [(17, 100), (slice(17, None, 8), -999), ([17, 18, 19], [1e6, -1e5, 1e4])],
+    ids=["a slipped point", "a common code", "several values"],
+)
+def test_each_kind_of_wild_value_is_named(rows, value):
+    wild = X[TRAIN].copy()
+    wild[rows, 3] = value
+    with pytest.warns(UserWarning, match="in row 17, column 3,"):
+        LDL4C().fit(wild, D[TRAIN])
+
+
+@pytest.mark.parametrize("container", [np.asarray, sp.csr_matrix])
+@pytest.mark.parametrize("row", [0, 17])
+def test_a_cell_too_large_to_square_is_named(container, row):
+    huge = X[TRAIN].copy()
+    huge[row, 3] = np.finfo(float).max
+    with pytest.raises(ValueError, match=f"row {row}, column 3, which is too large"):
+        LDL4C().fit(container(huge), D[TRAIN])
 
 
 def test_heavy_tails_and_weightless_wild_cells_are_silent():

@@ -74,7 +74,8 @@ class LDL4C(DistributionClassifier):
     standardize : "auto" or bool, default="auto"
         Whether to give each feature unit variance. "auto" does so too, but where 32 or more columns
         are mostly zero, and most of those are as rare as words, they keep their sizes relative to
-        each other. Sparse input stays sparse.
+        each other. With False, the automatic `alpha` and `gamma` follow the largest columns, so
+        use it only for features in one unit. Sparse input stays sparse.
     calibrate : bool, default=False
         Whether to divide the logits by the temperature with the lowest training KL divergence.
         `predict_proba` then estimates the shares of votes, which the margin otherwise bends. No

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+import scipy.sparse as sp
+
 from steadfit._backend import Kernels
 from steadfit._backend.types.ldl import RowTargets
 from steadfit._typing import Array
@@ -23,6 +25,10 @@ class Rows(NamedTuple):
     @property
     def targets(self) -> RowTargets:
         return RowTargets(self.D, self.top, self.weights, self.entropy)
+
+    def column(self, number: int) -> Array:
+        X = self.X
+        return X[:, [number]].toarray().ravel() if sp.issparse(X) else X[:, number]
 
     def take(self, positions: Array) -> Rows:
         return Rows._make([*(field[positions] for field in self[:-1]), 0])

@@ -17,6 +17,8 @@ from steadfit._validation.values import require_finite, require_some_weight
 _LEAD_BINS = 2000
 # Two or three votes a row tie far more rows than this; the public sets of shares tie 2-4%.
 _MANY_TIES = 0.1
+# Below this, squares lose digits on their way to underflow at 1e-308.
+_LEAST_SQUARE = 1e-290
 
 
 class Summary(NamedTuple):
@@ -60,8 +62,11 @@ def summarise(shards: Shards[Rows], kernels: Kernels, weight_of_a_row: float = 1
     sums = _Sums(*shards.total(_add_up, origin, kernels))
     deviation, square, density = sums.moments / sums.weight
     mean, variance = origin + deviation, square - deviation**2
-    if ((square < 1e-290) & (deviation != 0)).any():
-        raise ValueError("X has a feature too small to square in float64. Rescale it.")
+    is_tiny = (square < _LEAST_SQUARE) & (deviation != 0)
+    if is_tiny.any():
+        raise ValueError(
+            f"Column {is_tiny.argmax()} of X is too small to square in float64. Rescale it."
+        )
     variance[variance <= (4 * np.finfo(float).eps * mean) ** 2] = 0
     has_many_ties = bool(sums.tied > _MANY_TIES * sums.weight)
     # Just under half, so that rounding cannot move a median that falls between two bins.
@@ -96,7 +101,8 @@ def _add_up(rows: Rows, origin: Array, kernels: Kernels) -> tuple[Any, ...]:
     moments = kernels.column_moments(X, weights, origin)
     if not np.isfinite(moments).all():
         require_finite(X, "X", rows.first_row)
-        raise ValueError("X holds values too large to square in float64. Rescale or drop them.")
+        column = int(np.isfinite(moments).all(axis=0).argmin())
+        raise ValueError(_describe_overflow(rows, column))
     return _Sums(
         n,
         n * sp.issparse(X),
@@ -107,4 +113,13 @@ def _add_up(rows: Rows, origin: Array, kernels: Kernels) -> tuple[Any, ...]:
         float(weights @ rows.entropy),
         np.bincount(np.rint(rows.lead * _LEAD_BINS).astype(np.intp), weights, _LEAD_BINS + 1),
         float(weights @ (rows.lead == 0)),
+    )
+
+
+def _describe_overflow(rows: Rows, column: int) -> str:
+    values = rows.column(column)
+    row = np.abs(values).argmax()
+    return (
+        f"X has {values[row]:g} in row {rows.first_row + row}, column {column}, which is too large "
+        "to square in float64. Rescale the column, or drop or impute such values."
     )

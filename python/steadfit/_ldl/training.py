@@ -37,16 +37,17 @@ class TrainingSet(NamedTuple):
 def prepare(
     inputs: Shards[Inputs], columns: Columns, classes: Array, class_weight: Any, kernels: Kernels
 ) -> TrainingSet:
+    """Called by `fit` itself, so that a warning points at the user's line."""
     weight_of_a_row = weight_of_one_observation(*inputs.total(_count_weights))
     factors = None
     if class_weight is not None:
         (totals,) = inputs.total(_label_totals)
         factors = class_weights(class_weight, classes, totals)
-        if isinstance(class_weight, Mapping) and np.any(np.mod(factors, 1)):
+        if factors is not None and isinstance(class_weight, Mapping) and np.any(np.mod(factors, 1)):
             weight_of_a_row *= float(totals @ factors / (totals.sum() or 1))
     shards = inputs.map(_weigh_classes, factors, kernels)
     summary = summarise(shards, kernels, weight_of_a_row)
-    warn_of_wild_cells(shards, summary, columns)
+    warn_of_wild_cells(shards, summary, columns, stacklevel=4)
     return TrainingSet(columns, classes, shards, summary)
 
 
@@ -57,7 +58,7 @@ def weight_of_one_observation(total: float, n_positive: int, n_fractions: int) -
 
 def _count_weights(inputs: Inputs) -> tuple[float, int, int]:
     weights = inputs.sample_weight
-    return weights.sum(), np.count_nonzero(weights), np.count_nonzero(weights != np.floor(weights))
+    return weights.sum(), int(np.sum(weights > 0)), int(np.sum(weights != np.floor(weights)))
 
 
 def _label_totals(inputs: Inputs) -> tuple[Array]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from steadfit import _frames
 from steadfit._ldl.estimator import LDL4C
-from steadfit._ldl.training import Inputs, TrainingSet, prepare
+from steadfit._ldl.training import Inputs, prepare
 from steadfit._model import Columns
 from steadfit._runtime.blas import single_threaded_blas
 from steadfit._runtime.shards import Shards
@@ -43,7 +43,10 @@ class DaskLDL4C(LDL4C):
         """Fit on Dask arrays or DataFrames, whose chunks need not agree. y may also be `Votes`."""
         self._check_parameters()
         with single_threaded_blas:
-            model = self._fit_model(self._load(X, y, sample_weight))
+            # No name holds the rows, so the workers can free them once they are packed.
+            model = self._fit_model(
+                prepare(*_load(X, y, sample_weight), self.class_weight, self._kernels())
+            )
         self._finish_fit(model)
         return self
 
@@ -71,22 +74,21 @@ class DaskLDL4C(LDL4C):
         """Return the fitted model as an ordinary `LDL4C`, which needs no cluster."""
         return _arrays.to_local(self, LDL4C)
 
-    def _load(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
-        features = _arrays.as_features(X)
-        columns = Columns.of(_arrays.header(X, features))
-        if isinstance(y, Votes | VoteDistributions):  # which are in this process anyway
-            targets, weights = read_training_targets(None, features.shape[0], y, sample_weight)
-            raw = _distribute(
-                features, targets.distributions, weights, row_weights(targets, sample_weight)
-            )
-            classes = targets.classes
-        else:
-            raw = _distribute(features, y, sample_weight)
-            classes = _classes(raw, _label_names(y))
-            require_usable_classes(classes)
-        return prepare(
-            raw.map(_check_part, classes), columns, classes, self.class_weight, self._kernels()
+
+def _load(X: Any, y: Any, sample_weight: Any) -> tuple[Shards[Inputs], Columns, Array]:
+    features = _arrays.as_features(X)
+    columns = Columns.of(_arrays.header(X, features))
+    if isinstance(y, Votes | VoteDistributions):  # which are in this process anyway
+        targets, weights = read_training_targets(None, features.shape[0], y, sample_weight)
+        raw = _distribute(
+            features, targets.distributions, weights, row_weights(targets, sample_weight)
         )
+        classes = targets.classes
+    else:
+        raw = _distribute(features, y, sample_weight)
+        classes = _classes(raw, _label_names(y))
+        require_usable_classes(classes)
+    return raw.map(_check_part, classes), columns, classes
 
 
 def _distribute(X: da.Array, y: Any, *weights: Any) -> Shards[_RawPart]:

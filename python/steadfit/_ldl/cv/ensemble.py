@@ -33,7 +33,8 @@ class HeldOut:
         best = merit.argmax()
         if uses_likelihood and count > 1:
             likelihoods = [
-                log_likelihood(self._logits(i), self._top, self._weights) for i in finalists
+                log_likelihood(self._logits(i), self._top, self._weights)
+                for i in finalists.tolist()
             ]
             merit = (merit + LIKELIHOOD_WEIGHT * np.array(likelihoods)).round(9)
         merit[best] = np.inf

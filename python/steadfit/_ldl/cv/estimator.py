@@ -63,8 +63,9 @@ class LDL4CCV(DistributionClassifier):
     scoring : str, callable or None, default=None
         A name from `steadfit.metrics.get_scorer_names`, a scikit-learn scorer's name, which is
         applied to the top label, or ``scorer(estimator, X, y)``, which is also given
-        `sample_weight` if it takes that. None is accuracy, under `class_weight`, and ranks the
-        averaged candidates after the best by their held-out log-likelihood as well.
+        `sample_weight` if it takes that, and the top labels if it refuses distributions. None is
+        accuracy, under `class_weight`, and ranks the averaged candidates after the best by their
+        held-out log-likelihood as well.
     n_best : "auto" or int, default="auto"
         How many candidates to average. "auto" is the best eighth, and 1 gives the model of
         `best_params_` alone.

@@ -31,6 +31,8 @@ from steadfit._typing import Array
 _NEED_EVERY_LABEL = ("log_loss", "brier", "top_k")
 # Those with these judge only the order of the rows, and so not `predict`.
 _RANK_ROWS = ("roc_auc", "average_precision")
+# What scikit-learn's metrics call distributions, and one-hot rows, when they refuse them.
+_REFUSED_TARGETS = ("continuous-multioutput", "multilabel-indicator")
 # Enough rows to see whether a model ever predicts a second label, and the share of them below which
 # it effectively does not.
 _PROBE_ROWS = 2000
@@ -57,7 +59,7 @@ def make_judge(
         X = X if _frames.is_frame(X) else rows.X
         y = _indexable(y, targets)
         weights = weights if _takes_weights(scoring) else None
-        return _CallableJudge(scoring, X, y, weights, columns, targets.classes, template)
+        return _CallableJudge(scoring, X, y, weights, columns, targets, template)
     calibrate = template.calibrate
     if scoring in metrics.get_scorer_names():
         return _NamedJudge(
@@ -87,9 +89,8 @@ def warn_if_predict_is_useless(
     probe = slice(None, None, 1 + len(rows.top) // _PROBE_ROWS)
     predicted = model.predictor.logits(rows.X[probe], kernels).argmax(axis=1)
     usual = np.bincount(predicted).argmax()
-    if np.mean(predicted != usual) < _HARDLY_EVER * np.mean(rows.top[probe] != usual) + 1 / len(
-        predicted
-    ) and np.any(rows.top != usual):
+    n_predicted, n_present = np.sum(predicted != usual), np.sum(rows.top[probe] != usual)
+    if n_predicted < 1 + _HARDLY_EVER * n_present and np.any(rows.top != usual):
         warnings.warn(
             f"The best model by scoring={scoring!r} predicts {model.classes.tolist()[usual]!r} for "
             "nearly every training row, so only its predict_proba is of use. For a usable predict, "
@@ -114,14 +115,17 @@ def _takes_weights(scorer: Callable[..., float]) -> bool:
 
 @dataclass
 class _CallableJudge:
-    """Gives the user's scorer a fitted LDL4C, and the held-out rows of X and y."""
+    """Gives the user's scorer a fitted LDL4C, and the held-out rows of X and y.
+
+    One that refuses distributions, as `make_scorer(f1_score)` does, gets their top labels instead.
+    """
 
     scorer: Callable[..., float]
     X: Any
     y: Any
     weights: Array | None
     columns: Columns
-    classes: Array
+    targets: Targets
     template: LDL4C
 
     def __call__(self, problem: Problem, theta: Array, logits: Array, test: Array) -> float:
@@ -130,13 +134,18 @@ class _CallableJudge:
         predictor = problem.features.predictor(theta / temperature)
         unknown = np.nan  # a scorer is there to call predict and predict_proba
         ending = Convergence.of([unknown], True, problem.kernels.name)
+        classes = self.targets.classes
         estimator._model = SingleModel(
-            self.columns, self.classes, predictor, ending, unknown, unknown, unknown, temperature
+            self.columns, classes, predictor, ending, unknown, unknown, unknown, temperature
         )
         extra = {} if self.weights is None else {"sample_weight": self.weights[test]}
-        return self.scorer(
-            estimator, _safe_indexing(self.X, test), _safe_indexing(self.y, test), **extra
-        )
+        X = _safe_indexing(self.X, test)
+        try:
+            return self.scorer(estimator, X, _safe_indexing(self.y, test), **extra)
+        except ValueError as error:
+            if not any(kind in str(error) for kind in _REFUSED_TARGETS):
+                raise
+        return self.scorer(estimator, X, classes[self.targets.top[test]], **extra)
 
 
 @dataclass
