@@ -3,7 +3,7 @@
 #include "steadfit/graph/approximate.hpp"
 #include "steadfit/graph/connect.hpp"
 #include "steadfit/graph/exact.hpp"
-#include "steadfit/graph/solve.hpp"
+#include "steadfit/graph/settle.hpp"
 
 namespace steadfit::bench {
 namespace {
@@ -80,6 +80,22 @@ void smooth(benchmark::State& state) {
 }
 STEADFIT_BENCHMARK(smooth<0>)->Args({50000, 10});
 STEADFIT_BENCHMARK(smooth<10>)->Args({1797, 10})->Args({50000, 10});
+
+// Four steps for every tenth row.
+void settle(benchmark::State& state) {
+  const Graph g(state);
+  const auto b = Array<double>::uniform(1, g.n, 0.01, 1);
+  const graph::SmoothingSystem system{
+      {g.new_ids.in(), g.strengths.data()}, b.data(), 0.1, g.z.in()};
+  const graph::EdgeRule rule{g.ids.in(), 4.0 * g.d, 4.0 * g.d};
+  std::vector<RowId> loose;
+  for (RowId row = 0; row < g.n; row += 10) loose.push_back(row);
+  const Array<double> z(g.n, g.d);
+  std::copy_n(g.z.data(), g.z.view.size(), z.data());
+  measure(state, {4 * 7.0 * g.d * g.k * loose.size(), g.search_bytes()},
+          [&] { graph::settle(system, rule, loose.data(), Index(loose.size()), 4, z.view, {}); });
+}
+STEADFIT_BENCHMARK(settle)->Args({50000, 10});
 
 }  // namespace
 }  // namespace steadfit::bench

@@ -41,7 +41,7 @@ void locate(benchmark::State& state) {
   measure(state, {2 * a.cost.flops, a.cost.bytes},
           [&] { linear::locate(centred(a), a.weights.in(), a.z.view, a.per_row.data(), {}); });
 }
-STEADFIT_BENCHMARK(locate)->Args({1797, 64, 10})->Args({400000, 64, 10});
+STEADFIT_BENCHMARK(locate)->Args({1797, 64, 10})->Args({400000, 64, 10})->Args({1000, 1000, 400});
 
 void weighted_cross(benchmark::State& state) {
   const Product a(state);
@@ -52,14 +52,15 @@ void weighted_cross(benchmark::State& state) {
 }
 STEADFIT_BENCHMARK(weighted_cross)->Args({1797, 64, 10})->Args({400000, 64, 10});
 
-void weighted_scatter(benchmark::State& state) {
+void reweighted_scatter(benchmark::State& state) {
   const Product a(state);
   const Array<double> scatter(a.p, a.p), sums(1, a.p);
-  measure(state, {1.0 * a.n * a.p * (a.p + 1), a.x.bytes()}, [&] {
-    linear::weighted_scatter(centred(a), a.per_row.data(), scatter.view, sums.data(), {});
+  measure(state, {2 * a.cost.flops + 1.0 * a.n * a.p * (a.p + 1), a.x.bytes()}, [&] {
+    benchmark::DoNotOptimize(linear::reweighted_scatter(
+        centred(a), a.weights.in(), {4, 8, 1e-3}, a.per_row.data(), scatter.view, sums.data(), {}));
   });
 }
-STEADFIT_BENCHMARK(weighted_scatter)->Args({1797, 64, 1})->Args({400000, 64, 1});
+STEADFIT_BENCHMARK(reweighted_scatter)->Args({1797, 64, 10})->Args({400000, 64, 10});
 
 void robust_weights(benchmark::State& state) {
   const Index n = rows(state.range(0));

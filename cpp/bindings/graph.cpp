@@ -1,6 +1,6 @@
 #include "arrays.hpp"
 #include "steadfit/graph/connect.hpp"
-#include "steadfit/graph/solve.hpp"
+#include "steadfit/graph/settle.hpp"
 
 namespace steadfit::bindings {
 namespace {
@@ -49,12 +49,28 @@ py::tuple smooth(const Ids& ids, const Doubles& strengths, const Doubles& row_we
   return py::make_tuple(result, shifts);
 }
 
+void settle(const Ids& ids, const Doubles& strengths, const Doubles& row_weights, double lambda,
+            const Doubles& target, const Ids& candidates, double squared_scale, double ridge,
+            const Ids& loose, int steps, Doubles points, int threads) {
+  const auto lists = matrix(ids);
+  const Index n = lists.rows, count = loose.size();
+  const graph::Edges edges{lists, matrix(strengths, n, lists.cols).data};
+  const auto z = writable(points);
+  const graph::SmoothingSystem system{edges, vector(row_weights, n), lambda,
+                                      matrix(target, n, z.cols)};
+  const graph::EdgeRule rule{matrix(candidates, n), squared_scale, ridge};
+  require(z.rows == n && lists.cols <= rule.candidates.cols, "a matrix has the wrong shape");
+  const RowId* rows = vector(loose, count);
+  run(threads, [&](Execution e) { graph::settle(system, rule, rows, count, steps, z, e); });
+}
+
 }  // namespace
 
 void bind_graph(py::module_& module) {
   module.def("update_graph", update_graph);
   module.def("connect", connect_candidates);
   module.def("smooth", smooth);
+  module.def("settle", settle);
 }
 
 }  // namespace steadfit::bindings

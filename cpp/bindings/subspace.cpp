@@ -1,7 +1,6 @@
 #include "steadfit/linear/subspace.hpp"
 
 #include "arrays.hpp"
-#include "steadfit/linear/robust_loss.hpp"
 
 namespace steadfit::bindings {
 namespace {
@@ -53,15 +52,19 @@ py::tuple weighted_cross(const py::array& x, const Doubles& centre, const Double
   });
 }
 
-py::tuple weighted_scatter(const py::array& x, const Doubles& centre, const Doubles& factor,
-                           const Doubles& weights, int threads) {
+py::tuple reweighted_scatter(const py::array& x, const Doubles& centre, const Doubles& factor,
+                             const Doubles& basis, double squared_scale, double squared_rejection,
+                             double rejected_slope, int threads) {
   return with_rows(x, centre, factor, [&](const auto& rows) {
-    const double* b = vector(weights, rows.rows);
-    Doubles sums(rows.cols), scatter({rows.cols, rows.cols});
+    const auto axes = matrix(basis, -1, rows.cols);
+    const linear::RobustLoss loss{squared_scale, squared_rejection, rejected_slope};
+    Doubles weights(rows.rows), sums(rows.cols), scatter({rows.cols, rows.cols});
     const auto out = writable(scatter);
-    double* total = sums.mutable_data();
-    run(threads, [&](Execution e) { linear::weighted_scatter(rows, b, out, total, e); });
-    return py::make_tuple(sums, scatter);
+    double *b = weights.mutable_data(), *total = sums.mutable_data();
+    const double objective = run(threads, [&](Execution e) {
+      return linear::reweighted_scatter(rows, axes, loss, b, out, total, e);
+    });
+    return py::make_tuple(weights, objective, sums, scatter);
   });
 }
 
@@ -82,7 +85,7 @@ py::tuple robust_weights(const Doubles& squared, double squared_scale, double sq
 void bind_subspace(py::module_& module) {
   module.def("locate", locate);
   module.def("weighted_cross", weighted_cross);
-  module.def("weighted_scatter", weighted_scatter);
+  module.def("reweighted_scatter", reweighted_scatter);
   module.def("robust_weights", robust_weights);
 }
 

@@ -2,7 +2,7 @@
 #include "steadfit/graph/approximate.hpp"
 #include "steadfit/graph/connect.hpp"
 #include "steadfit/graph/exact.hpp"
-#include "steadfit/graph/solve.hpp"
+#include "steadfit/graph/settle.hpp"
 
 namespace steadfit::tests::smoothing {
 
@@ -59,6 +59,17 @@ TEST(smoothing_solves_the_system_of_the_connected_graph) {
     }
   }
   for (const double entry : gradient.entries) CHECK_CLOSE(entry, 0, 1e-9);
+}
+
+TEST(a_loose_row_settles_between_its_data_and_its_neighbours) {
+  // Row 0 points to row 1, and rows 1 and 2 point to row 0.
+  const double target[] = {0, 3, 9}, strengths[] = {1, 1, 1}, weights[] = {1, 1, 1};
+  const RowId ids[] = {1, 0, 0}, loose[] = {0};
+  const graph::SmoothingSystem system{{{ids, 3, 1}, strengths}, weights, 1, {target, 3, 1}};
+  double z[] = {0, 3, 9};
+  graph::settle(system, {{ids, 3, 1}, graph::kInfinity, 1}, loose, 1, 20, {z, 3, 1}, {});
+  CHECK_CLOSE(z[0], (0 + 3 + 3 + 9) / 4.0, 1e-12);
+  CHECK(z[1] == 3 && z[2] == 9);
 }
 
 }  // namespace steadfit::tests::smoothing

@@ -9,13 +9,13 @@ TEST(the_passes_over_x_match_plain_loops) {
   const Index n = 77, p = 21, d = 5;
   const auto x = gaussian<float>(n, p, 1);
   const auto centre = gaussian(1, p, 2), factor = gaussian(1, p, 3), basis = gaussian(d, p, 4);
-  const auto weights = gaussian(1, n, 5);
   const linear::CentredRows<float> rows{x[0], n, p, p, 1, centre[0], factor[0]};
   const auto value = [&](Index i, Index j) { return (x[i][j] - centre[0][j]) * factor[0][j]; };
-  Table<double> scores{n, d}, squared{1, n}, cross{d, p}, scatter{p, p}, sums{1, p};
+  Table<double> scores{n, d}, squared{1, n}, weights{1, n}, cross{d, p}, scatter{p, p}, sums{1, p};
   linear::locate(rows, basis.view(), scores.writable(), squared[0], {});
+  linear::reweighted_scatter(rows, basis.view(), {1e4, 1e300, 1}, weights[0], scatter.writable(),
+                             sums[0], {});
   linear::weighted_cross(rows, weights[0], scores.view(), cross.writable(), sums[0], {});
-  linear::weighted_scatter(rows, weights[0], scatter.writable(), sums[0], {});
 
   const auto total = [](Index count, auto&& term) {
     double result = 0;
@@ -31,6 +31,7 @@ TEST(the_passes_over_x_match_plain_loops) {
       return value(i, j) - total(d, [&](Index k) { return scores[i][k] * basis[k][j]; });
     };
     CHECK_CLOSE(squared[0][i], total(p, [&](Index j) { return residual(j) * residual(j); }), 1e-12);
+    CHECK_CLOSE(weights[0][i], std::pow(1 + squared[0][i] / 1e4, -2), 1e-12);
   }
   for (Index j = 0; j < p; ++j) {
     const auto weighted = [&](auto&& left) {

@@ -14,7 +14,7 @@ from sklearn.base import clone
 
 from oracles import angle
 from steadfit import RGDR, RobustPCA
-from steadfit._rgdr.fitting import Fitter
+from steadfit._rgdr.fitting import SubspaceFitter
 from steadfit.datasets import make_subspace_outliers
 
 X, BASIS, IS_OUTLIER = make_subspace_outliers(300, 12, 3, random_state=0)
@@ -134,8 +134,10 @@ def test_whole_rows_of_float32_are_neither_copied_nor_widened(order):
 
 @pytest.mark.heavy
 def test_a_fraction_of_a_flat_spectrum_takes_few_fits(monkeypatch):
-    counts, subspace = [], Fitter._subspace
-    monkeypatch.setattr(Fitter, "_subspace", lambda self, d: counts.append(d) or subspace(self, d))
+    counts, subspace = [], SubspaceFitter._subspace
+    monkeypatch.setattr(
+        SubspaceFitter, "_subspace", lambda self, d: counts.append(d) or subspace(self, d)
+    )
     model = RobustPCA(0.9, cellwise=False).fit(np.random.default_rng(0).normal(size=(400, 200)))
     assert 0.9 <= model.explained_variance_ratio_.sum() < 0.92
     assert len(counts) <= 2

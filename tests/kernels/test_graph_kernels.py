@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from oracles import dense_laplacian, project_on_simplex
 from steadfit._backend import Kernels
 from steadfit._backend.native import NativeKernels
-from steadfit._backend.types.graph import GROUP_SIZE
+from steadfit._backend.types.graph import GROUP_SIZE, EdgeRule
 
 REFERENCE = Kernels()
 seeds = st.integers(0, 2**31)
@@ -159,6 +159,23 @@ def test_smoothing_matches_dense_algebra(kernels, n, k, d, seed):
     assert_allclose(shifts, ((Z - target) ** 2).sum(axis=1))
 
 
+@given(st.integers(8, 60), st.integers(1, 5), st.integers(1, 12), st.floats(0, 1), seeds)
+def test_settling_matches_dense_algebra(kernels, n, k, d, share, seed):
+    edges, b, target = random_system(kernels, n, k, d, seed)
+    rule, loose = EdgeRule(ring(n, 7), 2.0, 0.3), np.flatnonzero(b < share)
+    Z, expected = target[::-1].copy(), target[::-1].copy()
+    kernels.settle(edges, b, 3.0, target, rule, loose, 2, Z)
+    for _ in range(2):
+        renewed, _ = REFERENCE.connect(expected, rule.candidates, k, 2.0, 0.3)
+        edges.ids[loose], edges.strengths[loose] = renewed.ids[loose], renewed.strengths[loose]
+        A = np.zeros((n, n))
+        np.put_along_axis(A, *edges, axis=1)
+        system = np.diag(b) + 3 * dense_laplacian(A)
+        residual = b[:, None] * target - system @ expected
+        expected[loose] += 0.9 * (residual / np.diag(system)[:, None])[loose]
+    assert_allclose(Z, expected, atol=1e-10)
+
+
 def test_graph_kernels_do_not_depend_on_threads(native):
     def run(kernels):
         # A kernel starts a thread for each 8e6 units of work. The tree has the least, 400 a row.
@@ -166,7 +183,10 @@ def test_graph_kernels_do_not_depend_on_threads(native):
         order = kernels.tree_order(X)
         approximate = kernels.nearest_neighbors(X[order], 10, beam=4)
         edges, cost = kernels.connect(X, approximate.ids, 8, 1.0, 0.1)
+        settled, rule = X.copy(), EdgeRule(approximate.ids, 1.0, 0.1)
+        kernels.settle(edges, b, 1.0, X, rule, np.arange(0, len(X), 5), 2, settled)
         return (
+            settled,
             order,
             *approximate,
             *kernels.nearest_neighbors(X[:3000], 10),

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -26,6 +26,7 @@ def draw(n, p, d, dtype=np.float64, layout="rows"):
     st.sampled_from([np.float64, np.float32]),
     st.sampled_from(list(LAYOUTS)),
 )
+@example((203, 301, 110), np.float32, "rows")
 def test_the_passes_over_x_match_their_formulas(kernels, shape, dtype, layout):
     rows, basis, b = draw(*shape, dtype, layout)
     Y = (rows.X - rows.centre) * rows.factor
@@ -33,12 +34,18 @@ def test_the_passes_over_x_match_their_formulas(kernels, shape, dtype, layout):
     scores, squared = kernels.locate(rows, basis)
     assert_allclose(scores, Z, atol=1e-12)
     assert_allclose(squared, ((Y - Z @ basis) ** 2).sum(axis=1), atol=1e-20)
-    for left, (sums, products) in [
-        (Z, kernels.weighted_cross(rows, b, Z)),
-        (Y, kernels.weighted_scatter(rows, b)),
+    loss = RobustLoss(2.0, 30.0, 0.5)
+    weights, total, *moments = kernels.reweighted_scatter(rows, basis, loss)
+    for found, expected in zip(
+        (weights, total), kernels.robust_weights(squared, loss), strict=True
+    ):
+        assert_allclose(found, expected, atol=1e-20)
+    for left, w, (sums, products) in [
+        (Z, b, kernels.weighted_cross(rows, b, Z)),
+        (Y, weights, moments),
     ]:
-        assert_allclose(sums, b @ Y, atol=1e-11)
-        assert_allclose(products, left.T @ np.diag(b) @ Y, atol=1e-10)
+        assert_allclose(sums, w @ Y, atol=1e-11)
+        assert_allclose(products, left.T @ np.diag(w) @ Y, atol=1e-10)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
@@ -69,7 +76,7 @@ def test_subspace_kernels_do_not_depend_on_threads(native):
             scores,
             squared,
             *kernels.weighted_cross(rows, b, scores),
-            *kernels.weighted_scatter(rows, b),
+            *kernels.reweighted_scatter(rows, basis, RobustLoss(20.0, 90.0)),
             *kernels.robust_weights(many, RobustLoss(2.0, 3.0)),
         )
 

@@ -8,20 +8,20 @@ from sklearn.neighbors import NearestNeighbors
 
 from oracles import angle, dense_rgdr
 from steadfit import RGDR, RobustPCA
-from steadfit._rgdr.descent import Descent
+from steadfit._rgdr.descent import MonotoneDescent
 from steadfit.datasets import make_subspace_outliers
 
 
 @pytest.fixture
 def rises(monkeypatch):
     """Each step's relative rise in J. The history cannot show one: such a step is undone."""
-    seen, accepts = [], Descent.accepts
+    seen, accepts = [], MonotoneDescent.accepts
 
     def record(self, objective):
         seen.append((objective - self.history[-1]) / (self.history[0] + 1e-9))
         return accepts(self, objective)
 
-    monkeypatch.setattr(Descent, "accepts", record)
+    monkeypatch.setattr(MonotoneDescent, "accepts", record)
     return seen
 
 

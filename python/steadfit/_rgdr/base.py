@@ -14,8 +14,8 @@ from sklearn.utils import check_array
 from steadfit._base import IterativeEstimator
 from steadfit._model import Columns, Fitted
 from steadfit._rgdr import cells
-from steadfit._rgdr.descent import Stopping
-from steadfit._rgdr.fitting import Fit, Fitter, Settings
+from steadfit._rgdr.descent import StopRule
+from steadfit._rgdr.fitting import FitSettings, SubspaceFit, SubspaceFitter
 from steadfit._rgdr.graph.model import Graph
 from steadfit._rgdr.matrix import Block
 from steadfit._rgdr.model import SubspaceModel
@@ -73,10 +73,9 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
         with single_threaded_blas:
             fit = self._fit_blocks(InMemory(Block(rows)), Columns.of(X), [rows.shape[0]])
             (weights,) = fit.row_weights.gather(np.asarray)
-            graph = (
-                fit.patches
-                and fit.patches.gather(Graph.of, fit.rotation, fit.model.graph_scales)[0]
-            )
+            graph = None
+            if fit.graphs is not None:
+                (graph,) = fit.graphs.gather(Graph.of, fit.rotation, fit.model.graph_scales)
         self._finish_fit(dataclasses.replace(fit.model, sample_weights=weights, graph=graph))
         return self
 
@@ -147,9 +146,11 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
         if not (isinstance(self.flag_rate, Real) and 0 < self.flag_rate <= 0.5):
             raise ValueError(f"flag_rate must be above 0 and at most 0.5; got {self.flag_rate!r}.")
 
-    def _settings(self, stopping: Stopping, block_rows: list[int], n_components: int) -> Settings:
+    def _settings(
+        self, stopping: StopRule, block_rows: list[int], n_components: int
+    ) -> FitSettings:
         """Check the parameters against the size of X. `n_components` is the least it may be."""
-        return Settings(
+        return FitSettings(
             self.n_components,
             n_components,
             bool(self.standardize),
@@ -159,11 +160,14 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
             self._kernels(),
         )
 
-    def _fit_blocks(self, blocks: Shards[Block], columns: Columns, block_rows: list[int]) -> Fit:
+    def _fit_blocks(
+        self, blocks: Shards[Block], columns: Columns, block_rows: list[int]
+    ) -> SubspaceFit:
         d = self._least_components(block_rows, columns.count)
         with self._progress() as progress:
-            settings = self._settings(Stopping(self.max_iter, self.tol, progress), block_rows, d)
-            fitter = Fitter(Table(blocks, columns, self._takes_holes(), self._seed()), settings)
+            settings = self._settings(StopRule(self.max_iter, self.tol, progress), block_rows, d)
+            table = Table(blocks, columns, self._takes_holes(), self._seed(), settings.kernels)
+            fitter = SubspaceFitter(table, settings)
             fit = fitter.fit()
         d = fit.model.projection.n_components
         if fit.n_distinct == sum(block_rows) and d > _MOST_COMPONENTS_PER_ROW * fit.n_distinct:

@@ -12,7 +12,13 @@ from steadfit._rgdr.matrix import Located
 from steadfit._rgdr.outliers import Evidence, noise_floor
 from steadfit._rgdr.projection import Projection, join
 from steadfit._rgdr.scatter import distance_cutoff
-from steadfit._rgdr.start import Sample, Start, held_out_factor, principal_axes, squared_distances
+from steadfit._rgdr.start import (
+    Start,
+    StartSample,
+    held_out_factor,
+    principal_axes,
+    squared_distances,
+)
 from steadfit._rgdr.table import Table, as_dense
 from steadfit._typing import Array
 
@@ -30,7 +36,7 @@ _TIE_ROWS = 500
 
 def gather_evidence(
     table: Table,
-    sample: Sample,
+    sample: StartSample,
     projection: Projection,
     fitted: Start,
     kernels: Kernels,
@@ -38,7 +44,7 @@ def gather_evidence(
 ) -> Evidence:
     """`sample` is scaled, and repaired if the fit was. Only a small table is cross-validated."""
     parts = table.on_sample(_CUTOFF_ROWS, _locate, projection, kernels)
-    located, repaired = (join([part[which] for part in parts]) for which in (0, 1))
+    located, repaired = join([part[0] for part in parts]), join([part[1] for part in parts])
     if not np.isfinite(located.squared).all():
         raise ValueError("X holds rows too far from the rest for float64. Rescale or drop them.")
     (d, p), n = projection.components.shape, len(located.squared)

@@ -7,16 +7,16 @@ from typing import NamedTuple
 from steadfit._runtime.progress import Progress
 
 
-class Stopping(NamedTuple):
+class StopRule(NamedTuple):
     max_iter: int
     tol: float
     progress: Progress
 
 
-class Descent:
+class MonotoneDescent:
     """`history` is J at the start, then after each iteration."""
 
-    def __init__(self, first: float, stopping: Stopping) -> None:
+    def __init__(self, first: float, stopping: StopRule) -> None:
         self.history = [first]
         self._stopping = stopping
 
@@ -41,3 +41,7 @@ class Descent:
     @property
     def iterations_left(self) -> int:
         return self._stopping.max_iter + 1 - len(self.history)
+
+
+Stopping = StopRule
+Descent = MonotoneDescent

@@ -14,11 +14,11 @@ from steadfit._model import Convergence
 from steadfit._records import replace_field
 from steadfit._rgdr import cells, solver, start
 from steadfit._rgdr.calibration import gather_evidence
-from steadfit._rgdr.descent import Stopping
+from steadfit._rgdr.descent import StopRule
 from steadfit._rgdr.fraction import fewest_components, next_count, robust_spectrum
 from steadfit._rgdr.graph import model as graph_model
 from steadfit._rgdr.graph import stage
-from steadfit._rgdr.graph.patch import GraphSettings, Patch
+from steadfit._rgdr.graph.local import GraphSettings, LocalGraph
 from steadfit._rgdr.matrix import Block, Matrix, as_matrix
 from steadfit._rgdr.model import SubspaceModel
 from steadfit._rgdr.outliers import fit_outlier_model
@@ -28,24 +28,24 @@ from steadfit._runtime.shards import Shards
 from steadfit._typing import Array
 
 
-class Settings(NamedTuple):
+class FitSettings(NamedTuple):
     n_components: int | float | str | None
     least_components: int
     standardize: bool
     cellwise: bool
     flag_rate: float
-    stopping: Stopping
+    stopping: StopRule
     kernels: Kernels
     robust_start: bool = True
     loss_scale: float | None = None  # a and g; None takes them from the data
     graph: GraphSettings | None = None
 
 
-class Fit(NamedTuple):
+class SubspaceFit(NamedTuple):
     model: SubspaceModel  # without what has an entry for each row
     row_weights: Shards[Array]
-    patches: Shards[Patch] | None
-    rotation: Array  # from the patches' Z to the model's components
+    graphs: Shards[LocalGraph] | None
+    rotation: Array  # from the graphs' Z to the model's components
     n_distinct: int  # rows, among those that set the cutoffs
 
 
@@ -57,14 +57,14 @@ class _Draft(NamedTuple):
     row_weights: Shards[Array]
     history: list[float]
     converged: bool
-    patches: Shards[Patch] | None = None
+    graphs: Shards[LocalGraph] | None = None
     graph_scales: graph_model.GraphScales | None = None
 
 
-class Fitter:
+class SubspaceFitter:
     """Draws a sample once, which serves the scale, the start and any search for a dimension."""
 
-    def __init__(self, table: Table, settings: Settings) -> None:
+    def __init__(self, table: Table, settings: FitSettings) -> None:
         self.table, self.settings, self.kernels = table, settings, settings.kernels
         p = table.columns.count
         self.most_components = min(table.n_rows, p)
@@ -80,9 +80,9 @@ class Fitter:
         self.divisors = np.ones(p) if self.scale is None else self.scale
         self.cell_model = None if self.learnt is None else self.learnt.model
         complete = self.drawn if self.learnt is None else self.learnt.completed
-        self.sample = start.Sample(self._scaled(complete), drop_copies=settings.robust_start)
+        self.sample = start.StartSample(self._scaled(complete), drop_copies=settings.robust_start)
 
-    def fit(self) -> Fit:
+    def fit(self) -> SubspaceFit:
         d = self.settings.n_components
         if isinstance(d, str):
             d = cells.choose_components(self.sample, self.table.rng())
@@ -90,7 +90,7 @@ class Fitter:
             return self._fit_fraction(d)
         return self._finish(self._with_graph(self._subspace(int(d or self.most_components))))
 
-    def _fit_fraction(self, fraction: float) -> Fit:
+    def _fit_fraction(self, fraction: float) -> SubspaceFit:
         """Search among subspaces alone, and learn the graph on the one that is chosen."""
         spectrum = robust_spectrum(self.sample.points, fraction, self.table.rng())
 
@@ -146,10 +146,9 @@ class Fitter:
         stopping = settings.stopping
         if not settings.robust_start and settings.graph and settings.graph.graph_weight > 0:
             stopping = stopping._replace(max_iter=0)  # the paper's method: all of J from PCA
-        subspace, *rest = solver.solve(
-            self._matrices(), first.subspace, loss, stopping, self.table.rng()
-        )
-        return _Draft(first._replace(subspace=subspace), loss, *rest)
+        found = solver.solve(self._matrices(), first.subspace, loss, stopping, self.table.rng())
+        last = first._replace(subspace=found.subspace)
+        return _Draft(last, loss, found.row_weights, found.history, found.converged)
 
     def _matrices(self) -> Shards[Matrix]:
         return self.table.blocks.map(_matrix, self.cell_model, self.divisors, self.kernels)
@@ -158,13 +157,13 @@ class Fitter:
         settings, graph, by_rows = self.settings, self.settings.graph, self.learnt is None
         if graph is None:
             return draft
-        losses, patches = stage.first_graph(
+        losses, graphs = stage.first_graph(
             self._matrices(), self.table.n_rows, draft.start, settings.loss_scale, draft.loss, graph
         )
         if graph.graph_weight > 0:
             # Weights on whole rows would undo what weights on cells have gained.
-            subspace, patches, history, converged = stage.descend(
-                patches, draft.start.subspace, losses, graph, settings.stopping, by_rows
+            subspace, graphs, history, converged = stage.descend(
+                graphs, draft.start.subspace, losses, graph, settings.stopping, by_rows
             )
             draft = draft._replace(
                 start=draft.start._replace(subspace=subspace),
@@ -172,12 +171,10 @@ class Fitter:
                 converged=converged and (by_rows or draft.converged),
             )
             if by_rows:
-                draft = draft._replace(row_weights=patches.map(graph_model.row_weights))
-        return draft._replace(
-            patches=patches, graph_scales=graph_model.GraphScales.of(losses, graph)
-        )
+                draft = draft._replace(row_weights=graphs.map(graph_model.row_weights))
+        return draft._replace(graphs=graphs, graph_scales=graph_model.GraphScales.of(losses, graph))
 
-    def _finish(self, draft: _Draft, cross_validate: bool = True) -> Fit:
+    def _finish(self, draft: _Draft, cross_validate: bool = True) -> SubspaceFit:
         mean, basis = draft.start.subspace
         projection = Projection(mean * self.divisors, basis, self.scale, self.cell_model)
         evidence = gather_evidence(
@@ -188,7 +185,7 @@ class Fitter:
         signs = np.sign(basis[np.arange(len(basis)), np.abs(basis).round(9).argmax(axis=1)])
         basis, rotation = basis * signs[:, None], rotation * signs[:, None]
         location = outliers.location * signs
-        if draft.patches is None:
+        if draft.graphs is None:
             # J is blind to where in the subspace the mean lies, so outliers there could drag it.
             mean, location = mean + location @ basis, np.zeros_like(location)
         projection = dataclasses.replace(projection, mean=mean * self.divisors, components=basis)
@@ -199,7 +196,7 @@ class Fitter:
             Convergence.of(draft.history, draft.converged, self.kernels.name),
             draft.graph_scales,
         )
-        return Fit(model, draft.row_weights, draft.patches, rotation, n_distinct)
+        return SubspaceFit(model, draft.row_weights, draft.graphs, rotation, n_distinct)
 
     def describe_cells(self, model: SubspaceModel) -> SubspaceModel:
         """After a fit of whole rows, add what new rows with NaN, and `cell_map`, need."""

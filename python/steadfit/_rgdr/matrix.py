@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from steadfit._backend import Kernels
-from steadfit._backend.types.subspace import CentredRows
+from steadfit._backend.types.subspace import CentredRows, Reweighted, RobustLoss
 from steadfit._runtime.memory import row_blocks
 from steadfit._typing import Array
 
@@ -51,8 +51,8 @@ class Matrix(ABC):
         """weights' (X - mean), and Z' diag(weights) (X - mean)."""
 
     @abstractmethod
-    def weighted_scatter(self, mean: Array, weights: Array) -> tuple[Array, Array]:
-        """weights' (X - mean), and (X - mean)' diag(weights) (X - mean)."""
+    def reweighted_scatter(self, subspace: Subspace, loss: RobustLoss) -> Reweighted:
+        """The weights for this subspace, and the weighted scatter about its mean."""
 
     def _centred(self, dense: Array, mean: Array) -> CentredRows:
         if not dense.flags.aligned:
@@ -67,8 +67,9 @@ class DenseMatrix(Matrix):
     def weighted_cross(self, mean: Array, weights: Array, Z: Array) -> tuple[Array, Array]:
         return self.kernels.weighted_cross(self._centred(self.X, mean), weights, Z)
 
-    def weighted_scatter(self, mean: Array, weights: Array) -> tuple[Array, Array]:
-        return self.kernels.weighted_scatter(self._centred(self.X, mean), weights)
+    def reweighted_scatter(self, subspace: Subspace, loss: RobustLoss) -> Reweighted:
+        rows = self._centred(self.X, subspace.mean)
+        return self.kernels.reweighted_scatter(rows, subspace.basis, loss)
 
 
 class SparseMatrix(Matrix):
@@ -89,16 +90,18 @@ class SparseMatrix(Matrix):
         products = (self.X.T @ left).T / self.scale - np.outer(left.sum(axis=0), mean)
         return products[0], products[1:]
 
-    def weighted_scatter(self, mean: Array, weights: Array) -> tuple[Array, Array]:
+    def reweighted_scatter(self, subspace: Subspace, loss: RobustLoss) -> Reweighted:
         # The result is dense, so this is asked only of few columns, and dense blocks are small.
-        p = self.X.shape[1]
-        sums, scatter = np.zeros(p), np.zeros((p, p))
-        for rows in row_blocks(*self.X.shape):
-            block = self._centred(self.X[rows].toarray(), mean)
-            block_sums, block_scatter = self.kernels.weighted_scatter(block, weights[rows])
-            sums += block_sums
-            scatter += block_scatter
-        return sums, scatter
+        n, p = self.X.shape
+        weights, total, sums, scatter = np.empty(n), 0.0, np.zeros(p), np.zeros((p, p))
+        for rows in row_blocks(n, p):
+            block = self._centred(self.X[rows].toarray(), subspace.mean)
+            part = self.kernels.reweighted_scatter(block, subspace.basis, loss)
+            weights[rows] = part.weights
+            total += part.loss
+            sums += part.sums
+            scatter += part.products
+        return Reweighted(weights, total, sums, scatter)
 
 
 def as_matrix(X: Any, scale: Array, kernels: Kernels) -> Matrix:
@@ -117,7 +120,9 @@ def orthonormalise(A: Array) -> Array:
         # Twice as fast as an SVD. It squares the condition number, so it needs a small one.
         A = A / size
         values, vectors = np.linalg.eigh(A @ A.T)
-        if values[0] > 1e-4 * values[-1]:
-            return (vectors / np.sqrt(values)) @ vectors.T @ A
+        if values[0] > 1e-8 * values[-1]:
+            Q = (vectors / np.sqrt(values)) @ vectors.T @ A
+            # A step of Newton and Schulz squares the error that the conditioning has left.
+            return Q if values[0] > 1e-4 * values[-1] else 1.5 * Q - 0.5 * (Q @ Q.T) @ Q
     U, _, Vt = np.linalg.svd(A, full_matrices=False)
     return U @ Vt

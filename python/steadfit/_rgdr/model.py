@@ -14,7 +14,7 @@ from steadfit._rgdr.graph.model import Graph, GraphScales
 from steadfit._rgdr.matrix import Block, Located
 from steadfit._rgdr.outliers import OutlierModel
 from steadfit._rgdr.projection import Projection
-from steadfit._rgdr.table import refuse_bad_values
+from steadfit._rgdr.table import refuse_bad_values, refuse_huge_values
 from steadfit._typing import Array
 
 
@@ -69,16 +69,21 @@ class SubspaceModel(Record, kind="robust subspace"):
     def score(self, X: Any, kernels: Kernels, first_row: int = 0) -> Array:
         return self.outliers.scores(self.distances(X, kernels, first_row))
 
-    def cell_model(self, X: Any, first_row: int = 0) -> CellModel:
-        """The model of cells, once X is known to suit it."""
+    def require_cells(self) -> CellModel:
         if self.projection.cells is None:
             raise ValueError(
                 "cell_map and clean need a model of the cells, which this fit did not make. "
                 "Fit again with cellwise=True."
             )
-        refuse_bad_values(Block(X, first_row), self.columns, allows_holes=True)
         return self.projection.cells
+
+    def cell_model(self, X: Any, first_row: int = 0) -> CellModel:
+        """The model of cells, once X is known to suit it."""
+        cells = self.require_cells()
+        refuse_bad_values(Block(X, first_row), self.columns, allows_holes=True)
+        return cells
 
     def _refuse(self, X: Any, first_row: int) -> NoReturn:
         refuse_bad_values(Block(X, first_row), self.columns, self.projection.cells is not None)
+        refuse_huge_values(Block(X, first_row), self.columns)
         raise ValueError(f"X holds values too large for {X.dtype}. Rescale or drop those rows.")

@@ -14,6 +14,8 @@ from steadfit._typing import Array
 TRUSTED_SHARE = 0.55
 # ROBPCA's number (Hubert, Rousseeuw and Vanden Branden, 2005).
 _DIRECTIONS = 250
+# Directions to sort together: 2,000 rows of them stay in the L2 cache.
+_BATCH = 50
 # Majorities to try along each direction. They start 1.5% of the rows apart.
 _WINDOWS = 31
 # A twentieth of these is 10 rows: enough for a steady radius.
@@ -25,34 +27,50 @@ _TIGHT_SHARE = 0.3
 def outlyingness(points: Array, rng: np.random.Generator) -> Array:
     """Stahel-Donoho: each row's largest distance from the tightest majority of a projection."""
     n = len(points)
-    h = math.ceil(TRUSTED_SHARE * n)
     first = rng.integers(n, size=_DIRECTIONS)
     directions = points[first] - points[(first + rng.integers(1, n, size=_DIRECTIONS)) % n]
     directions /= np.abs(directions).max(axis=1, keepdims=True) + 1e-300
     projected = directions @ points.T
-    ordered = np.sort(projected, axis=1)
-    middle = ordered[:, [n // 2]]
-    ordered -= middle
-
-    # A product with 0 and 1 sums each window by itself, so far outliers cannot spoil the others.
-    starts = np.unique(np.linspace(0, n - h, _WINDOWS).round())
-    offsets = np.arange(n)[:, None] - starts
-    windows = ((offsets >= 0) & (offsets < h)) / h
-    means = ordered @ windows
-    variances = np.square(ordered, out=ordered) @ windows - means**2
-    tightest = np.arange(len(directions)), variances.argmin(axis=1)
-    deviation = np.sqrt(np.maximum(variances[tightest], 0))
+    batches = [projected[at : at + _BATCH] for at in range(0, _DIRECTIONS, _BATCH)]
+    centre, deviation = np.hstack([_tightest_majority(batch) for batch in batches])
     # Where a majority coincides there is no scale; that is common in discrete data.
     usable = deviation > 1e-9 * np.median(deviation)
-    projected -= middle + means[tightest][:, None]
-    np.abs(projected, out=projected)
+    projected -= centre[:, None]
     projected *= np.divide(1, deviation, out=np.zeros_like(deviation), where=usable)[:, None]
-    return projected.max(axis=0) if usable.any() else squared_norms(points)
+    return np.abs(projected, out=projected).max(axis=0) if usable.any() else squared_norms(points)
+
+
+def _tightest_majority(values: Array) -> Array:
+    """For each row of `values`, the mean and the deviation of its tightest run once sorted."""
+    n = values.shape[1]
+    size = math.ceil(TRUSTED_SHARE * n)
+    ordered = np.sort(values, axis=1)
+    middle = ordered[:, n // 2].copy()
+    ordered -= middle[:, None]
+    starts = np.unique(np.linspace(0, n - size, _WINDOWS).round().astype(np.intp))
+    means = _run_sums(ordered, starts, size) / size
+    variances = _run_sums(np.square(ordered, out=ordered), starts, size) / size - means**2
+    tightest = np.arange(len(values)), variances.argmin(axis=1)
+    return np.array([middle + means[tightest], np.sqrt(np.maximum(variances[tightest], 0))])
+
+
+def _run_sums(values: Array, starts: Array, size: int) -> Array:
+    """Of values[:, start : start + size], where all these runs overlap and the last ends the row.
+
+    The sums grow outwards from the overlap, so a far outlier spoils only the runs that hold it.
+    """
+    pieces = np.add.reduceat(values, np.concatenate([starts, starts[:-1] + size]), axis=1)
+    overlap = len(starts) - 1
+    sums = pieces[:, overlap:].cumsum(axis=1)
+    sums[:, :-1] += pieces[:, :overlap][:, ::-1].cumsum(axis=1)[:, ::-1]
+    return sums
 
 
 def in_tight_cluster(scores: Array, rng: np.random.Generator) -> Array:
     """Rows that have a twentieth of the sample far closer than the median row has."""
     references = scores[rng.permutation(len(scores))[:_REFERENCE_ROWS]]
     rank = min(max(2, len(references) // 20), len(references) - 1)
-    radius = np.partition(cdist(scores, references, "sqeuclidean"), rank, axis=1)[:, rank]
+    distances = cdist(scores, references, "sqeuclidean")
+    distances.partition(rank, axis=1)
+    radius = distances[:, rank]
     return radius < _TIGHT_SHARE * np.median(radius)

@@ -9,10 +9,10 @@ import numpy as np
 
 from steadfit._model import Fitted
 from steadfit._rgdr.base import SubspaceEstimator
-from steadfit._rgdr.descent import Stopping
-from steadfit._rgdr.fitting import Settings
+from steadfit._rgdr.descent import StopRule
+from steadfit._rgdr.fitting import FitSettings
+from steadfit._rgdr.graph.local import GraphSettings
 from steadfit._rgdr.graph.model import Graph
-from steadfit._rgdr.graph.patch import GraphSettings
 from steadfit._rgdr.model import SubspaceModel
 from steadfit._runtime.memory import require_memory
 from steadfit._typing import Array
@@ -193,7 +193,9 @@ class RGDR(SubspaceEstimator):
         check_option("init", self.init, "robust", "pca")
         check_option("neighbors", self.neighbors, "auto", "exact", "approximate")
 
-    def _settings(self, stopping: Stopping, block_rows: list[int], n_components: int) -> Settings:
+    def _settings(
+        self, stopping: StopRule, block_rows: list[int], n_components: int
+    ) -> FitSettings:
         """Each block gets a graph of its own."""
         others, largest = min(block_rows) - 1, max(block_rows)
         if self.n_neighbors > others:

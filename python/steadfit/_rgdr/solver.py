@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadfit._backend.types.subspace import RobustLoss
-from steadfit._rgdr.descent import Descent, Stopping
-from steadfit._rgdr.matrix import Matrix, Subspace
+from steadfit._backend.types.subspace import Reweighted, RobustLoss
+from steadfit._rgdr.descent import MonotoneDescent, StopRule
+from steadfit._rgdr.matrix import Matrix, Subspace, squared_norms
 from steadfit._rgdr.scatter import distance_cutoff
 from steadfit._rgdr.start import Start
 from steadfit._runtime.shards import Shards
@@ -23,19 +23,31 @@ SQUARED_SCALE_PER_MEDIAN = 4
 _REJECTED_RATE = 1e-4
 # Up to here the whole scatter matrix costs little more than reading X, and its step is exact.
 _FEW_FEATURES = 128
+# Of a sum of eigenvalues. Where J is as small as that error, only J itself can tell a gain.
+_ROUNDING = 1e-14
 
 
-class Solution(NamedTuple):
+class RowSolution(NamedTuple):
     subspace: Subspace
     row_weights: Shards[Array]
     history: list[float]
     converged: bool
 
 
-class _Weighted(NamedTuple):
-    matrix: Matrix
-    weights: Array
+class _Probes(NamedTuple):
+    """A subspace, and the directions along which an iteration measures the scatter."""
+
+    subspace: Subspace
+    directions: Array | None  # orthonormal rows, of which the first span the basis; None for all
+
+
+class _Moments(NamedTuple):
+    """`Reweighted`, summed over all the rows."""
+
     loss: float
+    weight: float
+    sums: Array
+    products: Array
 
 
 def choose_loss(squared: Array, start: Start, least_squared_scale: float = 0) -> RobustLoss:
@@ -53,50 +65,64 @@ def solve(
     matrices: Shards[Matrix],
     subspace: Subspace,
     loss: RobustLoss,
-    stopping: Stopping,
+    stopping: StopRule,
     rng: np.random.Generator,
-) -> Solution:
-    spare = _spare_directions(subspace.basis, rng)
-    weighted = matrices.map(_weigh, subspace, loss)
-    descent = Descent(*weighted.total(_loss), stopping)
+) -> RowSolution:
+    def weigh(probes: _Probes) -> tuple[Shards[Reweighted], _Moments]:
+        parts = matrices.map(_weigh, probes, loss)
+        return parts, _Moments(*parts.total(_moments))
+
+    probes = _first_probes(subspace, rng)
+    parts, moments = weigh(probes)
+    descent = MonotoneDescent(moments.loss, stopping)
     while descent.iterations_left and not descent.converged:
-        moved, spare = reweighted_step(weighted, subspace, spare)
-        reweighted = matrices.map(_weigh, moved, loss)
-        if descent.accepts(*reweighted.total(_loss)):
-            subspace, weighted = moved, reweighted
-    return Solution(subspace, weighted.map(_weights), descent.history, descent.converged)
+        moved, least_gain = _step(probes, moments)
+        # Near the end a step gains between once and twice what it guarantees. So a step that
+        # guarantees next to nothing is the last, and is not worth another read of X.
+        if descent.is_negligible(2 * least_gain):
+            descent.accepts(moments.loss - least_gain)
+            probes = moved
+            break
+        moved_parts, moved_moments = weigh(moved)
+        if descent.accepts(moved_moments.loss):
+            probes, parts, moments = moved, moved_parts, moved_moments
+    return RowSolution(probes.subspace, parts.map(_weights), descent.history, descent.converged)
 
 
-def reweighted_step(
-    weighted: Shards[_Weighted], subspace: Subspace, spare: Array | None
-) -> tuple[Subspace, Array | None]:
-    """A subspace that fits the weighted rows no worse, and the next `spare` directions."""
-    mean, basis = subspace
-    d = len(basis)
-    if spare is None:
-        weight, sums, scatter = weighted.total(_scatter, mean)
-        shift = sums / weight
-        axes = np.linalg.eigh(scatter - np.outer(sums, shift))[1].T[::-1]
-        return Subspace(mean + shift, np.ascontiguousarray(axes[:d])), None
-    probes = np.linalg.qr(np.vstack([basis, spare]).T)[0].T
-    weight, sums, products = weighted.total(_scatter_times, Subspace(mean, probes))
-    shift = sums / weight
-    axes = _nystrom_axes(probes, products - np.outer(probes @ sums, shift))
-    return Subspace(mean + shift, axes[:d]), axes[d:]
-
-
-def _spare_directions(basis: Array, rng: np.random.Generator) -> Array | None:
-    """Directions to iterate on beside the basis, or None to take the whole scatter matrix.
-
-    With them, convergence does not hang on the gap after the last component.
-    """
-    d, p = basis.shape
+def _first_probes(subspace: Subspace, rng: np.random.Generator) -> _Probes:
+    """With spare directions, convergence does not hang on the gap after the last component."""
+    d, p = subspace.basis.shape
     count = max(10, d // 2)  # randomised SVD's usual oversampling, and more for a long basis
-    return None if p <= max(_FEW_FEATURES, 2 * (d + count)) else rng.standard_normal((count, p))
+    if p <= max(_FEW_FEATURES, 2 * (d + count)):
+        return _Probes(subspace, None)
+    directions = np.vstack([subspace.basis, rng.standard_normal((count, p))])
+    return _Probes(subspace, np.linalg.qr(directions.T)[0].T)
 
 
-def _nystrom_axes(probes: Array, products: Array) -> Array:
-    """The principal axes of Nystrom's approximation of a scatter matrix S, from probes @ S.
+def _step(probes: _Probes, moments: _Moments) -> tuple[_Probes, float]:
+    """Towards the PCA of the weighted rows; and what that takes off their squared distances.
+
+    The loss is concave in those, so J falls by at least as much.
+    """
+    (mean, basis), directions = probes
+    d, shift = len(basis), moments.sums / moments.weight
+    if directions is None:
+        scatter = moments.products - np.outer(moments.sums, shift)
+        held = np.sum(basis @ scatter * basis)
+        variances, axes = np.linalg.eigh(scatter)
+        variances, axes = variances[::-1], axes.T[::-1]
+    else:
+        products = moments.products - np.outer(directions @ moments.sums, shift)
+        held = np.sum(products[:d] * directions[:d])
+        variances, axes = _nystrom_axes(directions, products)
+    gain = max(variances[:d].sum() - held, 0) + _ROUNDING * held
+    gain += moments.weight * np.sum((shift - basis @ shift @ basis) ** 2)
+    moved = Subspace(mean + shift, np.ascontiguousarray(axes[:d]))
+    return _Probes(moved, None if directions is None else axes), float(gain)
+
+
+def _nystrom_axes(probes: Array, products: Array) -> tuple[Array, Array]:
+    """The spectrum and axes of Nystrom's approximation of a scatter matrix S, from probes @ S.
 
     It never exceeds S and equals S on the probes, so its leading axes hold at least as much
     variance as any of their subspaces does. The ridge is that of Tropp et al., NeurIPS 2017.
@@ -105,25 +131,23 @@ def _nystrom_axes(probes: Array, products: Array) -> Array:
     products = products + ridge * probes
     values, vectors = np.linalg.eigh(products @ probes.T)
     root = (vectors / np.sqrt(np.maximum(values, ridge))).T @ products
-    return np.linalg.svd(root, full_matrices=False)[2]
+    _, roots, axes = np.linalg.svd(root, full_matrices=False)
+    return roots**2, axes
 
 
-def _weigh(matrix: Matrix, subspace: Subspace, loss: RobustLoss) -> _Weighted:
-    return _Weighted(matrix, *matrix.kernels.robust_weights(matrix.locate(subspace).squared, loss))
+def _weigh(matrix: Matrix, probes: _Probes, loss: RobustLoss) -> Reweighted:
+    (mean, basis), directions = probes
+    if directions is None:
+        return matrix.reweighted_scatter(probes.subspace, loss)
+    scores, squared = matrix.locate(Subspace(mean, directions))
+    squared += squared_norms(scores[:, len(basis) :])
+    weights, total = matrix.kernels.robust_weights(squared, loss)
+    return Reweighted(weights, total, *matrix.weighted_cross(mean, weights, scores))
 
 
-def _loss(part: _Weighted) -> tuple[float]:
-    return (part.loss,)
+def _moments(part: Reweighted) -> _Moments:
+    return _Moments(part.loss, part.weights.sum(), part.sums, part.products)
 
 
-def _weights(part: _Weighted) -> Array:
+def _weights(part: Reweighted) -> Array:
     return part.weights
-
-
-def _scatter(part: _Weighted, mean: Array) -> tuple[float, Array, Array]:
-    return part.weights.sum(), *part.matrix.weighted_scatter(mean, part.weights)
-
-
-def _scatter_times(part: _Weighted, probes: Subspace) -> tuple[float, Array, Array]:
-    scores = part.matrix.locate(probes).scores
-    return part.weights.sum(), *part.matrix.weighted_cross(probes.mean, part.weights, scores)

@@ -31,7 +31,7 @@ class Start(NamedTuple):
     is_decisive: bool  # their variance drops sharply after the last component
 
 
-class Sample:
+class StartSample:
     """Complete rows, dense or CSR. `points` keep their distances in no more columns than rows."""
 
     def __init__(self, X: Any, drop_copies: bool = False) -> None:
@@ -67,7 +67,7 @@ class Sample:
 
 def robust_start(X: Any, n_components: int, rng: np.random.Generator) -> Start:
     """PCA of the least outlying majority of the distinct rows of a complete sample."""
-    sample = Sample(X, drop_copies=True)
+    sample = StartSample(X, drop_copies=True)
     return sample.start(trusted_rows(sample.points, n_components, rng), n_components)
 
 
@@ -111,6 +111,9 @@ def principal_axes(points: Array, count: int) -> Subspace:
     centred = points - mean
     if min(centred.shape) > max(300, 8 * count):  # from about here it beats a full decomposition
         return Subspace(mean, randomized_svd(centred, count, n_iter=7, random_state=0)[2])
+    if count < len(centred) < 0.8 * centred.shape[1]:  # the rows' own products are fewer
+        mixes = np.linalg.eigh(centred @ centred.T)[1][:, ::-1][:, :count]
+        return Subspace(mean, np.linalg.qr(centred.T @ mixes)[0].T)
     return Subspace(mean, np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count].T)
 
 
@@ -139,3 +142,6 @@ def _lowest(values: Array, n_components: int) -> Array:
     n = len(values)
     size = max(math.ceil(TRUSTED_SHARE * n), (n + n_components + 2) // 2)
     return np.sort(np.argsort(values, kind="stable")[:size])
+
+
+Sample = StartSample

@@ -8,14 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from steadfit._backend import Kernels
 from steadfit._model import Columns
 from steadfit._rgdr.matrix import Block
 from steadfit._runtime.memory import require_memory, row_blocks
 from steadfit._runtime.shards import Result, Shards, draw_rows, stack_rows
+from steadfit._runtime.threads import map_in_threads
 from steadfit._typing import Array
 
 # Larger values could overflow in a sum of squares, and smaller ones vanish there.
 _LARGEST = 1e140
+# Reading this many takes a millisecond or two, which repays starting a thread.
+_ENTRIES_PER_THREAD = 2_000_000
 
 
 class _Survey(NamedTuple):
@@ -29,9 +33,14 @@ class Table:
     """Raises ValueError for values that no fit can use, and for NaN unless it `allows_holes`."""
 
     def __init__(
-        self, blocks: Shards[Block], columns: Columns, allows_holes: bool, seed: int
+        self,
+        blocks: Shards[Block],
+        columns: Columns,
+        allows_holes: bool,
+        seed: int,
+        kernels: Kernels | None = None,
     ) -> None:
-        surveys = blocks.gather(_survey, columns, allows_holes)
+        surveys = blocks.gather(_survey, columns, allows_holes, kernels or Kernels())
         self.blocks, self.columns, self.seed = blocks, columns, seed
         self._counts = {survey.first_row: survey.n_rows for survey in surveys}
         self.n_rows = sum(self._counts.values())
@@ -71,57 +80,86 @@ def as_dense(X: Any) -> Array:
 
 def refuse_bad_values(block: Block, columns: Columns, allows_holes: bool) -> None:
     """Name the first infinity, or NaN unless it `allows_holes`."""
+    found = _first_cell(block, columns, np.isinf if allows_holes else lambda x: ~np.isfinite(x))
+    if found is None:
+        return
+    value, place = found
+    remedy = (
+        "Replace it by NaN, which counts as missing."
+        if allows_holes
+        else "Drop or impute such rows, or use RobustPCA or RGDR(cellwise=True), "
+        "which take NaN as missing."
+    )
+    raise ValueError(
+        f"X contains {'NaN' if np.isnan(value) else 'infinity'}, first in {place}. {remedy}"
+    )
+
+
+def refuse_huge_values(block: Block, columns: Columns) -> None:
+    """Name the first value whose square could overflow, such as a code for a missing value."""
+    found = _first_cell(block, columns, lambda x: np.abs(x) >= np.float64(_LARGEST))
+    if found is not None:
+        raise ValueError(
+            f"X holds {found[0]:.1e} in {found[1]}, whose square does not fit in float64. "
+            "If it stands for a missing value, replace it by NaN. Otherwise rescale X."
+        )
+
+
+def _first_cell(
+    block: Block, columns: Columns, is_wanted: Callable[[Array], Array]
+) -> tuple[float, str] | None:
+    """Its value, and its place in words."""
     X = block.X
     for rows in [slice(0, X.shape[0])] if sp.issparse(X) else row_blocks(*X.shape):
         values = X.data if sp.issparse(X) else X[rows]
-        is_bad = np.isinf(values) if allows_holes else ~np.isfinite(values)
-        if not is_bad.any():
+        wanted = is_wanted(values)
+        if not wanted.any():
             continue
-        at: Any = np.unravel_index(is_bad.argmax(), is_bad.shape)
+        at: Any = np.unravel_index(wanted.argmax(), wanted.shape)
         row, column = (
             (np.searchsorted(X.indptr, at[0], side="right") - 1, X.indices[at])
             if sp.issparse(X)
             else at
         )
-        found = "NaN" if np.isnan(values[at]) else "infinity"
-        remedy = (
-            "Replace it by NaN, which counts as missing."
-            if allows_holes
-            else "Drop or impute such rows, or use RobustPCA or RGDR(cellwise=True), "
-            "which take NaN as missing."
-        )
-        raise ValueError(
-            f"X contains {found}, first in row {block.first_row + rows.start + row}, "
-            f"column {_name(columns, column)!r}. {remedy}"
-        )
+        row += block.first_row + rows.start
+        return float(values[at]), f"row {row}, column {_name(columns, column)!r}"
+    return None
 
 
-def _survey(block: Block, columns: Columns, allows_holes: bool) -> _Survey:
+def _survey(block: Block, columns: Columns, allows_holes: bool, kernels: Kernels) -> _Survey:
     X = block.X
     values = X.data if sp.issparse(X) else X
     # One quick pass clears most tables: an ordinary sum of squares rules out every fault below.
-    if 1 / _LARGEST < _sum_of_squares(values) < _LARGEST:
+    if 1 / _LARGEST < _sum_of_squares(values, kernels.thread_count()) < _LARGEST:
         return _Survey(block.first_row, X.shape[0], False, True)
-    refuse_bad_values(block, columns, allows_holes)
     lowest, highest = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
     size = float(max(-lowest.min(), highest.max()))
-    if not (size == 0 or 1 / _LARGEST < size < _LARGEST):
+    if size >= _LARGEST or not allows_holes:
+        refuse_bad_values(block, columns, allows_holes)
+    if size >= _LARGEST:
+        refuse_huge_values(block, columns)
+    if 0 < size <= 1 / _LARGEST:
         raise ValueError(
             f"X holds values of size {size:.1e}, whose squares do not fit in float64. Rescale it."
         )
     if sp.issparse(X):
         holes = np.bincount(X.indices[np.isnan(values)], minlength=X.shape[1])
     else:
-        holes = sum(np.isnan(X[rows]).sum(axis=0) for rows in row_blocks(*X.shape))
+        holes = np.sum([np.isnan(X[rows]).sum(axis=0) for rows in row_blocks(*X.shape)], axis=0)
     return _Survey(block.first_row, X.shape[0], bool(holes.any()), holes < X.shape[0])
 
 
-def _sum_of_squares(values: Array) -> float:
-    with np.errstate(all="ignore"):
-        if not (values.flags.c_contiguous or values.flags.f_contiguous):
+def _sum_of_squares(values: Array, threads: int) -> float:
+    if not (values.flags.c_contiguous or values.flags.f_contiguous):
+        with np.errstate(all="ignore"):
             return float(np.einsum("ij,ij->", *[np.atleast_2d(values)] * 2))
-        flat = values.ravel("K")
-        return float(flat @ flat)
+    threads = max(min(threads, values.size // _ENTRIES_PER_THREAD), 1)
+    return sum(map_in_threads(_squared_norm, np.array_split(values.ravel("K"), threads), threads))
+
+
+def _squared_norm(values: Array) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.dot(values, values))
 
 
 def _name(columns: Columns, position: Any) -> Any:

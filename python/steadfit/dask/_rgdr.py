@@ -51,8 +51,8 @@ class _OnDask(SubspaceEstimator):
         with single_threaded_blas:
             fit = self._fit_blocks(distribute(rows).map(_check_part), columns, chunks)
         weights, graph = _as_array(fit.row_weights, chunks, ()), None
-        if fit.patches is not None:
-            Z = fit.patches.map(embedding, fit.rotation)
+        if fit.graphs is not None:
+            Z = fit.graphs.map(embedding, fit.rotation)
             graph = Graph(_as_array(Z, chunks, (len(fit.rotation),)))
         self._finish_fit(dataclasses.replace(fit.model, sample_weights=weights, graph=graph))
         return self
@@ -82,6 +82,7 @@ class _OnDask(SubspaceEstimator):
     def cell_map(self, X: Any) -> CellMap:
         """Return the residuals, expected values and flags of the cells as lazy Dask arrays."""
         frozen = copy.copy(self)
+        frozen._model.require_cells()
         p = frozen.n_features_in_
         parts = _arrays.map_rows(frozen, X, _cell_map_side_by_side, (3 * p,))
         return CellMap(parts[:, :p], parts[:, p : 2 * p], parts[:, 2 * p :] > 0)
@@ -89,6 +90,7 @@ class _OnDask(SubspaceEstimator):
     def clean(self, X: Any) -> da.Array:
         """Return X with its missing and flagged cells replaced, as a lazy Dask array."""
         frozen = copy.copy(self)
+        frozen._model.require_cells()
         return _arrays.map_rows(frozen, X, _clean, (frozen.n_features_in_,))
 
     def to_local(self) -> Any:

@@ -42,8 +42,7 @@ class BeamSearch {
     grow(distances_, groups * kGroupSize);
     minima_.assign(bucket_groups * kGroupSize, float(kInfinity));
     for (Index at = 0, bucket = 0; at < groups; ++at) {
-      const Lanes distances =
-          level.distances(query, groups_[at], groups_[std::min(at + 3, groups - 1)]);
+      const Lanes distances = level.distances(query, groups_[at]);
       float* lowest = &minima_[bucket * kGroupSize];
       distances.store(&distances_[at * kGroupSize]);
       min(distances, Lanes::load(lowest)).store(lowest);

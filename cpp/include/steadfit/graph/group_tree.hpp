@@ -26,12 +26,11 @@ class GroupLevel {
     return group(member / kGroupSize)[f * kGroupSize + member % kGroupSize];
   }
 
-  // The squared distances from `query` to the members of group g. It fetches the `upcoming` one.
-  STEADFIT_INLINE Lanes distances(const float* query, Index g, Index upcoming) const {
-    const float *axis = group(g), *ahead = group(upcoming);
+  // The squared distances from `query` to the members of group g.
+  STEADFIT_INLINE Lanes distances(const float* query, Index g) const {
+    const float* axis = group(g);
     Lanes total = 0.0f;
     for (Index f = 0; f < dimensions_; ++f, axis += kGroupSize) {
-      prefetch_row(ahead + f * kGroupSize, kGroupSize);
       const Lanes difference = Lanes::load(axis) - query[f];
       total = mul_add(difference, difference, total);
     }
@@ -47,7 +46,7 @@ class GroupLevel {
       centre[f] = std::clamp(axis[size / 2], low, high);
     }
     float squared[kGroupSize], sorted[kGroupSize];
-    distances(centre, g, g).store(squared);
+    distances(centre, g).store(squared);
     std::copy_n(squared, size, sorted);
     std::nth_element(sorted, sorted + size / 2, sorted + size);
     const float limit = 25 * sorted[size / 2];  // five times the median distance

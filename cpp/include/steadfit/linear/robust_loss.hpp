@@ -38,24 +38,29 @@ struct RobustLoss {
   double rejected_slope;
 };
 
+// `robust_weights` on one thread. `losses` is scratch memory for `count` values.
+inline double weigh_rows(const double* squared, Index count, RobustLoss loss, double* losses,
+                         double* weights) {
+  double at_bend, weight_at_bend;
+  geman_mcclure(&loss.squared_rejection, 1, loss.squared_scale, &at_bend, &weight_at_bend);
+  geman_mcclure(squared, count, loss.squared_scale, losses, weights);
+  double total = 0;
+  for (Index i = 0; i < count; ++i) {
+    if (squared[i] > loss.squared_rejection) {
+      weights[i] *= loss.rejected_slope;
+      losses[i] = at_bend + loss.rejected_slope * (losses[i] - at_bend);
+    }
+    total += losses[i];
+  }
+  return total;
+}
+
 // Writes the weights and returns the sum of the losses.
 inline double robust_weights(const double* squared, Index count, RobustLoss loss, double* weights,
                              Execution execution) {
-  double at_bend, weight_at_bend;
-  geman_mcclure(&loss.squared_rejection, 1, loss.squared_scale, &at_bend, &weight_at_bend);
   const auto compute = [&](Index begin, Index end) {
     std::vector<double> losses(end - begin);
-    geman_mcclure(squared + begin, end - begin, loss.squared_scale, losses.data(), weights + begin);
-    double partial = 0;
-    for (Index i = begin; i < end; ++i) {
-      double value = losses[i - begin];
-      if (squared[i] > loss.squared_rejection) {
-        weights[i] *= loss.rejected_slope;
-        value = at_bend + loss.rejected_slope * (value - at_bend);
-      }
-      partial += value;
-    }
-    return partial;
+    return weigh_rows(squared + begin, end - begin, loss, losses.data(), weights + begin);
   };
   constexpr double kRowWork = 160;  // a division and a branch
   double total = 0;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include "steadfit/linear/robust_loss.hpp"
 #include "steadfit/panels.hpp"
 
 namespace steadfit::linear {
@@ -22,8 +23,12 @@ namespace detail {
 
 using Doubles = Vec<double>;
 
-// A block of 64 features then takes half of a 32 KiB L1 cache.
-constexpr Index kBlockRows = 32;
+// 32 rows of 64 features take half of a 32 KiB L1 cache. Wide rows cannot stay there anyway, and
+// more of them share each read of a large basis or scatter matrix.
+constexpr Index kTallestBlock = 96;
+constexpr Index block_height(Index features) { return features <= 256 ? 32 : kTallestBlock; }
+// A strip of the right factor this deep stays in the L1 cache while the left one passes by.
+constexpr Index kProductDepth = 96;
 constexpr int kProductRows = 4, kProductVectors = std::min(4, kAccumulators / kProductRows);
 
 constexpr Index round_up(Index size, Index multiple) { return ceil_div(size, multiple) * multiple; }
@@ -57,39 +62,77 @@ struct Factor {
   static Factor transposed(const Padded& a) { return {a[0], 1, a.cols()}; }
 };
 
-// c += a b on the tile of c that starts at (row, column).
-template <int Vectors>
-STEADFIT_INLINE void add_tile(Factor a, const Padded& b, Index depth, const Padded& c, Index row,
-                              Index column) {
-  using Tile = Simd<double, Vectors>;
-  const double *left = a.data + row * a.row_stride, *right = b[0] + column;
-  Tile total[kProductRows];
-  STEADFIT_UNROLL for (int i = 0; i < kProductRows; ++i) total[i] = Tile::load(c[row + i] + column);
-  for (Index k = 0; k < depth; ++k, left += a.depth_stride, right += b.cols()) {
+// totals += a b, for the tile that starts at (row, column) and rows [from, to) of b.
+template <class Tile>
+STEADFIT_INLINE void accumulate(Factor a, const Padded& b, Index from, Index to, Index row,
+                                Index column, Tile (&totals)[kProductRows]) {
+  const double* left = a.data + row * a.row_stride + from * a.depth_stride;
+  const double* right = b[from] + column;
+  for (Index k = from; k < to; ++k, left += a.depth_stride, right += b.cols()) {
     const Tile values = Tile::load(right);
     STEADFIT_UNROLL for (int i = 0; i < kProductRows; ++i) {
-      total[i] = mul_add(left[i * a.row_stride], values, total[i]);
+      totals[i] = mul_add(left[i * a.row_stride], values, totals[i]);
     }
   }
+}
+
+// c += a b on one tile.
+template <int Vectors>
+STEADFIT_INLINE void add_tile(Factor a, const Padded& b, Index from, Index to, const Padded& c,
+                              Index row, Index column) {
+  using Tile = Simd<double, Vectors>;
+  Tile total[kProductRows];
+  STEADFIT_UNROLL for (int i = 0; i < kProductRows; ++i) total[i] = Tile::load(c[row + i] + column);
+  accumulate(a, b, from, to, row, column, total);
   STEADFIT_UNROLL for (int i = 0; i < kProductRows; ++i) total[i].store(c[row + i] + column);
 }
 
-// c += a b on the first `rows` rows of c. With `upper`, tiles below the diagonal are left out.
-inline void add_product(Factor a, const Padded& b, Index depth, const Padded& c, Index rows,
-                        bool upper = false) {
-  for (Index row = 0; row < rows; row += kProductRows) {
-    const Index skipped = upper ? row / Doubles::kLanes : 0;
+// Adds the squares of one tile of c + a b to `squares`, which has a vector for each row.
+template <int Vectors>
+STEADFIT_INLINE void add_squared_tile(Factor a, const Padded& b, Index depth, const Padded& c,
+                                      Index row, Index column, Doubles* squares) {
+  using Tile = Simd<double, Vectors>;
+  Tile total[kProductRows];
+  STEADFIT_UNROLL for (int i = 0; i < kProductRows; ++i) total[i] = Tile::load(c[row + i] + column);
+  accumulate(a, b, 0, depth, row, column, total);
+  STEADFIT_UNROLL for (int i = 0; i < kProductRows; ++i) {
+    STEADFIT_UNROLL for (int v = 0; v < Vectors; ++v) {
+      Doubles part;
+      part.part[0] = total[i].part[v];
+      squares[row + i] = mul_add(part, part, squares[row + i]);
+    }
+  }
+}
+
+// c += a b on the first `rows` rows of c.
+inline void add_product(Factor a, const Padded& b, Index depth, const Padded& c, Index rows) {
+  for (Index from = 0; from < depth; from += kProductDepth) {
+    const Index to = std::min(from + kProductDepth, depth);
     for_each_tile<kProductVectors>(
-        c.cols() / Doubles::kLanes - skipped, [&](auto vectors, Index first) STEADFIT_INLINED {
-          add_tile<vectors>(a, b, depth, c, row, (skipped + first) * Doubles::kLanes);
+        c.cols() / Doubles::kLanes, [&](auto vectors, Index first) STEADFIT_INLINED {
+          for (Index row = 0; row < rows; row += kProductRows) {
+            add_tile<vectors>(a, b, from, to, c, row, first * Doubles::kLanes);
+          }
         });
+  }
+}
+
+// c += a' a for the first `depth` rows of a, without the tiles below the diagonal.
+inline void add_scatter(const Padded& a, Index depth, const Padded& c) {
+  for (Index row = 0; row < c.rows(); row += kProductRows) {
+    const Index skipped = row / Doubles::kLanes;
+    for_each_tile<kProductVectors>(c.cols() / Doubles::kLanes - skipped,
+                                   [&](auto vectors, Index first) STEADFIT_INLINED {
+                                     add_tile<vectors>(Factor::transposed(a), a, 0, depth, c, row,
+                                                       (skipped + first) * Doubles::kLanes);
+                                   });
   }
 }
 
 template <class T>
 void load_block(const CentredRows<T>& x, Index first, Index count, const Padded& block) {
   const T* corner = x.data + first * x.row_stride;
-  const Index p = x.cols, ahead = first + 2 * kBlockRows <= x.rows ? kBlockRows * x.row_stride : 0;
+  const Index p = x.cols, ahead = first + 2 * count <= x.rows ? count * x.row_stride : 0;
   if (x.column_stride == 1) {
     for (Index i = 0; i < count; ++i) {
       const T* row = corner + i * x.row_stride;
@@ -109,100 +152,150 @@ void load_block(const CentredRows<T>& x, Index first, Index count, const Padded&
   }
 }
 
-// out = L' X and sums = weights' X, where fill_left(i, x_i, out) writes row i of L.
-template <class T, class FillLeft>
-void reduce_products(const CentredRows<T>& x, const double* weights, bool upper, Matrix<double> out,
-                     double* sums, Execution execution, FillLeft&& fill_left) {
-  const Index p = x.cols;
-  const auto compute = [&](Index begin, Index end) {
-    std::pair partial{Padded(out.rows, p), std::vector<double>(p)};
-    const Padded block(kBlockRows, p), left(kBlockRows, out.rows);
-    double* partial_sums = partial.second.data();
-    for (Index first = begin; first < end; first += kBlockRows) {
-      const Index count = std::min(kBlockRows, end - first);
-      load_block(x, first, count, block);
-      for (Index i = 0; i < count; ++i) {
-        const double *row = block[i], weight = weights[first + i];
-        for (Index j = 0; j < p; ++j) partial_sums[j] += weight * row[j];
-        fill_left(first + i, row, left[i]);
-      }
-      add_product(Factor::transposed(left), block, count, partial.first, out.rows, upper);
+// Finds the coordinates of blocks of rows, and their squared distances from the span of a basis.
+class Projector {
+ public:
+  explicit Projector(Matrix<const double> basis)
+      : d_(basis.rows), p_(basis.cols), forward_(p_, d_), backward_(d_, p_) {
+    for (Index k = 0; k < d_; ++k) {
+      for (Index j = 0; j < p_; ++j) backward_[k][j] = -(forward_[j][k] = basis[k][j]);
     }
-    return partial;
-  };
-  std::fill_n(out.data, out.size(), 0.0);
-  std::fill_n(sums, p, 0.0);
+  }
+
+  double row_work() const { return 2.0 * p_ * (d_ + 8); }
+
+  // A distance comes from the residual itself, so it is accurate however small it is.
+  void locate(const Padded& block, Index count, const Padded& z, double* squared) const {
+    z.clear();
+    add_product(Factor::plain(block), forward_, p_, z, count);
+    Doubles squares[kTallestBlock];
+    std::fill_n(squares, round_up(count, kProductRows), Doubles(0.0));
+    for_each_tile<kProductVectors>(
+        block.cols() / Doubles::kLanes, [&](auto vectors, Index first) STEADFIT_INLINED {
+          for (Index row = 0; row < count; row += kProductRows) {
+            add_squared_tile<vectors>(Factor::plain(z), backward_, d_, block, row,
+                                      first * Doubles::kLanes, squares);
+          }
+        });
+    for (Index i = 0; i < count; ++i) squared[i] = sum(squares[i]);
+  }
+
+ private:
+  Index d_, p_;
+  Padded forward_, backward_;
+};
+
+// One task's part of a weighted product with X.
+struct Moments {
+  Padded products, sums;
+  double loss = 0;
+
+  void add_to(Matrix<double> all_products, double* all_sums) const {
+    for (Index j = 0; j < all_products.cols; ++j) all_sums[j] += sums[0][j];
+    for (Index i = 0; i < all_products.rows; ++i) {
+      for (Index j = 0; j < all_products.cols; ++j) all_products[i][j] += products[i][j];
+    }
+  }
+};
+
+// Sums compute(begin, end) over the rows, and returns the total loss.
+template <class Compute>
+double reduce_moments(Index rows, double row_work, Matrix<double> products, double* sums,
+                      Execution execution, Compute&& compute) {
+  std::fill_n(products.data, products.size(), 0.0);
+  std::fill_n(sums, products.cols, 0.0);
+  double loss = 0;
   // A task of 8 blocks or more costs far more than merging its result.
-  const double row_work = double(p) * (out.rows + 16);
-  parallel_reduce(execution, x.rows, block_rows(row_work / 4, 8 * kBlockRows), x.rows * row_work,
-                  compute, [&](const auto& partial) {
-                    for (Index j = 0; j < p; ++j) sums[j] += partial.second[j];
-                    for (Index i = 0; i < out.rows; ++i) {
-                      for (Index j = 0; j < p; ++j) out[i][j] += partial.first[i][j];
-                    }
-                  });
+  const Index task_rows = block_rows(row_work / 4, 8 * block_height(products.cols));
+  parallel_reduce(execution, rows, task_rows, rows * row_work, compute, [&](const Moments& part) {
+    part.add_to(products, sums);
+    loss += part.loss;
+  });
+  return loss;
 }
 
 }  // namespace detail
 
 // Each row's coordinates along the orthonormal rows of `basis`, and its squared distance from their
-// span. The distance comes from the residual itself, so it is accurate however small it is.
+// span.
 template <class T>
 void locate(const CentredRows<T>& x, Matrix<const double> basis, Matrix<double> scores,
             double* squared, Execution execution) {
   using namespace detail;
-  const Index p = x.cols, d = basis.rows;
-  const Padded forward(p, d), backward(d, p);
-  for (Index k = 0; k < d; ++k) {
-    for (Index j = 0; j < p; ++j) backward[k][j] = -(forward[j][k] = basis[k][j]);
-  }
-  parallel_rows(execution, x.rows, 2.0 * p * (d + 8), [&](Index begin, Index end) {
-    const Index height = std::min(kBlockRows, end - begin);
+  const Index p = x.cols, d = basis.rows, height = std::min(block_height(p), x.rows);
+  const Projector projector(basis);
+  const Index task_rows = block_rows(projector.row_work(), block_height(p));
+  const auto locate_rows = [&](Index begin, Index end) {
     const Padded block(height, p), z(height, d);
-    for (Index first = begin; first < end; first += kBlockRows) {
-      const Index count = std::min(kBlockRows, end - first);
+    for (Index first = begin; first < end; first += height) {
+      const Index count = std::min(height, end - first);
       load_block(x, first, count, block);
-      z.clear();
-      add_product(Factor::plain(block), forward, p, z, count);
-      add_product(Factor::plain(z), backward, d, block, count);
-      for (Index i = 0; i < count; ++i) {
-        Doubles total = 0.0;
-        for (Index j = 0; j < block.cols(); j += Doubles::kLanes) {
-          const Doubles residual = Doubles::load(block[i] + j);
-          total = mul_add(residual, residual, total);
-        }
-        squared[first + i] = sum(total);
-        std::copy_n(z[i], d, scores[first + i]);
-      }
-      // NaN in a row would reach its padding, and through that a later row.
-      for (Index i = 0; i < block.rows(); ++i)
-        std::fill(block[i] + p, block[i] + block.cols(), 0.0);
+      projector.locate(block, count, z, squared + first);
+      for (Index i = 0; i < count; ++i) std::copy_n(z[i], d, scores[first + i]);
     }
-  });
+  };
+  parallel_for(execution, x.rows, task_rows, x.rows * projector.row_work(), locate_rows);
 }
 
 // out = Z' diag(weights) X, and sums = weights' X.
 template <class T>
 void weighted_cross(const CentredRows<T>& x, const double* weights, Matrix<const double> z,
                     Matrix<double> out, double* sums, Execution execution) {
-  detail::reduce_products(x, weights, false, out, sums, execution,
-                          [&](Index i, const double*, double* left) {
-                            for (Index k = 0; k < z.cols; ++k) left[k] = weights[i] * z[i][k];
-                          });
+  using namespace detail;
+  const Index p = x.cols, d = z.cols, height = block_height(p);
+  const double row_work = double(p) * (d + 16);
+  reduce_moments(x.rows, row_work, out, sums, execution, [&](Index begin, Index end) {
+    Moments part{Padded(d, p), Padded(1, p)};
+    const Padded block(height, p), weighted(height, d);
+    for (Index first = begin; first < end; first += height) {
+      const Index count = std::min(height, end - first);
+      load_block(x, first, count, block);
+      for (Index i = 0; i < count; ++i) {
+        const double *row = block[i], weight = weights[first + i];
+        for (Index j = 0; j < p; ++j) part.sums[0][j] += weight * row[j];
+        for (Index k = 0; k < d; ++k) weighted[i][k] = weight * z[first + i][k];
+      }
+      add_product(Factor::transposed(weighted), block, count, part.products, d);
+    }
+    return part;
+  });
 }
 
-// out = X' diag(weights) X, and sums = weights' X.
+// A whole iteration in one read of a finite X: each row's robust weight by its distance from the
+// span of `basis`, out = X' diag(weights) X, and sums = weights' X. Returns the sum of the losses.
 template <class T>
-void weighted_scatter(const CentredRows<T>& x, const double* weights, Matrix<double> out,
-                      double* sums, Execution execution) {
-  detail::reduce_products(x, weights, true, out, sums, execution,
-                          [&](Index i, const double* row, double* left) {
-                            const double weight = weights[i];
-                            for (Index j = 0; j < x.cols; ++j) left[j] = weight * row[j];
-                          });
-  for (Index i = 0; i < x.cols; ++i) {
+double reweighted_scatter(const CentredRows<T>& x, Matrix<const double> basis, RobustLoss loss,
+                          double* weights, Matrix<double> out, double* sums, Execution execution) {
+  using namespace detail;
+  const Index p = x.cols, height = block_height(p);
+  const Projector projector(basis);
+  const auto compute = [&](Index begin, Index end) {
+    Moments part{Padded(p, p), Padded(1, p)};
+    const Padded block(height, p), z(height, basis.rows);
+    std::vector<double> squared(height), losses(height);
+    for (Index first = begin; first < end; first += height) {
+      const Index count = std::min(height, end - first);
+      load_block(x, first, count, block);
+      projector.locate(block, count, z, squared.data());
+      part.loss += weigh_rows(squared.data(), count, loss, losses.data(), weights + first);
+      for (Index i = 0; i < count; ++i) {
+        const double root = std::sqrt(weights[first + i]);
+        for (Index j = 0; j < block.cols(); j += Doubles::kLanes) {
+          const Doubles scaled = Doubles::load(block[i] + j) * root;
+          scaled.store(block[i] + j);
+          mul_add(scaled, root, Doubles::load(part.sums[0] + j)).store(part.sums[0] + j);
+        }
+      }
+      add_scatter(block, count, part.products);
+    }
+    return part;
+  };
+  const double row_work = projector.row_work() + 0.5 * p * p;
+  const double total = reduce_moments(x.rows, row_work, out, sums, execution, compute);
+  for (Index i = 0; i < p; ++i) {
     for (Index j = 0; j < i; ++j) out[i][j] = out[j][i];
   }
+  return total;
 }
 
 }  // namespace steadfit::linear

@@ -43,3 +43,19 @@ class GraphCore(Protocol):
         threads: int,
         /,
     ) -> tuple[Array, Array]: ...
+    def settle(
+        self,
+        ids: Array,
+        strengths: Array,
+        row_weights: Array,
+        graph_weight: float,
+        target: Array,
+        candidates: Array,
+        squared_scale: float,
+        ridge: float,
+        loose: Array,
+        steps: int,
+        points: Array,
+        threads: int,
+        /,
+    ) -> None: ...

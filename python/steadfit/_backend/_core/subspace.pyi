@@ -9,9 +9,18 @@ class SubspaceCore(Protocol):
     def weighted_cross(
         self, x: Array, centre: Array, factor: Array, weights: Array, z: Array, threads: int, /
     ) -> tuple[Array, Array]: ...
-    def weighted_scatter(
-        self, x: Array, centre: Array, factor: Array, weights: Array, threads: int, /
-    ) -> tuple[Array, Array]: ...
+    def reweighted_scatter(
+        self,
+        x: Array,
+        centre: Array,
+        factor: Array,
+        basis: Array,
+        squared_scale: float,
+        squared_rejection: float,
+        rejected_slope: float,
+        threads: int,
+        /,
+    ) -> tuple[Array, float, Array, Array]: ...
     def robust_weights(
         self,
         squared: Array,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from steadfit._backend.native.base import NativeBase
-from steadfit._backend.types.graph import Edges, Neighbors
+from steadfit._backend.types.graph import EdgeRule, Edges, Neighbors
 from steadfit._typing import Array
 
 
@@ -53,4 +53,19 @@ class NativeGraphKernels(NativeBase):
     ) -> tuple[Array, Array]:
         return self.core.smooth(
             *edges, row_weights, graph_weight, target, start, tolerance, max_steps, self.threads
+        )
+
+    def settle(
+        self,
+        edges: Edges,
+        row_weights: Array,
+        graph_weight: float,
+        target: Array,
+        rule: EdgeRule,
+        loose: Array,
+        steps: int,
+        Z: Array,
+    ) -> None:
+        self.core.settle(
+            *edges, row_weights, graph_weight, target, *rule, loose, steps, Z, self.threads
         )

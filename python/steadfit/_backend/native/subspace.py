@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from steadfit._backend.native.base import NativeBase
-from steadfit._backend.types.subspace import CentredRows, RobustLoss
+from steadfit._backend.types.subspace import CentredRows, Reweighted, RobustLoss
 from steadfit._typing import Array
 
 
@@ -14,8 +14,8 @@ class NativeSubspaceKernels(NativeBase):
     def weighted_cross(self, rows: CentredRows, weights: Array, Z: Array) -> tuple[Array, Array]:
         return self.core.weighted_cross(*rows, weights, Z, self.threads)
 
-    def weighted_scatter(self, rows: CentredRows, weights: Array) -> tuple[Array, Array]:
-        return self.core.weighted_scatter(*rows, weights, self.threads)
+    def reweighted_scatter(self, rows: CentredRows, basis: Array, loss: RobustLoss) -> Reweighted:
+        return Reweighted(*self.core.reweighted_scatter(*rows, basis, *loss, self.threads))
 
     def robust_weights(self, squared: Array, loss: RobustLoss) -> tuple[Array, float]:
         return self.core.robust_weights(squared, *loss, self.threads)

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from steadfit._backend.reference.subspace import geman_mcclure
-from steadfit._backend.types.graph import GROUP_SIZE, Edges, Neighbors
+from steadfit._backend.types.graph import GROUP_SIZE, EdgeRule, Edges, Neighbors
 from steadfit._runtime.memory import row_blocks
 from steadfit._typing import Array
 
@@ -127,9 +127,8 @@ class GraphKernels:
         At most `max_steps` of conjugate gradients, in which a column stops once its residual has
         shrunk by `tolerance`, then one Jacobi step. Returns Z and each row's |z - target|^2.
         """
-        n, k = edges.ids.shape
-        strengths = graph_weight * edges.strengths
-        A = sp.csr_matrix((strengths.ravel(), edges.ids.ravel(), np.arange(n + 1) * k), (n, n))
+        n, strengths = len(start), graph_weight * edges.strengths
+        A = as_adjacency(edges.ids, strengths, n)
         degrees = strengths.sum(axis=1) + np.bincount(edges.ids.ravel(), strengths.ravel(), n)
         diagonal = (row_weights + degrees + 1e-300)[:, None]
 
@@ -141,6 +140,44 @@ class GraphKernels:
         _conjugate_gradients(multiply, diagonal, Z, residual, tolerance, max_steps)
         Z += _JACOBI_DAMPING * residual / diagonal
         return Z, ((Z - target) ** 2).sum(axis=1)
+
+    def settle(
+        self,
+        edges: Edges,
+        row_weights: Array,
+        graph_weight: float,
+        target: Array,
+        rule: EdgeRule,
+        loose: Array,
+        steps: int,
+        Z: Array,
+    ) -> None:
+        """Move the `loose` rows of a contiguous Z in place, with all the others held still.
+
+        Each step renews those rows' own edges, and takes one Jacobi step of `smooth`.
+        """
+        n, k = edges.ids.shape
+        others = graph_weight * edges.strengths
+        others[loose] = 0
+        inward = as_adjacency(edges.ids, others, n)[:, loose].T
+        fixed_strength = row_weights[loose] + inward @ np.ones(n)
+        fixed_pull = row_weights[loose, None] * target[loose] + inward @ Z
+        for _ in range(steps):
+            ids, distances = self.rank_candidates(Z, rule.candidates[loose], k, Z[loose])
+            shares, weights, _ = self.update_graph(distances, rule.squared_scale, rule.ridge)
+            outward = as_adjacency(ids, graph_weight * shares * weights, n)
+            among = outward[:, loose].T
+            strength = fixed_strength + outward @ np.ones(n) + among @ np.ones(len(loose))
+            pull = fixed_pull + outward @ Z + among @ Z[loose]
+            held = strength > 1e-290  # or every weight has underflowed
+            rows = loose[held]
+            Z[rows] += _JACOBI_DAMPING * (pull[held] / strength[held, None] - Z[rows])
+
+
+def as_adjacency(ids: Array, values: Array, n_columns: int) -> sp.csr_matrix:
+    """The matrix whose row i holds values[i] at the columns ids[i]."""
+    n, k = ids.shape
+    return sp.csr_matrix((values.ravel(), ids.ravel(), np.arange(n + 1) * k), (n, n_columns))
 
 
 def _query_tree(points: Array, k: int, queries: Array | None) -> Array:

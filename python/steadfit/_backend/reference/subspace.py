@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from steadfit._backend.types.subspace import CentredRows, RobustLoss
+from steadfit._backend.types.subspace import CentredRows, Reweighted, RobustLoss
 from steadfit._runtime.memory import row_blocks
 from steadfit._typing import Array
 
@@ -31,15 +31,16 @@ class SubspaceKernels:
             cross += (Z[at].T * weights[at]) @ block
         return sums, cross
 
-    def weighted_scatter(self, rows: CentredRows, weights: Array) -> tuple[Array, Array]:
-        """weights' rows, and rows' diag(weights) rows."""
+    def reweighted_scatter(self, rows: CentredRows, basis: Array, loss: RobustLoss) -> Reweighted:
+        """Weigh finite rows by their distances from the span of `basis`, and take their scatter."""
+        weights, objective = self.robust_weights(self.locate(rows, basis)[1], loss)
         p = rows.X.shape[1]
         sums, scatter = np.zeros(p), np.zeros((p, p))
         for at, block in _blocks(rows):
             sums += weights[at] @ block
             block *= np.sqrt(weights[at])[:, None]
             scatter += block.T @ block
-        return sums, scatter
+        return Reweighted(weights, objective, sums, scatter)
 
     def robust_weights(self, squared: Array, loss: RobustLoss) -> tuple[Array, float]:
         """The half-quadratic weights of squared distances, and the sum of their losses."""

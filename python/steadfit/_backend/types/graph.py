@@ -22,3 +22,11 @@ class Edges(NamedTuple):
 
     ids: Array
     strengths: Array  # S * C: each edge's share times its robust weight
+
+
+class EdgeRule(NamedTuple):
+    """How a row chooses its edges: the arguments of `connect`."""
+
+    candidates: Array
+    squared_scale: float
+    ridge: float

@@ -24,3 +24,12 @@ class RobustLoss(NamedTuple):
     squared_rejection: float = np.inf
     # Not 0, so that a rejected row is still tied to its own data, however weakly.
     rejected_slope: float = 1e-3
+
+
+class Reweighted(NamedTuple):
+    """Centred rows under their robust weights."""
+
+    weights: Array
+    loss: float
+    sums: Array  # weights' rows
+    products: Array  # their scatter matrix, or its product with some directions

@@ -9,9 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from steadfit._backend import Kernels
+from steadfit._backend.reference.graph import as_adjacency
 from steadfit._backend.types.subspace import RobustLoss
 from steadfit._records import Axes, Record
-from steadfit._rgdr.graph.patch import GraphSettings, Losses, Patch
+from steadfit._rgdr.graph.local import GraphSettings, LocalGraph, Losses
 from steadfit._rgdr.graph.search import candidate_count
 from steadfit._rgdr.matrix import Located, squared_norms
 from steadfit._typing import Array
@@ -74,22 +75,22 @@ class Graph(Record, kind="graph"):
                 raise ValueError("its graph names rows that it does not have")
 
     @classmethod
-    def of(cls, patch: Patch, rotation: Array, scales: GraphScales) -> Graph:
-        kernels = patch.kernels
-        ids, distances = kernels.rank_candidates(patch.Z, patch.edges.ids, scales.max_neighbors)
+    def of(cls, local: LocalGraph, rotation: Array, scales: GraphScales) -> Graph:
+        kernels = local.kernels
+        ids, distances = kernels.rank_candidates(local.Z, local.edges.ids, scales.max_neighbors)
         shares, edge_weights, _ = kernels.update_graph(
             distances, scales.graph_scale**2, scales.ridge
         )
-        plain = patch.plain_neighbors
-        if patch.order is not None:
-            ids, plain = patch.order[ids], patch.order[plain]
-        lists = map(patch.in_callers_order, (ids, shares, edge_weights))
+        plain = local.plain_neighbors
+        if local.order is not None:
+            ids, plain = local.order[ids], local.order[plain]
+        lists = map(local.in_callers_order, (ids, shares, edge_weights))
         return cls(
-            embedding(patch, rotation),
+            embedding(local, rotation),
             *_as_csr(*lists),
-            patch.in_callers_order(plain),
-            None if patch.beam is None else patch.order,
-            patch.beam,
+            local.in_callers_order(plain),
+            None if local.beam is None else local.order,
+            local.beam,
         )
 
     @classmethod
@@ -101,7 +102,7 @@ class Graph(Record, kind="graph"):
         ids = self.plain_neighbors
         if ids is None:
             ids = kernels.nearest_neighbors(self.embedding, scales.n_neighbors).ids
-        directed = self.shares + _from_lists(ids, np.full(ids.shape, _PLAIN_EDGE), len(ids))
+        directed = self.shares + as_adjacency(ids, np.full(ids.shape, _PLAIN_EDGE), len(ids))
         return sp.csr_matrix((directed + directed.T) / 2)
 
     def embed(self, located: Located, scales: GraphScales, kernels: Kernels) -> Array:
@@ -119,12 +120,12 @@ class Graph(Record, kind="graph"):
         return Z
 
 
-def embedding(patch: Patch, rotation: Array) -> Array:
-    return patch.in_callers_order(patch.Z @ rotation.T)
+def embedding(local: LocalGraph, rotation: Array) -> Array:
+    return local.in_callers_order(local.Z @ rotation.T)
 
 
-def row_weights(patch: Patch) -> Array:
-    return patch.in_callers_order(patch.weights)
+def row_weights(local: LocalGraph) -> Array:
+    return local.in_callers_order(local.weights)
 
 
 def _attach(
@@ -147,14 +148,9 @@ def _attach(
         weights, _ = kernels.robust_weights(squared + squared_norms(Z - scores), loss)
         # A fitted row is pulled by the edges into it as well as out of it, so these count twice.
         pulls = 2 * scales.graph_weight * shares * edge_weights
-        total = weights[:, None] * scores + _from_lists(ids, pulls, len(points)) @ points
+        total = weights[:, None] * scores + as_adjacency(ids, pulls, len(points)) @ points
         Z = total / (weights + pulls.sum(axis=1))[:, None]
     return Z
-
-
-def _from_lists(ids: Array, values: Array, n_columns: int) -> Any:
-    n, k = ids.shape
-    return sp.csr_matrix((values.ravel(), ids.ravel(), np.arange(n + 1) * k), (n, n_columns))
 
 
 def _as_csr(ids: Array, shares: Array, edge_weights: Array) -> tuple[Any, Any]:

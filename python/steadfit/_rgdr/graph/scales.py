@@ -6,7 +6,7 @@ import numpy as np
 
 from steadfit._backend.reference.subspace import geman_mcclure
 from steadfit._backend.types.subspace import RobustLoss
-from steadfit._rgdr.graph.patch import GraphSettings, Losses, Patch, connect, smooth
+from steadfit._rgdr.graph.local import GraphSettings, LocalGraph, Losses, connect, smooth
 from steadfit._rgdr.solver import SQUARED_SCALE_PER_MEDIAN, choose_loss
 from steadfit._rgdr.start import Start
 from steadfit._runtime.shards import Shards
@@ -17,12 +17,16 @@ _SAMPLE_ROWS = 20_000
 
 
 def choose_losses(
-    patches: Shards[Patch], n_rows: int, start: Start, scale: float | None, settings: GraphSettings
-) -> tuple[Losses, Shards[Patch]]:
-    """Return the losses, and the patches after one smoothing. `scale` is the user's, if any."""
+    graphs: Shards[LocalGraph],
+    n_rows: int,
+    start: Start,
+    scale: float | None,
+    settings: GraphSettings,
+) -> tuple[Losses, Shards[LocalGraph]]:
+    """Return the losses, and the graphs after one smoothing. `scale` is the user's, if any."""
     stride, k = 1 + n_rows // _SAMPLE_ROWS, settings.n_neighbors
     negligible = 1e-20 * start.spread  # a squared distance between copies
-    samples = patches.map(_sample, k + 1, stride, negligible)
+    samples = graphs.map(_sample, k + 1, stride, negligible)
     if scale is None:
         lengths = np.concatenate(samples.gather(_edge_lengths, k, negligible))
         typical = SQUARED_SCALE_PER_MEDIAN * float(np.median(lengths)) if len(lengths) else 0
@@ -33,7 +37,7 @@ def choose_losses(
     ridge = max(ridge_sum / count, 1e-9 * min(edge_scale, start.spread))  # ties give a ridge of 0
     losses = Losses(RobustLoss(edge_scale), edge_scale, ridge)
     # Smoothing first keeps the residuals positive even when the subspace holds all of the data.
-    smoothed = patches.map(_smooth_unweighted, losses, settings)
+    smoothed = graphs.map(_smooth_unweighted, losses, settings)
     if scale is not None:
         return losses, smoothed
     # Below the distance that the graph can pull a row, pulled rows lose weight, are pulled further,
@@ -43,14 +47,15 @@ def choose_losses(
     return losses._replace(rows=choose_loss(residuals, start, pull**2 * edge_scale)), smoothed
 
 
-def _sample(patch: Patch, k: int, stride: int, negligible: float) -> tuple[Array, Array]:
+def _sample(graph: LocalGraph, k: int, stride: int, negligible: float) -> tuple[Array, Array]:
     """The distances of every `stride`-th row to its k nearest, and whether it is a first copy."""
-    rows = np.arange(0, len(patch.Z), stride)
-    k = min(k, patch.candidates.shape[1])
-    ids, distances = patch.kernels.rank_candidates(
-        patch.Z, patch.candidates[rows], k, patch.Z[rows]
+    rows = np.arange(0, len(graph.Z), stride)
+    k = min(k, graph.candidates.shape[1])
+    ids, distances = graph.kernels.rank_candidates(
+        graph.Z, graph.candidates[rows], k, graph.Z[rows]
     )
-    return distances, ~((distances <= negligible) & (ids < rows[:, None])).any(axis=1)
+    is_earlier_copy = (distances <= negligible) & (ids < rows[:, None])
+    return distances, np.count_nonzero(is_earlier_copy, axis=1) == 0
 
 
 def _edge_lengths(sample: tuple[Array, Array], k: int, negligible: float) -> Array:
@@ -66,13 +71,13 @@ def _ridge_sum(sample: tuple[Array, Array], edge_scale: float, k: int) -> tuple[
     return float((losses[:, -1:] - losses[:, :k]).sum()) / 2, len(losses)
 
 
-def _smooth_unweighted(patch: Patch, losses: Losses, settings: GraphSettings) -> Patch:
-    connected = connect(patch, losses, settings)._replace(weights=patch.weights)
-    return smooth(connected, settings.graph_weight, thorough=True)
+def _smooth_unweighted(graph: LocalGraph, losses: Losses, settings: GraphSettings) -> LocalGraph:
+    connected = connect(graph, losses, settings)._replace(weights=graph.weights)
+    return smooth(connected, settings.graph_weight)
 
 
-def _distinct_residuals(patch: Patch, stride: int) -> Array:
+def _distinct_residuals(graph: LocalGraph, stride: int) -> Array:
     """One for each distinct place before smoothing."""
-    scores, squared = patch.located
+    scores, squared = graph.located
     _, first = np.unique(scores[::stride, 0] + np.sqrt(squared[::stride]), return_index=True)
-    return patch.residuals[::stride][first]
+    return graph.residuals[::stride][first]

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from steadfit._backend.types.subspace import RobustLoss
-from steadfit._rgdr.descent import Descent, Stopping
-from steadfit._rgdr.graph import patch
-from steadfit._rgdr.graph.patch import GraphSettings, Losses, Patch
+from steadfit._rgdr.descent import MonotoneDescent, StopRule
+from steadfit._rgdr.graph import local
+from steadfit._rgdr.graph.local import GraphSettings, LocalGraph, Losses
 from steadfit._rgdr.graph.scales import choose_losses
 from steadfit._rgdr.matrix import Matrix, Subspace, orthonormalise
 from steadfit._rgdr.start import Start
@@ -30,7 +30,7 @@ _MOST_QUICK_ITERATIONS = 40
 
 class GraphSolution(NamedTuple):
     subspace: Subspace
-    patches: Shards[Patch]
+    graphs: Shards[LocalGraph]
     history: list[float]
     converged: bool
 
@@ -61,10 +61,10 @@ def first_graph(
     scale: float | None,
     subspace_loss: RobustLoss | None,
     settings: GraphSettings,
-) -> tuple[Losses, Shards[Patch]]:
+) -> tuple[Losses, Shards[LocalGraph]]:
     """Fix the losses, and connect the rows as they lie in the subspace."""
-    losses, patches = choose_losses(
-        matrices.map(patch.begin, start.subspace, settings), n_rows, start, scale, settings
+    losses, graphs = choose_losses(
+        matrices.map(local.begin, start.subspace, settings), n_rows, start, scale, settings
     )
     if subspace_loss is not None:
         # The residuals have shrunk since the start. A scale that followed them would trust ever
@@ -73,53 +73,58 @@ def first_graph(
             settings.graph_weight == 0 or subspace_loss.squared_scale > losses.rows.squared_scale
         )
         losses = losses._replace(rows=subspace_loss) if is_wider else losses
-    return losses, patches.map(patch.connect, losses, settings)
+    return losses, graphs.map(local.connect, losses, settings)
 
 
 def descend(
-    patches: Shards[Patch],
+    graphs: Shards[LocalGraph],
     subspace: Subspace,
     losses: Losses,
     settings: GraphSettings,
-    stopping: Stopping,
+    stopping: StopRule,
     moves_subspace: bool,
 ) -> GraphSolution:
-    descent = Descent(*patches.total(patch.objective), stopping)
+    descent = MonotoneDescent(graphs.total(local.objective)[0], stopping)
     is_moving = moves_subspace
     while descent.iterations_left:
         had_converged = descent.converged
         # The graph must be that of the final Z, so the last iteration always searches.
         may_be_last = had_converged or descent.iterations_left == 1
         effort = _Effort.of(len(descent.history), may_be_last, settings)
-        trial, moved = patches, subspace
+        trial, moved = graphs, subspace
         if moves_subspace and (is_moving or may_be_last):
-            trial, moved, gain = _move_subspace(patches, subspace)
+            trial, moved, gain = _move_subspace(graphs, subspace)
             is_moving = not descent.is_negligible(gain)
         trial = trial.map(_iterate, losses, settings, effort)
-        if descent.accepts(*trial.total(patch.objective)):
-            patches, subspace = trial, moved
+        if descent.accepts(*trial.total(local.objective)):
+            graphs, subspace = trial, moved
         # On many rows each search finds a few more neighbours, which change next to nothing.
         is_settled = descent.converged and effort.searches
         if is_settled if settings.is_strict else had_converged:
-            return GraphSolution(subspace, patches, descent.history, True)
-    return GraphSolution(subspace, patches, descent.history, descent.converged)
+            return GraphSolution(subspace, graphs, descent.history, True)
+    return GraphSolution(subspace, graphs, descent.history, descent.converged)
 
 
 def _move_subspace(
-    patches: Shards[Patch], subspace: Subspace
-) -> tuple[Shards[Patch], Subspace, float]:
+    graphs: Shards[LocalGraph], subspace: Subspace
+) -> tuple[Shards[LocalGraph], Subspace, float]:
     """The best mean and basis for Z (a Procrustes step), and by how much they lower J at least."""
-    weight, z_sum, x_sum, cross = patches.total(patch.moments, subspace.mean)
+    weight, z_sum, x_sum, cross = graphs.total(local.moments, subspace.mean)
     z_mean, shift = z_sum / weight, x_sum / weight
     cross = cross - np.outer(z_sum, shift)
     moved = Subspace(subspace.mean + shift, orthonormalise(cross))
     gain = 2 * np.sum((moved.basis - subspace.basis) * cross)
     gain += weight * np.sum((shift - z_mean @ subspace.basis) ** 2)
-    return patches.map(patch.relocate, moved, z_mean), moved, float(gain)
+    return graphs.map(local.relocate, moved, z_mean), moved, float(gain)
 
 
-def _iterate(part: Patch, losses: Losses, settings: GraphSettings, effort: _Effort) -> Patch:
-    part = patch.smooth(part, settings.graph_weight, effort.solves_thoroughly)
+def _iterate(
+    part: LocalGraph, losses: Losses, settings: GraphSettings, effort: _Effort
+) -> LocalGraph:
+    if effort.solves_thoroughly:
+        part = local.smooth(part, settings.graph_weight)
+    else:
+        part = local.smooth_quickly(part, losses, settings.graph_weight)
     if effort.searches:
-        part = patch.search(part, effort.may_be_last)
-    return patch.connect(part, losses, settings)
+        part = local.search(part, effort.may_be_last)
+    return local.connect(part, losses, settings)

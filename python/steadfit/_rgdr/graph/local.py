@@ -1,4 +1,4 @@
-"""The updates of one patch: rows that share a graph. In memory, all rows are one patch."""
+"""The updates of one local graph. In memory it spans all the rows; on a cluster, one chunk."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steadfit._backend import Kernels
-from steadfit._backend.types.graph import Edges
+from steadfit._backend.types.graph import EdgeRule, Edges
 from steadfit._backend.types.subspace import RobustLoss
 from steadfit._rgdr.graph.search import candidate_count, choose_beam, narrowed
 from steadfit._rgdr.matrix import Located, Matrix, Subspace, squared_norms
@@ -16,6 +16,8 @@ from steadfit._typing import Array
 # Each solve starts from the last Z, and the next iteration corrects what it leaves.
 _SOLVE_TOLERANCE = 0.05
 _SOLVE_STEPS = 200
+# Four extra steps for the loose rows halve the iterations, and more save few.
+_SETTLING_STEPS = 4
 # Near here the exact and the approximate search take equally long.
 _APPROXIMATE_FROM_ROWS = 5000
 # Up to here frequent searches cost less than the iterations that they save.
@@ -29,16 +31,16 @@ class GraphSettings(NamedTuple):
     n_neighbors: int
     max_neighbors: int
     neighbors: str  # "auto", "exact" or "approximate"
-    patch_rows: int  # of the largest
+    graph_rows: int  # of the largest
 
     @property
     def is_approximate(self) -> bool:
-        is_large = self.patch_rows >= _APPROXIMATE_FROM_ROWS
+        is_large = self.graph_rows >= _APPROXIMATE_FROM_ROWS
         return self.neighbors == "approximate" or (self.neighbors == "auto" and is_large)
 
     @property
     def has_few_rows(self) -> bool:
-        return self.patch_rows <= _FEW_ROWS
+        return self.graph_rows <= _FEW_ROWS
 
     @property
     def is_strict(self) -> bool:
@@ -54,7 +56,7 @@ class Losses(NamedTuple):
     ridge: float  # sigma / graph_weight
 
 
-class Patch(NamedTuple):
+class LocalGraph(NamedTuple):
     matrix: Matrix  # in the caller's order
     order: Array | None  # row i of everything below is the caller's row order[i]
     beam: int | None  # None for an exact search
@@ -79,8 +81,8 @@ class Patch(NamedTuple):
         return values.take(places, axis=0)
 
 
-def begin(matrix: Matrix, subspace: Subspace, settings: GraphSettings) -> Patch:
-    """The patch with its first candidates, before it has edges."""
+def begin(matrix: Matrix, subspace: Subspace, settings: GraphSettings) -> LocalGraph:
+    """The graph with its first candidates, before it has edges."""
     kernels, located = matrix.kernels, matrix.locate(subspace)
     order = beam = None
     if settings.is_approximate:
@@ -92,60 +94,71 @@ def begin(matrix: Matrix, subspace: Subspace, settings: GraphSettings) -> Patch:
     candidates = kernels.nearest_neighbors(Z, count, beam=narrowed(beam)).ids
     plain = candidates[:, : settings.n_neighbors].copy()
     no_edges = Edges(*np.empty((2, n, 0)))
-    return Patch(
+    return LocalGraph(
         matrix, order, beam, located, plain, Z, located.squared, candidates, no_edges, np.ones(n)
     )
 
 
-def search(patch: Patch, is_last: bool) -> Patch:
+def search(graph: LocalGraph, is_last: bool) -> LocalGraph:
     """Renew the candidates. They are never worse than before, which keeps J from rising."""
-    hints, beam = patch.candidates, patch.beam if is_last else narrowed(patch.beam)
-    found = patch.kernels.nearest_neighbors(patch.Z, hints.shape[1], hints=hints, beam=beam)
-    return patch._replace(candidates=found.ids)
+    hints, beam = graph.candidates, graph.beam if is_last else narrowed(graph.beam)
+    found = graph.kernels.nearest_neighbors(graph.Z, hints.shape[1], hints=hints, beam=beam)
+    return graph._replace(candidates=found.ids)
 
 
-def connect(patch: Patch, losses: Losses, settings: GraphSettings) -> Patch:
+def connect(graph: LocalGraph, losses: Losses, settings: GraphSettings) -> LocalGraph:
     """Update S and C among the candidates, and b; evaluate J."""
-    edges, edge_loss = patch.kernels.connect(
-        patch.Z, patch.candidates, settings.max_neighbors, losses.squared_edge_scale, losses.ridge
+    edges, edge_loss = graph.kernels.connect(
+        graph.Z, graph.candidates, settings.max_neighbors, losses.squared_edge_scale, losses.ridge
     )
-    weights, row_loss = patch.kernels.robust_weights(patch.residuals, losses.rows)
-    return patch._replace(
+    weights, row_loss = graph.kernels.robust_weights(graph.residuals, losses.rows)
+    return graph._replace(
         edges=edges,
         weights=weights,
         objective=row_loss + settings.graph_weight * edge_loss,
     )
 
 
-def smooth(patch: Patch, graph_weight: float, thorough: bool) -> Patch:
-    """Update Z: by conjugate gradients if `thorough`, and otherwise by one Jacobi step."""
-    target, squared = patch.located
+def smooth(graph: LocalGraph, graph_weight: float) -> LocalGraph:
+    """Update Z by conjugate gradients."""
+    target, squared = graph.located
     if graph_weight == 0:
-        return patch._replace(Z=target, residuals=squared)
-    steps = _SOLVE_STEPS if thorough else 0
-    Z, shifts = patch.kernels.smooth(
-        patch.edges, patch.weights, graph_weight, target, patch.Z, _SOLVE_TOLERANCE, steps
+        return graph._replace(Z=target, residuals=squared)
+    Z, shifts = graph.kernels.smooth(
+        graph.edges, graph.weights, graph_weight, target, graph.Z, _SOLVE_TOLERANCE, _SOLVE_STEPS
     )
-    return patch._replace(Z=Z, residuals=squared + shifts)
+    return graph._replace(Z=Z, residuals=squared + shifts)
 
 
-def moments(patch: Patch, mean: Array) -> tuple[float, Array, Array, Array]:
+def smooth_quickly(graph: LocalGraph, losses: Losses, graph_weight: float) -> LocalGraph:
+    """Update Z by one Jacobi step, and by a few more for the rows that their edges outweigh."""
+    target, squared = graph.located
+    system = graph.edges, graph.weights, graph_weight, target
+    Z, shifts = graph.kernels.smooth(*system, graph.Z, 0, 0)
+    loose = np.flatnonzero(graph.weights < graph_weight)
+    rule = EdgeRule(graph.candidates, losses.squared_edge_scale, losses.ridge)
+    graph.kernels.settle(*system, rule, loose, _SETTLING_STEPS, Z)
+    shifts[loose] = squared_norms(Z.take(loose, axis=0) - target.take(loose, axis=0))
+    return graph._replace(Z=Z, residuals=squared + shifts)
+
+
+def moments(graph: LocalGraph, mean: Array) -> tuple[float, Array, Array, Array]:
     """The sums of b, b z, b (x - mean) and b z' (x - mean)."""
-    b, Z = patch.weights, patch.Z
-    products = patch.matrix.weighted_cross(mean, *map(patch.in_callers_order, (b, Z)))
+    b, Z = graph.weights, graph.Z
+    products = graph.matrix.weighted_cross(mean, *map(graph.in_callers_order, (b, Z)))
     return b.sum(), b @ Z, *products
 
 
-def relocate(patch: Patch, subspace: Subspace, z_mean: Array) -> Patch:
+def relocate(graph: LocalGraph, subspace: Subspace, z_mean: Array) -> LocalGraph:
     """Follow a move of the subspace, and centre Z."""
-    located = _in_order(patch.matrix.locate(subspace), patch.order)
-    Z = patch.Z - z_mean
+    located = _in_order(graph.matrix.locate(subspace), graph.order)
+    Z = graph.Z - z_mean
     residuals = located.squared + squared_norms(Z - located.scores)
-    return patch._replace(located=located, Z=Z, residuals=residuals)
+    return graph._replace(located=located, Z=Z, residuals=residuals)
 
 
-def objective(patch: Patch) -> tuple[float]:
-    return (patch.objective,)
+def objective(graph: LocalGraph) -> tuple[float]:
+    return (graph.objective,)
 
 
 def _in_order(located: Located, order: Array | None) -> Located:
