@@ -93,10 +93,46 @@ def test_voters_who_always_give_one_label_do_not_take_it_over():
     assert right(model.consensus_, crowd.gold) > 0.9
 
 
+@pytest.mark.parametrize("n_labels", [2, 4])
+@pytest.mark.parametrize("n_lazy", [10, 14])
+def test_most_voters_may_always_give_the_same_label(n_labels, n_lazy):
+    X, votes, truth, _ = make_votes(700, 10, n_labels, accuracy=[0.8] * 20, random_state=0)
+    ballots = ballots_of(votes)
+    labels = np.where(ballots.voters < n_lazy, 0, ballots.labels)
+    model = CrowdLDL4C(kernel="linear").fit(
+        X, Votes.from_table(ballots.rows, ballots.voters, labels)
+    )
+    assert right(model.consensus_, truth) > 0.75
+    assert set(model.voter_report()["verdict"][:n_lazy]) == {"one label"}
+
+
+@pytest.mark.parametrize("n_labels", [2, 4])
+def test_voters_who_were_given_mostly_one_label_do_not_seem_to_lean(n_labels):
+    X, votes, truth, _ = make_votes(
+        700, 10, n_labels, n_voters=5, accuracy=[0.8] * 5, random_state=0
+    )
+    batch = np.where(np.arange(700) % 10 < 8, truth, np.arange(700) // 10 % n_labels)
+    ballots = ballots_of(votes)
+    votes = Votes.from_table(ballots.rows, ballots.voters + 5 * batch[ballots.rows], ballots.labels)
+    model = CrowdLDL4C(kernel="linear").fit(X, votes)
+    assert right(model.consensus_, truth) > right(votes.counts, truth) + 0.02
+    assert set(model.voter_report()["verdict"]) <= {"good", "weak"}
+
+
 @pytest.mark.parametrize(("n_labels", "accuracy"), [(3, 0.45), (5, 0.35)])
 def test_a_crowd_barely_above_chance_does_not_rename_the_labels(n_labels, accuracy):
     X, votes, truth, _ = make_votes(1000, 10, n_labels, accuracy=[accuracy] * 20, random_state=1)
     assert right(CrowdLDL4C().fit(X, votes).consensus_, truth) > right(votes.counts, truth) + 0.1
+
+
+def test_voters_who_voted_once_are_as_good_as_anonymous_ones():
+    X, votes, truth, _ = make_votes(600, 10, 4, random_state=0)
+    rows, labels = ballots_of(votes).rows, ballots_of(votes).labels
+    once, anonymous = (
+        CrowdLDL4C(kernel="linear").fit(X, Votes.from_table(rows, voters, labels))
+        for voters in (np.arange(len(rows)), None)
+    )
+    assert right(once.consensus_, truth) > right(anonymous.consensus_, truth) - 0.02
 
 
 def test_useless_features_leave_the_consensus_to_the_votes():
@@ -215,6 +251,8 @@ def test_bad_input_names_its_cause_and_leaves_the_model():
         ({"y": np.full((240, 2), "a")}, "Votes.from_wide"),
         ({"y": Votes.from_wide(np.ones((240, 2)))}, "at least 2 classes"),
         ({"y": Votes.from_counts(np.zeros((240, 2)))}, "no votes"),
+        ({"X": np.repeat(X, 3, axis=0)}, "a row a vote"),
+        ({"gold": np.ones(240)}, "1 in every row.*sample_weight="),
         ({"gold": TRUTH[:9]}, "gold has 9.*reindex"),
         ({"gold": np.where(np.arange(240) < 5, TRUTH, -1)}, "-1 in row 5.*None or NaN"),
         ({"sample_weight": np.zeros(240)}, "zero in every row"),

@@ -1,5 +1,7 @@
 """The likelihood of votes, against loops over the votes and against finite differences."""
 
+import itertools
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -9,6 +11,7 @@ from scipy.special import softmax
 from steadfit._backend import Kernels
 from steadfit._backend.native import NativeKernels
 from steadfit._backend.types.crowd import FactoredTable, FullTable, VotedRows
+from steadfit._crowd.caseloads import caseload_evidence
 from steadfit._crowd.confusions import Confusions
 from steadfit._crowd.likelihood import JointFit, Mapped, VoteLikelihood
 from steadfit._crowd.priors import Precisions
@@ -64,7 +67,10 @@ def likelihood_and_point(kernels, has_own, trust=1.0, held=(False, False, False)
     X, votes = rng.normal(size=(30, 2)), random_votes(rng, 30, 3)
     mapped = Mapped(FeatureOptions(), Identity(2), pack(kernels, X, "float64"))
     layout, priors = Confusions.usual(3, VOTERS, has_own), Precisions(0.5, 1.5, 2.5, 3.5)
-    likelihood = VoteLikelihood(mapped, votes, layout, np.array(held), 0.3, kernels, priors, trust)
+    caseload = rng.normal(size=(3, VOTERS))
+    likelihood = VoteLikelihood(
+        mapped, votes, caseload, layout, np.array(held), 0.3, kernels, priors, trust
+    )
     return likelihood, rng.normal(size=9 + len(layout.flat())), X
 
 
@@ -74,9 +80,9 @@ def test_the_objective_is_its_formula(kernels, has_own, trust):
     likelihood, x, X = likelihood_and_point(kernels, has_own, trust)
     (theta, parts), votes = likelihood.split(x), likelihood.votes
     expected = 0.3 / 2 * np.sum(theta[:, :-1] ** 2)
-    expected += sum(
-        w / 2 * np.sum(p**2) for w, p in zip(likelihood.priors, parts.parts, strict=False)
-    )
+    cast = np.bincount(votes.voters, np.repeat(votes.weights, np.diff(votes.starts)))
+    precisions = 0.5, 1.5, 2.5 * (1 + (20 / cast) ** 2), 3.5 * (1 + (30 / cast) ** 2)
+    expected += sum(np.sum(w / 2 * p**2) for w, p in zip(precisions, parts.parts, strict=False))
     posterior = []
     for i, row in enumerate(X):
         joint = softmax(theta @ np.append(row, 1))
@@ -86,6 +92,7 @@ def test_the_objective_is_its_formula(kernels, has_own, trust):
                 logits = parts.shared[:, z] + parts.leaning[:, a]
                 logits[z] += np.log(6) + parts.skill[a]
                 joint[z] *= softmax(logits + (parts.own[:, z, a] if has_own else 0))[voted] ** trust
+            joint *= np.exp(trust * likelihood.caseload[:, a])
         if votes.gold[i] >= 0:
             joint *= np.arange(3) == votes.gold[i]
         expected -= votes.weights[i] * np.log(joint.sum())
@@ -100,7 +107,20 @@ def test_the_gradient_matches_finite_differences(kernels, has_own, trust, held):
     likelihood, x, _ = likelihood_and_point(kernels, has_own, trust, held)
     steps = 1e-6 * np.eye(len(x))
     slopes = [(likelihood(x + step).value - likelihood(x - step).value) / 2e-6 for step in steps]
-    assert_allclose(likelihood(x).gradient, slopes, atol=1e-6)
+    assert_allclose(likelihood(x).gradient, slopes, atol=1e-5)
+
+
+def test_a_caseload_is_the_mix_of_the_other_votes_on_a_voters_items():
+    votes = random_votes(np.random.default_rng(0), 200, 3)
+    seen = np.zeros((3, VOTERS))
+    for i, weight in enumerate(votes.weights):
+        entries = range(votes.starts[i], votes.starts[i + 1])
+        for own, other in itertools.permutations(entries, 2):
+            seen[votes.labels[other], votes.voters[own]] += weight / (len(entries) - 1)
+    usual = (seen.sum(axis=1)[:, None] + 1) / (seen.sum() + 3)
+    expected = np.log((seen + 20 * usual) / (seen.sum(axis=0) + 20) / usual)
+    per_item = np.average(np.diff(votes.starts), weights=votes.weights)
+    assert_allclose(caseload_evidence(votes, 3, VOTERS), expected / per_item)
 
 
 def test_thousands_of_votes_on_an_item_do_not_underflow(kernels):

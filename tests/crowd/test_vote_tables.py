@@ -13,7 +13,12 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.model_selection import GridSearchCV, cross_val_score, train_test_split
+from sklearn.model_selection import (
+    GridSearchCV,
+    cross_val_predict,
+    cross_val_score,
+    train_test_split,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -151,8 +156,9 @@ def test_the_readers_give_numpys_order():
         (lambda: long(order=[1, 2]), "write them as in items"),
         (lambda: long(classes=["dog"]), "'cat', not among classes.*first in row 2"),
         (lambda: long(abstain=["cat", "dog"]), "no votes"),
-        (lambda: long(labels=[["a", "b"]] * 5), "from_wide"),
+        (lambda: long(labels=[["a", "a"]] * 5), "from_wide"),
         (lambda: long(labels=pd.Series([["a", "b"]] * 5)), "explode"),
+        (lambda: long(labels=[1, 2, np.inf, 1, 1]), "inf, which is no id or label"),
         (lambda: long(items=None), "from_wide"),
         (lambda: Votes.from_wide(["a", "b"]), "from_table"),
         (lambda: Votes.from_wide(pd.DataFrame([[0, 1]], columns=["x", "x"])), "voter 'x'"),
@@ -174,7 +180,29 @@ def test_ids_passed_as_votes():
         with pytest.raises(ValueError, match=r"400,000 different labels.*GiB.*not ids"):
             read()
     with pytest.warns(UserWarning, match="chosen only once"):
-        Votes.from_wide(np.column_stack([ids[:100], ids[:100] % 2]))
+        Votes.from_table(ids[:100] // 2, None, ids[:100])
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+@pytest.mark.parametrize("other", [list(range(8)), list("stuvwxyz"), ["checked"] * 8])
+def test_a_column_that_is_no_voter(frame, other):
+    voters = {"ann": [0, 1] * 4, "bo": [0, 1, 1, 1] * 2, "cy": [2, *[None] * 7]}
+    assert len(Votes.from_wide(frame(voters)).voters) == 3
+    with pytest.warns(UserWarning, match="most values in 'other' occur in no other"):
+        Votes.from_wide(frame({"other": other} | voters))
+
+
+def test_files_as_people_save_them():
+    table = pd.read_csv(io.StringIO("ann , bo\ncat, dog\nCat ,\n"))
+    assert triples(Votes.from_wide(table)) == [
+        (0, "ann", "Cat"),
+        (0, "bo", "dog"),
+        (1, "ann", "Cat"),
+    ]
+    with pytest.raises(ValueError, match="separator"):
+        Votes.from_wide(pd.read_csv(io.StringIO("id;ann;bo\n1;cat;dog\n"), index_col=0))
+    counts = pd.DataFrame({"item": [0, 0, 1], "label": list("abb")}).value_counts().unstack()
+    assert Votes.from_counts(counts).counts.tolist() == [[1, 1], [0, 1]]
 
 
 @pytest.mark.parametrize("estimator", [LDL4C(), CrowdLDL4C(alpha=1.0)])
@@ -192,6 +220,12 @@ def test_votes_are_a_y_throughout_scikit_learn(estimator):
     assert search.score(X_test, test) == pytest.approx(-metrics.kl_divergence(np.asarray(test), P))
     assert cross_val_score(pipeline, X, votes, cv=2).min() > 0.4
     assert metrics.zero_one_loss(votes, cross_val_predict_proba(pipeline, X, votes, cv=2)) < 0.6
+
+
+def test_scikit_learns_cross_val_predict_points_to_ours():
+    X, votes, *_ = make_votes(60, random_state=0)
+    with pytest.raises(ValueError, match="cross_val_predict_proba"):
+        cross_val_predict(CrowdLDL4C(), X, votes, method="predict_proba")
 
 
 def test_items_with_no_votes_count_nowhere():
@@ -222,6 +256,18 @@ def test_krippendorffs_worked_example(level, published):
     table = [[None if cell == "." else int(cell) for cell in row] for row in OBSERVERS]
     votes = Votes.from_wide(np.transpose(table))
     assert metrics.krippendorff_alpha(votes, level=level) == pytest.approx(published, abs=5e-4)
+
+
+def test_words_are_ranked_as_the_user_says():
+    words = np.array(["never", "seldom", "often", "always"])
+    table = np.random.default_rng(0).integers(2, size=(30, 3)) + np.arange(30)[:, None] % 3
+    expected = metrics.krippendorff_alpha(Votes.from_wide(table), level="ordinal")
+    votes = Votes.from_wide(words[table])
+    found = metrics.krippendorff_alpha(votes, level="ordinal", order=words)
+    assert found == pytest.approx(expected)
+    for order in (None, words[1:]):
+        with pytest.raises(ValueError, match="lowest to the highest"):
+            metrics.krippendorff_alpha(votes, level="ordinal", order=order)
 
 
 def test_agreement_that_cannot_be_measured():

@@ -87,13 +87,17 @@ class Tabulated(NamedTuple):
     gradient: Callable[[Any], Confusions]  # of minus the log-likelihood, from the kernel's tallies
 
 
-def tabulate(confusions: Confusions, cast: Array, handicap: Array) -> Tabulated:
-    """`cast` is (voted, slot): the weight of the votes. `handicap` is (voted, true)."""
+def tabulate(confusions: Confusions, cast: Array, handicap: Array, caseload: Array) -> Tabulated:
+    """`cast` is (voted, slot): the weight of the votes.
+
+    Each vote's evidence loses the (voted, true) `handicap`, and gains the (true, slot) `caseload`.
+    """
     if confusions.own is None:
-        return _tabulate_factors(confusions, cast, handicap)
+        return _tabulate_factors(confusions, cast, handicap, caseload)
     logits = confusions.logits()
     probabilities = _normalise(logits)
     m, _, v = logits.shape
+    logits += caseload
     if handicap.any():
         logits -= handicap[:, :, None]
 
@@ -108,11 +112,14 @@ def tabulate(confusions: Confusions, cast: Array, handicap: Array) -> Tabulated:
     return Tabulated(FullTable(logits.reshape(m * m, v).T.reshape(v * m, m)), 0.0, gradient)
 
 
-def _tabulate_factors(confusions: Confusions, cast: Array, handicap: Array) -> Tabulated:
+def _tabulate_factors(
+    confusions: Confusions, cast: Array, handicap: Array, caseload: Array
+) -> Tabulated:
     """Never forms a voter's matrix. A leaning says the same of every true label: a constant."""
     odds = _FactoredOdds.of(confusions)
     agreement = usual_skill(len(cast)) + confusions.skill
-    table = FactoredTable(confusions.shared - handicap, -np.log(odds.total).T.copy(), agreement)
+    by_voter = np.ascontiguousarray((caseload - np.log(odds.total)).T)
+    table = FactoredTable(confusions.shared - handicap, by_voter, agreement)
 
     def gradient(tallies: FactoredTable) -> Confusions:
         per_odds = tallies.by_voter.T / odds.total

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import entr
 
 from steadfit._backend.reference.crowd import softmax_in_place
+from steadfit._crowd.habits import discerning_votes, first_guess
 from steadfit._crowd.likelihood import JointFit, VoteLikelihood
 from steadfit._crowd.priors import precisions_for
 from steadfit._optim import Stopping
@@ -24,6 +25,8 @@ _TRUST_OF_SECOND_FIT = 0.5
 # That helps only where the features say nearly as much as the votes: otherwise it drifts to one
 # label. Its share of the consensus rises from 0 to a half between these ratios of information.
 _INFORMATION_RATIOS, _SECOND_FIT_SHARES = (0.45, 0.7), (0.0, 0.5)
+# It is dropped if it moves this much of the labels' prevalence. On real crowds it moved up to 0.04.
+_MOST_DRIFT = 0.1
 # A second start costs as much as the first, and matters where voters have few votes to go by.
 _MOST_VOTES_FOR_TWO_STARTS = 100_000
 _EPSILON = float(np.finfo(float).eps)
@@ -51,7 +54,7 @@ def learn_voters(
 def learn_voters_afresh(
     likelihood: VoteLikelihood, theta: Array, stopping: Stopping, progress: Progress
 ) -> Learned:
-    """Learn the skills, which decide the priors, and then the confusions.
+    """Learn the skills and leanings, which decide the priors, and then the confusions.
 
     The likelihood has many minima, so each of the two takes the lowest from up to two starts.
     """
@@ -63,7 +66,7 @@ def learn_voters_afresh(
         found = (learn_voters(likelihood, start, stopping, progress) for start in starts)
         return min(found, key=lambda learned: learned.fit.history[-1])
 
-    starts = [blank]
+    starts = [blank._replace(confusions=first_guess(likelihood.layout, likelihood.cast))]
     # When most voters are wrong on purpose, only the gold rows can say so.
     gold_weights = votes.weights * (votes.gold >= 0) * (np.diff(votes.starts) > 0)
     if gold_weights.any():
@@ -92,7 +95,9 @@ def find_consensus(
     doubting = replace(likelihood, trust=_TRUST_OF_SECOND_FIT)
     second = doubting.posterior(doubting.minimise(fit, stopping, progress))
     consensus = likelihood.posterior(fit)
-    if not _strayed_labels(likelihood, second).any():
+    weights = likelihood.votes.weights
+    drift = np.abs(weights @ second - weights @ consensus).sum() / (2 * weights.sum())
+    if drift < _MOST_DRIFT and not _strayed_labels(likelihood, second).any():
         consensus *= 1 - share
         second *= share
         consensus += second
@@ -104,7 +109,7 @@ def _strayed_labels(likelihood: VoteLikelihood, posterior: Array) -> Array:
     votes, m = likelihood.votes, posterior.shape[1]
     found = (votes.weights * np.diff(votes.starts)) @ posterior
     is_anchored = np.bincount(votes.gold + 1, votes.weights, m + 1)[1:] > 0
-    return (found > _MOST_FOUND_PER_VOTED * (likelihood.cast.sum(axis=1) + 1)) & ~is_anchored
+    return (found > _MOST_FOUND_PER_VOTED * (discerning_votes(likelihood.cast) + 1)) & ~is_anchored
 
 
 def _information_ratio(likelihood: VoteLikelihood, fit: JointFit) -> float:

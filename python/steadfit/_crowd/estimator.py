@@ -6,7 +6,7 @@ from typing import Any
 
 from steadfit import _frames
 from steadfit._crowd.fitting import CrowdFit
-from steadfit._crowd.inputs import read_crowd_targets
+from steadfit._crowd.inputs import read_crowd_targets, require_memory_for_consensus
 from steadfit._crowd.model import CrowdModel, Voters, review_priority
 from steadfit._crowd.report import voter_columns
 from steadfit._ldl.classifier import PredictorClassifier
@@ -18,7 +18,7 @@ from steadfit._model import Columns, Convergence, Fitted
 from steadfit._optim import Stopping
 from steadfit._runtime.blas import single_threaded_blas
 from steadfit._runtime.shards import InMemory
-from steadfit._targets import Votes, check_class_weight, class_weights
+from steadfit._targets import Votes, check_class_weight, class_weights, read_training_targets
 from steadfit._targets.cells import some
 from steadfit._targets.targets import as_list
 from steadfit._targets.votes import table_kind_of
@@ -165,7 +165,9 @@ class CrowdLDL4C(PredictorClassifier):
         """
         self._check_parameters()
         features, columns, kernels = check_features(X, self), Columns.of(X), self._kernels()
-        targets = read_crowd_targets(X, features.shape[0], y, gold, sample_weight)
+        require_memory_for_consensus(y)
+        checked, _ = read_training_targets(X, features.shape[0], y, sample_weight)
+        targets = read_crowd_targets(X, checked, y, gold, sample_weight)
         options = FeatureOptions(
             self.kernel, self.gamma, self.n_landmarks, self.standardize, seed=self._seed()
         )

@@ -18,6 +18,7 @@ import numpy as np
 
 from steadfit._backend import Kernels
 from steadfit._crowd.calibration import Judge, intercept_shift, judge_by_shares, judge_by_votes
+from steadfit._crowd.caseloads import caseload_evidence
 from steadfit._crowd.confusions import Confusions
 from steadfit._crowd.consensus import Learned, find_consensus, learn_voters, learn_voters_afresh
 from steadfit._crowd.folds import held_out_rows
@@ -102,10 +103,11 @@ class CrowdFit:
         return self._classify(leaders[-1], shares.copy(), None)
 
     def _from_votes(self, usual: Choice) -> Outcome:
-        votes = self.targets.votes
+        votes, layout = self.targets.votes, self._layout()
+        caseload = caseload_evidence(votes, *layout.leaning.shape)
         is_unheard_of = self.summary.label_mean == 0
         likelihood = VoteLikelihood(
-            usual.mapped, votes, self._layout(), is_unheard_of, usual.alpha, self.kernels
+            usual.mapped, votes, caseload, layout, is_unheard_of, usual.alpha, self.kernels
         )
         roughly = self.stopping._replace(tol=max(self.stopping.tol, _FIRST_TOL))
         theta = logistic_problem(usual.mapped, self.rows.part, self.summary, self.kernels).start()

@@ -9,7 +9,7 @@ import numpy as np
 from steadfit._backend.types.crowd import VotedRows
 from steadfit._ldl.training import weight_of_one_observation
 from steadfit._runtime.memory import require_memory
-from steadfit._targets import Votes, read_training_targets, warn_if_rows_are_shuffled
+from steadfit._targets import Targets, Votes, warn_if_rows_are_shuffled
 from steadfit._targets.cells import EMPTY, read_cells, some
 from steadfit._targets.spellings import label_key
 from steadfit._targets.targets import as_list
@@ -36,14 +36,20 @@ class CrowdTargets(NamedTuple):
         return len(self.votes.labels) > 0
 
 
-def read_crowd_targets(X: Any, n_rows: int, y: Any, gold: Any, sample_weight: Any) -> CrowdTargets:
+def require_memory_for_consensus(y: Any) -> None:
     if isinstance(y, Votes):
         require_memory(
             _BYTES_PER_SHARE * len(y) * len(y.classes),
             f"A consensus on {len(y):,} items and {len(y.classes):,} labels",
             "Fit on fewer items, or merge rare labels.",
         )
-    targets, _ = read_training_targets(X, n_rows, y, sample_weight)
+
+
+def read_crowd_targets(
+    X: Any, targets: Targets, y: Any, gold: Any, sample_weight: Any
+) -> CrowdTargets:
+    """`targets` were read from y. The other arguments are as the user passed them."""
+    n_rows = len(targets)
     known = _read_gold(gold, targets.classes, n_rows)
     warn_if_rows_are_shuffled(X, gold, "gold")
     is_voted = np.ones(n_rows, bool) if targets.n_votes is None else targets.n_votes > 0
@@ -79,6 +85,11 @@ def _read_gold(gold: Any, classes: Array, n_rows: int) -> Array:
         raise ValueError(
             f"X has {n_rows} rows but gold has {len(cells.codes)}. Give gold an entry for every "
             "row, with None or NaN where the label is not known, as gold.reindex(X.index) does."
+        )
+    if len(cells.values) == 1 and EMPTY not in cells.codes and n_rows > 1:
+        raise ValueError(
+            f"gold is {cells.values[0]!r} in every row. Use None or NaN where the label is not "
+            "known. If these are weights, pass them as sample_weight=."
         )
     labels = as_list(classes)
     columns = {label_key(label): j for j, label in enumerate(labels)}

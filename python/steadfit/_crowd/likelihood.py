@@ -11,8 +11,8 @@ import numpy as np
 from steadfit._backend import Kernels
 from steadfit._backend.reference.crowd import softmax_in_place
 from steadfit._backend.types.crowd import VotedRows, VoteTable
-from steadfit._crowd.confusions import Confusions, curvature, tabulate
-from steadfit._crowd.priors import SKILL_ONLY, Precisions
+from steadfit._crowd.confusions import Confusions, Tabulated, curvature, tabulate
+from steadfit._crowd.priors import NO_CONFUSIONS, Precisions
 from steadfit._ldl.features import FeatureMap, FeatureOptions
 from steadfit._optim import LBFGS, Descent, Point, Stopping
 from steadfit._runtime.memory import row_blocks
@@ -52,11 +52,12 @@ class VoteLikelihood:
 
     mapped: Mapped
     votes: VotedRows
+    caseload: Array  # (true, slot), fixed evidence from who voted
     layout: Confusions
     held: Array
     alpha: float
     kernels: Kernels
-    priors: Precisions = SKILL_ONLY
+    priors: Precisions = NO_CONFUSIONS
     trust: float = 1.0
 
     @functools.cached_property
@@ -75,8 +76,7 @@ class VoteLikelihood:
         """Of every parameter."""
         m, width = len(self.held), len(self.mapped.features.variance)
         of_theta = np.tile(np.append(np.full(width, self.alpha), 0.0), m)
-        sizes = [part.size for part in self.layout.parts]
-        return np.append(of_theta, np.repeat(self.priors[: len(sizes)], sizes))
+        return np.append(of_theta, self.priors.of_each(self.layout, self.cast.sum(axis=0)))
 
     def split(self, x: Array) -> tuple[Array, Confusions]:
         m, width = len(self.held), len(self.mapped.features.variance) + 1
@@ -86,7 +86,7 @@ class VoteLikelihood:
         theta, confusions = self.split(x)
         # A trial step may overflow. The line search takes NaN for a rise.
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-            table, constant, on_confusions = tabulate(confusions, self.cast, self._handicap)
+            table, constant, on_confusions = self._tabulate(confusions)
             value, on_theta, tallies = self.kernels.evaluate_votes(
                 self.mapped.rows, self.votes, theta, self._trusted(table)
             )
@@ -117,10 +117,13 @@ class VoteLikelihood:
         return logits
 
     def _add_evidence(self, confusions: Confusions, logits: Array) -> Array:
-        table = self._trusted(tabulate(confusions, self.cast, self._handicap).table)
+        table = self._trusted(self._tabulate(confusions).table)
         for rows in row_blocks(*logits.shape):
             logits[rows] += self.kernels.vote_evidence(self.votes.part(rows), table)
         return logits
+
+    def _tabulate(self, confusions: Confusions) -> Tabulated:
+        return tabulate(confusions, self.cast, self._handicap, self.caseload)
 
     def _trusted(self, table: VoteTable) -> VoteTable:
         return table if self.trust == 1 else table._make(self.trust * part for part in table)

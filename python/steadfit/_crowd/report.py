@@ -20,7 +20,7 @@ _ONE_LABEL_SHARE = 0.85
 
 def voter_columns(model: CrowdModel) -> dict[str, Array]:
     voters, classes = model.voters, model.classes
-    true, voted, rate, top_share = _habits(voters)
+    true, voted, rate, top_share = _commonest_answers(voters)
     return {
         "voter": voters.ids,
         "n_votes": voters.n_votes,
@@ -33,7 +33,7 @@ def voter_columns(model: CrowdModel) -> dict[str, Array]:
     }
 
 
-def _habits(voters: Voters) -> tuple[Array, Array, Array, Array]:
+def _commonest_answers(voters: Voters) -> tuple[Array, Array, Array, Array]:
     """Each voter's commonest mistake (true, voted, rate), and their commonest vote's share."""
     v, m = len(voters.ids), len(voters.prevalence)
     commonest, rate, top_share = np.empty(v, np.intp), np.empty(v), np.empty(v)

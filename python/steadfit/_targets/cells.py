@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import unicodedata
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -128,6 +129,13 @@ def pad_rows(rows: Any) -> Array | None:
     return np.array(list(itertools.zip_longest(*rows)), dtype=object).T
 
 
+def tidy_text(text: str) -> str:
+    """Without stray spaces or unseen characters."""
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFC", text).translate(_PLAIN)
+    return " ".join(text.split())
+
+
 def _clean(value: Any, name: str, tidy: bool) -> Any:
     """Return a plain Python value, or None if the cell is empty."""
     if isinstance(value, np.number | np.bool_ | np.str_):
@@ -135,14 +143,16 @@ def _clean(value: Any, name: str, tidy: bool) -> Any:
     if isinstance(value, bytes):
         value = value.decode()
     if isinstance(value, str):
-        is_plain = value.isascii() and "\0" not in value
-        text = value if is_plain else unicodedata.normalize("NFC", value).translate(_PLAIN)
-        text = " ".join(text.split())
+        text = tidy_text(value)
         return (text if tidy else value) if text else None
     if is_missing(value):
         return None
     if isinstance(value, Decimal):
         return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, float) and math.isinf(value):
+        raise ValueError(
+            f"{name} has {value}, which is no id or label. Correct or empty that cell."
+        )
     # One empty cell makes pandas read a column of integers as floats.
     if isinstance(value, float) and value.is_integer():
         if abs(value) >= 2**53:

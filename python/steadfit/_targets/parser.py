@@ -42,13 +42,24 @@ def read_targets(y: Any, name: str = "y", *, first_row: int = 0, known: Any = ()
     except ValueError as error:
         if name != "y":
             raise
-        raise ValueError(
-            f"{str(error).rstrip('.')}. If y has a column for each voter, pass Votes.from_wide(y); "
-            "if it counts the votes for each label, pass Votes.from_counts(y)."
-        ) from error
+        raise ValueError(f"{str(error).rstrip('.')}. {_other_readings(y)}") from error
     if names is None:
         return Targets(np.arange(D.shape[1]), D, named=False)
     return Targets(column_labels(names, name), D)
+
+
+def _other_readings(y: Any) -> str:
+    """What a table that is no distribution may be instead."""
+    advice = (
+        "If y has a column for each voter, pass Votes.from_wide(y); if it counts the votes for "
+        "each label, pass Votes.from_counts(y)."
+    )
+    if isinstance(y, np.ndarray) and y.dtype.kind == "i":
+        advice += (
+            " Inside scikit-learn's cross_val_predict, which spoils y, do not normalise: use "
+            "steadfit.model_selection.cross_val_predict_proba."
+        )
+    return advice
 
 
 def column_labels(names: list[Any], name: str = "y") -> Array:

@@ -8,13 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from steadfit import _frames
 from steadfit._runtime.memory import require_memory
-from steadfit._targets.cells import EMPTY, Cells, listed, read_cells, read_ids, some
+from steadfit._targets.cells import EMPTY, Cells, listed, read_cells, read_ids, some, tidy_text
 from steadfit._targets.spellings import drop_abstentions, settle_labels
 from steadfit._targets.targets import positions
 from steadfit._typing import Array
+from steadfit._validation.values import as_floats, require_finite
 
 _CALLER = 4  # the stack level of the user's call
+# With fewer rows, a voter can be alone in their labels by chance.
+_ROWS_TO_SUSPECT_A_COLUMN = 5
 
 
 class LongTable(NamedTuple):
@@ -35,6 +39,8 @@ def read_long_table(items: Any, labels: Any, classes: Any, abstain: Any, merge: 
     )
     if len(ids.codes) != n_rows:
         raise ValueError(f"items has {len(ids.codes)} rows but labels has {n_rows}.")
+    if cells.codes.shape[1:] == (0,):
+        raise ValueError("labels has no columns. If it came from a file, check its separator.")
     if classes is None:
         require_room_for_counts(len(ids.values), len(cells.values))
     cells = drop_abstentions(cells, abstain, merge)
@@ -43,6 +49,8 @@ def read_long_table(items: Any, labels: Any, classes: Any, abstain: Any, merge: 
     cells = settle_labels(cells, classes, merge, check_abstentions=abstain is None)
     grid = cells.codes.reshape(n_rows, -1)
     rows, columns = np.nonzero(grid != EMPTY)
+    if classes is None:
+        _warn_of_other_columns(labels, grid, columns, grid[rows, columns])
     voted = ids.codes[rows]
     if EMPTY in voted:
         raise ValueError(
@@ -52,6 +60,25 @@ def read_long_table(items: Any, labels: Any, classes: Any, abstain: Any, merge: 
     return LongTable(
         rows, columns, Cells(ids.values, voted), Cells(cells.values, grid[rows, columns])
     )
+
+
+def _warn_of_other_columns(table: Any, grid: Array, columns: Array, labels: Array) -> None:
+    """Ids, texts or notes fill most of their column with values that no other column has."""
+    n_rows, n_columns = grid.shape
+    if n_columns < 2 or n_rows < _ROWS_TO_SUSPECT_A_COLUMN:
+        return
+    any_column = np.empty(labels.max() + 1, np.intp)
+    any_column[labels] = columns
+    is_shared = np.bincount(labels, columns != any_column[labels]) > 0
+    n_private = np.bincount(columns, ~is_shared[labels], n_columns)
+    names = _frames.column_names(table) or range(n_columns)
+    if suspects := [names[j] for j in np.flatnonzero(2 * n_private > n_rows)]:
+        warnings.warn(
+            f"Every column counts as a voter, but most values in {some(suspects)} occur in no "
+            "other. Drop ids and notes; for a row a vote, use Votes.from_table. If they are "
+            "votes, list the labels in classes.",
+            stacklevel=_CALLER,
+        )
 
 
 def require_room_for_counts(n_items: int, n_labels: int) -> None:
@@ -139,3 +166,37 @@ def read_voters(voters: Any, table: LongTable, n_rows: int) -> Cells:
     if ids.has_text:
         _warn_of_letter_case(ids.values, ids.values)
     return Cells(ids.values, ids.codes[table.table_rows])
+
+
+def voter_names(table: Any, n_columns: int) -> list[Any]:
+    """The column names without stray spaces, or else numbers."""
+    names = _frames.column_names(table) or list(range(n_columns))
+    names = [tidy_text(name) if isinstance(name, str) else name for name in names]
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise ValueError(f"table has two columns for the voter {repeated!r}. Give each voter one.")
+    return names
+
+
+def read_counts(counts: Any) -> Array:
+    """(items, labels) whole numbers. An empty cell, as `unstack` leaves, is no votes."""
+    tallies = as_floats(counts, "counts")
+    if tallies.ndim != 2 or not tallies.size:
+        raise ValueError(
+            f"counts must have a row an item and a column a label; its shape is {tallies.shape}."
+        )
+    tallies = np.where(np.isnan(tallies), 0, tallies)
+    require_finite(tallies, "counts")
+    is_wrong = ((tallies < 0) | (tallies != np.round(tallies))).any(axis=1)
+    if is_wrong.any():
+        row = np.argmax(is_wrong)
+        raise ValueError(
+            f"counts must hold whole numbers of votes, but row {row} is {tallies[row]}. Shares of "
+            "votes can be passed as y as they are."
+        )
+    require_memory(
+        32 * tallies.sum(),
+        f"counts, with {tallies.sum():,.0f} votes,",
+        "Drop any column of ids, or pass the shares as y.",
+    )
+    return tallies.astype(np.int64)

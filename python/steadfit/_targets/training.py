@@ -32,16 +32,23 @@ def read_training_targets(
                 stacklevel=4,
             )
     if n_rows != len(targets):
-        remedy = " Pass order=X.index when you read the votes." * (targets.n_votes is not None)
         raise ValueError(
             f"X has {n_rows} rows and y has {len(targets)}: inconsistent numbers of samples."
-            + remedy
+            + _remedy_for_lengths(targets, n_rows)
         )
     require_usable_classes(targets.classes)
     weights = row_weights(targets, sample_weight)
     warn_if_rows_are_shuffled(X, y)
     warn_if_rows_are_shuffled(X, sample_weight, "sample_weight")
     return targets, weights if targets.n_votes is None else weigh_by_votes(weights, targets.n_votes)
+
+
+def _remedy_for_lengths(targets: Targets, n_rows: int) -> str:
+    if targets.n_votes is None:
+        return ""
+    if n_rows == targets.n_votes.sum():
+        return " X seems to have a row a vote. Keep one row an item, and pass their ids as order."
+    return " Pass order=X.index when you read the votes."
 
 
 def require_usable_classes(classes: Array) -> None:
@@ -58,6 +65,7 @@ def require_usable_classes(classes: Array) -> None:
             f"The labels of y are not in sorted order: {labels[:10]}. classes_ and predict_proba "
             "keep that order, but scikit-learn's scorers and metrics, such as roc_auc and "
             "log_loss, assume sorted classes and would be wrong. Sort the columns, as in "
-            "y[sorted(y.columns)], or score with steadfit.metrics.get_scorer.",
+            "y[sorted(y.columns)], or the classes of votes; or score with "
+            "steadfit.metrics.get_scorer.",
             stacklevel=4,
         )

@@ -9,52 +9,10 @@ import numpy as np
 
 from steadfit import _frames
 from steadfit._optional import require
-from steadfit._runtime.memory import require_memory
 from steadfit._targets import tables
+from steadfit._targets.ballots import Ballots, starts_of
 from steadfit._targets.cells import EMPTY, Cells, pad_rows, to_array
 from steadfit._typing import Array
-from steadfit._validation.values import as_floats, require_finite
-
-
-class Ballots(NamedTuple):
-    """Votes by row: those of row i are at ``starts[i]:starts[i + 1]``, by voter and then label.
-
-    `voters` and `labels` are int32 positions. The voter of an anonymous vote is -1.
-    """
-
-    starts: Array
-    voters: Array
-    labels: Array
-
-    @classmethod
-    def of(cls, n_rows: int, rows: Array, voters: Array, labels: Array) -> Ballots:
-        """Sort the votes, so that nothing depends on the order of the table."""
-        shape = (n_rows, int(voters.max(initial=0)) + 2, int(labels.max(initial=0)) + 1)
-        keys = np.sort(np.ravel_multi_index((rows, voters + 1, labels), shape))
-        rows, voters, labels = np.unravel_index(keys, shape)
-        starts = _starts(np.bincount(rows, minlength=n_rows))
-        return cls(starts, (voters - 1).astype(np.int32), labels.astype(np.int32))
-
-    @property
-    def rows(self) -> Array:
-        """The row of each vote."""
-        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
-
-    def take(self, rows: Array) -> Ballots:
-        """The votes of these rows. The row -1 has none."""
-        lengths = np.append(np.diff(self.starts), 0)[rows]
-        starts = _starts(lengths)
-        entries = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
-        return Ballots(starts, self.voters[entries], self.labels[entries])
-
-    def counts(self, n_labels: int) -> Array:
-        """(rows, labels) the number of votes."""
-        size = (len(self.starts) - 1) * n_labels
-        return np.bincount(self.rows * n_labels + self.labels, minlength=size).reshape(-1, n_labels)
-
-
-def _starts(lengths: Array) -> Array:
-    return np.concatenate([[0], np.cumsum(lengths)], dtype=np.int64)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -176,12 +134,12 @@ class Votes:
         shape = grid.shape if hasattr(grid, "shape") else np.asarray(grid, dtype=object).shape
         if len(shape) != 2:
             raise ValueError(
-                f"table must have a row an item and a column a voter; its shape is {shape}. For a "
-                "row a vote, use Votes.from_table."
+                "table must be a DataFrame or array with a row an item and a column a voter, not a "
+                f"{type(table).__name__} of shape {shape}. For a row a vote, use Votes.from_table."
             )
         long = tables.read_long_table(None, grid, classes, abstain, merge_labels)
         if padded is None:
-            voters = Cells(_voter_names(table, shape[1]), long.table_columns)
+            voters = Cells(tables.voter_names(table, shape[1]), long.table_columns)
         else:
             voters = Cells([], np.full(len(long.table_rows), EMPTY))
         return cls(
@@ -199,7 +157,7 @@ class Votes:
         Parameters
         ----------
         counts : DataFrame or array-like of shape (n_items, n_labels)
-            Whole numbers, with a row for each row of X.
+            Whole numbers, with a row for each row of X. A missing cell counts as 0.
         classes : array-like of shape (n_labels,), default=None
             The label of each column. None takes the column names, or else numbers them. The
             result has its labels sorted.
@@ -208,7 +166,7 @@ class Votes:
         -------
         Votes
         """
-        tallies = _check_counts(counts)
+        tallies = tables.read_counts(counts)
         n_items, n_labels = tallies.shape
         if classes is None:
             classes = _frames.column_names(counts) or range(n_labels)
@@ -220,7 +178,7 @@ class Votes:
         order = np.argsort(labels)
         chosen = np.tile(np.arange(n_labels, dtype=np.int32), n_items)
         chosen = np.repeat(chosen, tallies[:, order].ravel())
-        ballots = Ballots(_starts(tallies.sum(axis=1)), np.full_like(chosen, EMPTY), chosen)
+        ballots = Ballots(starts_of(tallies.sum(axis=1)), np.full_like(chosen, EMPTY), chosen)
         return cls(labels[order], to_array([]), _index_of(counts), ballots, _frames.kind_of(counts))
 
     @property
@@ -271,37 +229,6 @@ def table_kind_of(votes: Votes) -> str | None:
 def _index_of(table: Any) -> Array | None:
     index = _frames.row_index(table)
     return None if index is None else np.asarray(index)
-
-
-def _voter_names(table: Any, n_columns: int) -> list[Any]:
-    names = _frames.column_names(table) or list(range(n_columns))
-    if len(set(names)) < len(names):
-        repeated = next(name for name in names if names.count(name) > 1)
-        raise ValueError(f"table has two columns for the voter {repeated!r}. Give each voter one.")
-    return names
-
-
-def _check_counts(counts: Any) -> Array:
-    values = _frames.to_numbers(counts, "counts") if _frames.is_frame(counts) else counts
-    tallies = as_floats(values, "counts")
-    if tallies.ndim != 2 or not tallies.size:
-        raise ValueError(
-            f"counts must have a row an item and a column a label; its shape is {tallies.shape}."
-        )
-    require_finite(tallies, "counts")
-    is_wrong = ((tallies < 0) | (tallies != np.round(tallies))).any(axis=1)
-    if is_wrong.any():
-        row = np.argmax(is_wrong)
-        raise ValueError(
-            f"counts must hold whole numbers of votes, but row {row} is {tallies[row]}. Shares of "
-            "votes can be passed as y as they are."
-        )
-    require_memory(
-        32 * tallies.sum(),
-        f"counts, with {tallies.sum():,.0f} votes,",
-        "Drop any column of ids, or pass the shares as y.",
-    )
-    return tallies.astype(np.int64)
 
 
 class VoteDistributions(NamedTuple):

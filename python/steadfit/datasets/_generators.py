@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils import check_random_state, check_scalar
 
-from steadfit._targets.votes import Ballots, Votes
+from steadfit._targets.ballots import Ballots
+from steadfit._targets.votes import Votes
 from steadfit._typing import Array
 from steadfit._validation.values import as_floats
 

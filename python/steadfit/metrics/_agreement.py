@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from steadfit._targets import Votes
+from steadfit._targets.targets import as_list, positions
 from steadfit._typing import Array
 from steadfit._validation.parameters import check_option
 
 
-def krippendorff_alpha(votes: Votes, *, level: str = "nominal") -> float:
+def krippendorff_alpha(votes: Votes, *, level: str = "nominal", order: Any = None) -> float:
     """Agreement among the votes on an item, beyond what chance gives.
 
     One minus the mean disagreement of two votes on the same item, over that of any two votes.
@@ -20,8 +23,10 @@ def krippendorff_alpha(votes: Votes, *, level: str = "nominal") -> float:
     votes : Votes
         The votes.
     level : {"nominal", "ordinal", "interval", "ratio"}, default="nominal"
-        How far apart two labels are: all equally, by their ranks in ``votes.classes``, by their
-        difference, or by their difference over their sum.
+        How far apart two labels are: all equally, by their ranks, by their difference, or by their
+        difference over their sum.
+    order : list, default=None
+        For "ordinal", the labels from the lowest to the highest. Numbers need none.
 
     Returns
     -------
@@ -40,26 +45,39 @@ def krippendorff_alpha(votes: Votes, *, level: str = "nominal") -> float:
     totals = counts.sum(axis=0)
     if np.count_nonzero(totals) < 2:
         raise ValueError("Agreement beyond chance is undefined: all the votes are for one label.")
-    distance = _squared_distances(votes.classes, totals, level)
+    distance = _squared_distances(votes.classes, totals, level, order)
     within_items = np.einsum("ij,ij->i", counts @ distance, counts) / (counts.sum(axis=1) - 1)
     by_chance = totals @ distance @ totals / (totals.sum() - 1)
     return float(1 - within_items.sum() / by_chance)
 
 
-def _squared_distances(classes: Array, totals: Array, level: str) -> Array:
+def _squared_distances(classes: Array, totals: Array, level: str, order: Any) -> Array:
     if level == "nominal":
         return 1 - np.eye(len(classes))
     if level == "ordinal":
-        values = np.cumsum(totals) - totals / 2  # each label's mid-rank among the votes
+        ranks = _ranks(classes, order)
+        values = (ranks[:, None] > ranks) @ totals + totals / 2  # the mid-rank among the votes
     elif classes.dtype.kind in "iuf" and (level == "interval" or classes.min() >= 0):
         values = classes.astype(np.float64)
     else:
         wanted = "numbers" if level == "interval" else "numbers of at least 0"
         raise ValueError(
             f"level={level!r} needs labels that are {wanted}; got {classes[:10].tolist()}. Use "
-            "level='ordinal', with the labels in order in classes."
+            "level='ordinal', and list them from low to high in order."
         )
     gaps = values[:, None] - values
     if level == "ratio":
         gaps = np.divide(gaps, values[:, None] + values, out=np.zeros_like(gaps), where=gaps != 0)
     return gaps**2
+
+
+def _ranks(classes: Array, order: Any) -> Array:
+    if order is None and classes.dtype.kind in "iufb":
+        return classes
+    labels = as_list(classes)
+    if order is None or not set(labels) <= set(order):
+        raise ValueError(
+            f"level='ordinal' needs order to list the labels {labels[:10]} from the lowest to the "
+            f"highest; got {order!r}."
+        )
+    return positions(labels, as_list(order))
