@@ -1,4 +1,4 @@
-"""Five real crowds, and simulated ones on images of digits."""
+"""Five real crowds, and simulated ones: on images of digits, and large."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,9 +10,12 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import train_test_split
 
 from steadfit import Votes
+from steadfit._targets.votes import ballots_of
+from steadfit.datasets import make_votes
 
 REAL_SETS = ("music", "labelme", "sentiment_polarity", "medical_cause", "amazon_isbook")
 BAD_VOTERS = ("guess", "always give one label", "swap labels")
+TEST_ROWS = 5000
 
 
 class Crowd(NamedTuple):
@@ -85,3 +88,13 @@ def simulate(bad_voters: str, bad_share: float, seed: int, n_items: int = 600) -
     labels = np.where(voters < round(20 * bad_share), bad_labels, labels)
     table = pd.DataFrame({"item": items, "voter": voters, "label": labels})
     return Crowd(X, table, gold, X_test, gold_test)
+
+
+def simulate_large(n_items: int, n_voters: int, n_labels: int, dtype: Any) -> Crowd:
+    """Five simulated votes an item, on 128 features. Voters range from guessing to 95% right."""
+    X, votes, gold, _ = make_votes(
+        n_items + TEST_ROWS, 128, n_labels, n_voters=max(n_voters, 5), n_votes=5, random_state=0
+    )
+    X, ballots = X.astype(dtype, copy=False), ballots_of(votes[:n_items])
+    table = pd.DataFrame({"item": ballots.rows, "voter": ballots.voters, "label": ballots.labels})
+    return Crowd(X[:n_items], table, gold[:n_items], X[n_items:], gold[n_items:])
