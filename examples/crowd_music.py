@@ -1,4 +1,4 @@
-"""From a table of crowd votes to predicted genres.
+"""From a table of crowd votes to predicted genres, and the voters who did the most harm.
 
     python examples/crowd_music.py FOLDER
 
@@ -15,23 +15,23 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from steadfit import LDL4CCV
-from steadfit.datasets import votes_to_distribution
+from steadfit import CrowdLDL4C, Votes
 
 if len(sys.argv) != 2:
     sys.exit(__doc__)
 folder = Path(sys.argv[1])
-votes = pd.read_csv(folder / "music_genre_mturk.csv")
+table = pd.read_csv(folder / "music_genre_mturk.csv")
 test = pd.read_csv(folder / "music_genre_test.csv", index_col="id")
 
-X = votes.drop(columns=["annotator", "class"]).groupby("id").first()
-D = votes_to_distribution(votes["id"], votes["class"], order=X.index).to_frame()
-print(f"{len(votes)} votes on {len(X)} songs")
+X = table.drop(columns=["annotator", "class"]).groupby("id").first()
+votes = Votes.from_table(table["id"], table["annotator"], table["class"], order=X.index)
+print(votes)
 
-model = LDL4CCV(verbose=1).fit(X, D)
-predicted = pd.Series(model.predict(test[X.columns]), test.index, name="predicted")
-print(pd.concat([test["class"], predicted], axis=1).head())
+model = CrowdLDL4C().fit(X, votes)
+report = model.voter_report()
+print(report[report["verdict"] != "good"].nlargest(5, "n_votes").round(2).to_string(index=False))
 
-svc = make_pipeline(StandardScaler(), SVC()).fit(X, D.idxmax(axis=1))
+majority = votes.classes[votes.counts.argmax(axis=1)]
+svc = make_pipeline(StandardScaler(), SVC()).fit(X, majority)
 print(f"SVC on the majority vote: {svc.score(test[X.columns], test['class']):.3f}")
-print(f"LDL4CCV on all the votes: {(predicted == test['class']).mean():.3f}")
+print(f"CrowdLDL4C on the votes:  {model.score(test[X.columns], test['class']):.3f}")

@@ -1,67 +1,70 @@
-"""Draw the README's figure to the given path."""
+"""Draw the README's figure from the results of `python -m bench.crowd`.
 
+python tools/readme_figure.py build/crowd/results.json docs/images/why.png
+"""
+
+import json
 import sys
+from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from sklearn.datasets import load_digits
-from sklearn.decomposition import PCA
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold, train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from steadfit import LDL4CCV, RGDR
-
-OURS, THEIRS = "tab:blue", "tab:orange"
-VOTES = [2, 3, 5, 9]
+OURS = "CrowdLDL4C"
+METHODS = (OURS, "scikit-activeml", "CROWDLAB", "Dawid-Skene", "Soft labels", "Majority vote")
+SETS = ("music", "labelme", "sentiment_polarity", "medical_cause", "amazon_isbook")
+# The sets whose training items have gold labels, and enough wrong majorities to find.
+REVIEWED_SETS = SETS[:3]
 
 
-def draw_votes(ax: Axes) -> None:
-    X, y = load_digits(return_X_y=True)
-    accuracy = np.zeros((2, len(VOTES), 5))
-    for seed in range(accuracy.shape[2]):
-        rng = np.random.default_rng(seed)
-        train, test, truth, test_truth = train_test_split(X, y, stratify=y, random_state=seed)
-        for i, votes in enumerate(VOTES):
-            D = rng.multinomial(votes, 0.4 * np.eye(10)[truth] + 0.06) / votes
-            majority = (D + 1e-6 * rng.random(D.shape)).argmax(axis=1)
-            tuned = GridSearchCV(
-                LogisticRegression(max_iter=1000), {"C": np.logspace(-3, 0, 4)}, cv=KFold(3)
+def draw(ax: Axes, values: dict[str, float], title: str, style: str) -> None:
+    """Dots on lines, since these axes do not start at 0."""
+    for place, method in enumerate(METHODS):
+        ax.axhline(place, color="0.9", zorder=0)
+        if method in values:
+            color = "tab:blue" if method == OURS else "0.45"
+            ax.plot(values[method], place, "o", color=color, markersize=9)
+            text = {"textcoords": "offset points", "va": "center", "color": color}
+            box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+            ax.annotate(
+                style.format(values[method]), (values[method], place), (9, 0), bbox=box, **text
             )
-            ours = LDL4CCV(kernels=["linear"]).fit(train, D)
-            peer = make_pipeline(StandardScaler(), tuned).fit(train, majority)
-            accuracy[:, i, seed] = [m.score(test, test_truth) for m in (ours, peer)]
-    ours, theirs = accuracy.mean(axis=2)
-    ax.plot(VOTES, ours, "o-", color=OURS, label="Linear LDL4C on all the votes")
-    ax.plot(VOTES, theirs, "s--", color=THEIRS, label="Logistic regression on the majority")
-    ax.set(
-        title="Labels from a noisy crowd (both models tuned)",
-        xticks=VOTES,
-        ylabel="Test accuracy on digits",
+    ax.set_title(title, fontsize="medium", loc="left")
+    ax.set(xticks=[], xmargin=0.3)
+    ax.spines[:].set_visible(False)
+    ax.tick_params(left=False)
+
+
+def main(results_file: str, picture: str) -> None:
+    results = json.loads(Path(results_file).read_text())
+
+    def means(key: str, sets: tuple[str, ...]) -> dict[str, float]:
+        return {
+            method: np.mean([np.mean(results[f"{name}: {method}"][key]) for name in sets])
+            for method in METHODS
+            if key in results[f"{sets[0]}: {method}"]
+        }
+
+    figure = Figure(figsize=(10, 2.9), layout="constrained")
+    accuracy, review, seconds = figure.subplots(1, 3, sharey=True)
+    seconds.set_xscale("log")
+    draw(accuracy, means("right", SETS), "Test accuracy,\nmean of five real crowds", "{:.1%}")
+    title = "Wrong majorities in the first 100\nto review, mean of three"
+    draw(review, means("review", REVIEWED_SETS), title, "{:.0f}")
+    draw(
+        seconds,
+        means("seconds", SETS),
+        "Time to tune and fit,\nmean of five (log scale)",
+        "{:.1f} s",
     )
-    ax.set_xlabel("Simulated votes an image, 60% of them guesses")
-
-
-def draw_outliers(ax: Axes) -> None:
-    rng = np.random.default_rng(0)
-    line = rng.normal(0, 2.2, (240, 1)) * [1, 0.35] + rng.normal(0, 0.25, (240, 2))
-    X = np.vstack([line, rng.normal([-2.5, 6], 0.7, (50, 2))])
-    model = RGDR(1).fit(X)
-    flags = model.outlier_map(X).flags
-    ax.scatter(*X[~flags].T, s=8, color="0.6")
-    ax.scatter(*X[flags].T, s=16, color="tab:red", marker="x", lw=1, label="Flagged by RGDR")
-    for reducer, color, style in ((model, OURS, "-"), (PCA(1).fit(X), THEIRS, "--")):
-        ends = reducer.mean_, reducer.mean_ + reducer.components_[0]
-        ax.axline(*ends, color=color, linestyle=style, label=type(reducer).__name__)
-    ax.set(title="The first component of data with outliers", xticks=[], yticks=[])
+    seconds.minorticks_off()
+    accuracy.set_yticks(range(len(METHODS)), METHODS)
+    accuracy.set_ylim(len(METHODS) - 0.5, -0.5)
+    figure.savefig(picture, dpi=110)
 
 
 if __name__ == "__main__":
-    figure = Figure(figsize=(10, 3.6), layout="constrained")
-    for ax, draw in zip(figure.subplots(1, 2), (draw_votes, draw_outliers), strict=True):
-        draw(ax)
-        ax.spines[["top", "right"]].set_visible(False)
-        ax.legend(frameon=False)
-    figure.savefig(sys.argv[1], dpi=110)
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    main(*sys.argv[1:])
