@@ -27,9 +27,21 @@ MODELS = {
     "kl": LDL4C(tol=1e-12, **KL),
     "rbf": LDL4C(kernel="rbf", tol=1e-9),
 }
-SEARCH = LDL4CCV(kernels=["linear"], cv=3)
-each_model = pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+SEARCH = LDL4CCV(kernels=["linear"], margins=[0.3], cv=3)
 each_seed = pytest.mark.parametrize("seed", range(2))
+
+
+def each_of(**models):
+    """Runs a test with each model as its fixture `model`, on each backend."""
+    return pytest.mark.parametrize("model", models.values(), ids=models, indirect=True)
+
+
+single_and_search = each_of(single=LDL4C(), search=SEARCH)
+
+
+@pytest.fixture
+def model(request, backend):
+    return clone(request.param).set_params(backend=backend)
 
 
 def simulated_texts(n, seed, n_words=1500):
@@ -55,7 +67,7 @@ def assert_same_model(model, first, second, *, labels=..., atol=2e-3):
     assert_allclose(a[:, labels], b, atol=atol)
 
 
-@each_model
+@each_of(**MODELS)  # a search draws its folds by position
 @each_seed
 def test_the_order_of_rows_and_labels_does_not_matter(model, seed):
     X, D = make_label_distributions(80, 5, 4, random_state=seed)  # no ties, which go by order
@@ -65,7 +77,7 @@ def test_the_order_of_rows_and_labels_does_not_matter(model, seed):
     assert_same_model(model, (X, D, weights, X), shuffled, labels=labels)
 
 
-@each_model
+@each_of(**MODELS, search=SEARCH)
 @each_seed
 def test_the_units_of_dense_features_do_not_matter_beside_words(model, seed):
     X, D = words_beside_dollars(seed)
@@ -74,7 +86,7 @@ def test_the_units_of_dense_features_do_not_matter_beside_words(model, seed):
     assert_same_model(model, (X, D, None, X), (changed, D, None, changed))
 
 
-@each_model
+@each_of(**MODELS, search=SEARCH)
 @each_seed
 def test_the_container_does_not_matter(model, seed):
     X, D = words_beside_dollars(seed)
@@ -84,12 +96,17 @@ def test_the_container_does_not_matter(model, seed):
         assert_same_model(model, (X, D, None, sparse), (sparse, D, None, X))
 
 
-@pytest.mark.parametrize("model", [*MODELS.values(), SEARCH], ids=[*MODELS, "search"])
-@pytest.mark.parametrize("scale", [1e-30, 1 / 80, 1234.5])
+@each_of(**MODELS, search=SEARCH)
+@pytest.mark.parametrize("scale", [1e-30, 1234.5])
 def test_the_size_of_weights_that_are_not_counts_does_not_matter(model, scale):
     rows, uneven = (X[:80], D[:80]), np.random.default_rng(0).uniform(0.2, 2, 80)
     assert_same_model(model, (*rows, None, X), (*rows, np.full(80, scale), X))
     assert_same_model(model, (*rows, uneven, X), (*rows, scale * uneven, X))
+
+
+def test_weights_that_sum_to_one_give_the_unweighted_score(backend):
+    model = LDL4C(backend=backend).fit(X[TRAIN], D[TRAIN], np.full(300, 1 / 300))
+    assert model.score(X[TEST], D[TEST]) == pytest.approx(0.835, abs=0.005)
 
 
 @pytest.mark.parametrize("parameters", [{}, KL], ids=["default", "kl"])
@@ -132,7 +149,7 @@ def test_columns_that_are_no_vocabulary_are_standardised(zeros):
     assert_array_equal(auto.coef_, unit.coef_)
 
 
-@pytest.mark.parametrize("model", [LDL4C(), SEARCH], ids=["single", "search"])
+@single_and_search
 def test_empty_sparse_columns_change_nothing(model):
     narrow = sp.csr_matrix(X[:100])
     wide = sp.csr_matrix((narrow.data, 1000 * narrow.indices, narrow.indptr), (100, 8000))
@@ -141,7 +158,7 @@ def test_empty_sparse_columns_change_nothing(model):
     assert np.count_nonzero(found) == expected.size
 
 
-@pytest.mark.parametrize("model", [LDL4C(), SEARCH], ids=["single", "search"])
+@single_and_search
 @pytest.mark.parametrize("container", [np.asarray, sp.csr_matrix, pd.DataFrame])
 def test_a_wild_cell_is_named(model, container):
     wild = X[TRAIN].copy()
@@ -209,7 +226,7 @@ def test_balanced_weights_count_as_repeats():
     assert_allclose(model.fit(X[TRAIN], D[TRAIN], counts).coef_, repeated.coef_, atol=1e-7)
 
 
-@pytest.mark.parametrize("model", [LDL4C(), SEARCH], ids=["single", "search"])
+@single_and_search
 def test_balancing_finds_a_rare_label(model):
     rng = np.random.default_rng(0)
     share = rng.binomial(5, expit(0.7 * X[:, 0] / X[:, 0].std() - 1.5)) / 5

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from steadfit._backend import Kernels
 from steadfit._ldl.rows import Rows
+from steadfit._runtime.memory import require_memory
 from steadfit._runtime.shards import Shards
 from steadfit._typing import Array
 from steadfit._validation.values import require_finite, require_some_weight
@@ -19,6 +20,8 @@ _LEAD_BINS = 2000
 _MANY_TIES = 0.1
 # Below this, squares lose digits on their way to underflow at 1e-308.
 _LEAST_SQUARE = 1e-290
+# The moments and the scaling take about twelve float64 a column, even an empty one.
+_BYTES_PER_COLUMN = 96
 
 
 class Summary(NamedTuple):
@@ -88,6 +91,13 @@ def summarise(shards: Shards[Rows], kernels: Kernels, weight_of_a_row: float = 1
 
 
 def _first_weighted_row(rows: Rows) -> Array | None:
+    """The first dense array with an entry a column, so a sparse X that is too wide stops here."""
+    n_columns, n_labels = rows.X.shape[1], rows.D.shape[1]
+    require_memory(
+        (_BYTES_PER_COLUMN + 8.0 * n_labels) * n_columns,
+        f"A model of {n_labels:,} labels on {n_columns:,} columns",
+        "Use fewer columns: a smaller n_features, if they are hashed.",
+    )
     first = np.argmax(rows.weights > 0)
     if rows.weights[first] == 0:
         return None

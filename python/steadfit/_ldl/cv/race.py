@@ -20,6 +20,7 @@ from steadfit._ldl.problem import require_memory_for_models
 from steadfit._ldl.rows import Rows
 from steadfit._ldl.summary import Summary
 from steadfit._optim import Stopping
+from steadfit._runtime.memory import memory_limit
 from steadfit._runtime.progress import Progress
 from steadfit._runtime.threads import map_in_threads
 from steadfit._typing import Array
@@ -31,8 +32,11 @@ _LEAST_ROUND_ROWS = 200
 # still have a choice to make.
 _SPARE_FINALISTS = 4 / 3
 _LEAST_FINALISTS = 8
-# Lifted rows are kept for the next round up to this many bytes, and beyond it computed again.
-_KEPT_BYTES = 1 << 29
+# Lifted rows are kept for the next round up to this many bytes, and this share of the memory that
+# the process may use. Beyond that they are computed again.
+_KEPT_BYTES, _KEPT_SHARE = 1 << 29, 1 / 8
+# A candidate holds a fold's theta in float64, and the sum over the folds in float32.
+_BYTES_PER_PARAMETER = 12
 
 
 @dataclass
@@ -67,7 +71,8 @@ class Race:
         standings = [Standing() for _ in self.candidates.all]
         running = list(range(len(standings)))
         for number, members in self.candidates.by_map(running).items():
-            require_memory_for_models(self.summary, self.candidates.maps[number], 12 * len(members))
+            more_bytes = _BYTES_PER_PARAMETER * len(members)
+            require_memory_for_models(self.summary, self.candidates.maps[number], more_bytes)
         n_finalists = len(running)
         if n_wanted is not None:
             n_finalists = max(math.ceil(_SPARE_FINALISTS * n_wanted), _LEAST_FINALISTS)
@@ -118,7 +123,8 @@ class Race:
             return self._lifted[map_number]
         lifted = self.candidates.maps[map_number].lift(self.rows.X, dtype, self.kernels, 0)
         held = [X for X in (*self._lifted.values(), lifted) if X is not self.rows.X]
-        if keep and sum(X.data.nbytes for X in held) <= _KEPT_BYTES:
+        room = min(_KEPT_BYTES, _KEPT_SHARE * memory_limit())
+        if keep and sum(X.data.nbytes for X in held) <= room:
             self._lifted[map_number] = lifted
         return lifted
 

@@ -12,6 +12,7 @@ from scipy.linalg import lapack
 from steadfit._backend import Kernels
 from steadfit._ldl.predictors import Predictor
 from steadfit._ldl.summary import Summary
+from steadfit._runtime.memory import require_memory
 from steadfit._typing import Array
 
 # Up to 2 MiB of float64, a pass runs from the cache and float32 saves too little for its rounding.
@@ -70,6 +71,11 @@ class FeatureMap(ABC):
     def pack_lifted(self, lifted: Any, dtype: Any, kernels: Kernels) -> Any:
         if sp.issparse(lifted):
             return kernels.pack_sparse(lifted, self.shift, self.factor)
+        require_memory(
+            lifted.size * np.dtype(dtype).itemsize,
+            f"The solver's copy of {len(lifted):,} rows of {len(self.shift):,} features",
+            "Use fewer rows, or spread them with steadfit.dask.",
+        )
         return kernels.pack_dense([lifted], len(lifted), self.shift, self.factor, dtype)
 
     def on_lifted(self, theta: Array) -> tuple[Array, Array]:
