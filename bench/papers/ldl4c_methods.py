@@ -124,7 +124,7 @@ def pyldl(name: str, X: Any, D: np.ndarray, X_test: Any, **params: Any) -> Predi
 
 
 class TwoMeans:
-    """KMeans(2): a k-means++ start and Lloyd's steps, at a tenth of its overhead on a few rows."""
+    """KMeans(2): a k-means++ start and Lloyd's steps, without its checks and set-up."""
 
     def __init__(self, n_clusters: int) -> None:
         assert n_clusters == 2
@@ -155,7 +155,7 @@ def struct_rf(X: Any, D: np.ndarray, X_test: Any) -> Prediction:
             except TypeError:  # PyLDL's way of finding no split, as among equal distributions
                 node.prediction = self._D[node.indices].mean(axis=0)
 
-    # Each node clusters its rows, and scikit-learn's set-up for that would take most of the time.
+    # Each node clusters its rows, and scikit-learn's set-up for that would take much of the time.
     with mock.patch("pyldl.algorithms._ensemble.KMeans", TwoMeans):
         return pyldl("StructRF", X, D, X_test, estimator=Tree(), n_estimators=50)
 

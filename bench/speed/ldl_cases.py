@@ -175,9 +175,7 @@ CASES = [
     ),
     *map(_against_pyldl, ["SJAFFE", "Yeast_alpha", "SBU_3DFE", "Movie"]),
     _against_logistic("predict", "predict_proba of one row", predict, 1, headline=True),
-    _against_logistic(
-        "predict", "predict_proba of one sparse row", predict_sparse_row, headline=True
-    ),
+    _against_logistic("predict", "predict_proba of one sparse row", predict_sparse_row),
     _against_logistic(
         "predict", "predict_proba of one DataFrame row", predict_frame_row, headline=True
     ),

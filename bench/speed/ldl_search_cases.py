@@ -76,7 +76,11 @@ def with_empty_columns(n_columns: int, inputs: Inputs) -> Work:
 def _against_svc(group: str, name: str, prepare: Any, dataset: str) -> Case:
     contenders = {who: Contender(partial(prepare, who, dataset)) for who in (US, "SVC")}
     return Case(
-        group, f"{name}, {dataset}", contenders, needs_data=True, headline=dataset == "SBU_3DFE"
+        group,
+        f"{name}, {dataset}",
+        contenders,
+        needs_data=True,
+        headline=dataset == "Natural_Scene",
     )
 
 

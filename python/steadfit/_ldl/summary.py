@@ -20,7 +20,7 @@ _LEAD_BINS = 2000
 _MANY_TIES = 0.1
 # Below this, squares lose digits on their way to underflow at 1e-308.
 _LEAST_SQUARE = 1e-290
-# The moments and the scaling take about twelve float64 a column, even an empty one.
+# The moments and the scaling take up to twelve float64 a column, even an empty one.
 _BYTES_PER_COLUMN = 96
 
 
