@@ -126,7 +126,7 @@ class VoteLikelihood:
         return tabulate(confusions, self.cast, self._handicap, self.caseload)
 
     def _trusted(self, table: VoteTable) -> VoteTable:
-        return table if self.trust == 1 else table._make(self.trust * part for part in table)
+        return table if self.trust == 1 else type(table)(*(self.trust * part for part in table))
 
     def _optimiser(self, start: JointFit) -> LBFGS:
         m, size = len(self.held), start.theta.size

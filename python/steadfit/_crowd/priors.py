@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,8 @@ class Precisions(NamedTuple):
         votes_for_own = _VOTES_PER_LABEL_FOR_OWN * len(layout.shared)
         leaning = self.leaning * (1 + (_VOTES_FOR_A_LEANING / n_votes) ** 2)
         own = self.own * (1 + (votes_for_own / n_votes) ** 2)
-        by_part = zip((self.shared, self.skill, leaning, own), layout.parts, strict=False)
+        precisions: list[Any] = [self.shared, self.skill, leaning, own]
+        by_part = zip(precisions, layout.parts, strict=False)
         return np.concatenate([np.broadcast_to(one, part.shape).ravel() for one, part in by_part])
 
 

@@ -49,7 +49,7 @@ def _commonest_answers(voters: Voters) -> tuple[Array, Array, Array, Array]:
 def _verdicts(voters: Voters, top_share: Array) -> Array:
     """Judged by the labels' mean recall, which for any blind rule is one over their number."""
     occurs = voters.prevalence > 0.01 / len(voters.prevalence)  # a stray label must not count
-    chance, n_votes = 1 / max(np.count_nonzero(occurs), 2), voters.n_votes
+    chance, n_votes = 1 / max(int(occurs.sum()), 2), voters.n_votes
     skill = (voters.recall[occurs].mean(axis=0) - chance) / (1 - chance)
     error_by_chance = np.sqrt(chance / (1 - chance) / np.maximum(n_votes, 1))
     is_useful = (skill >= _LEAST_USEFUL_SKILL) & (n_votes >= _VOTES_FOR_A_VERDICT)

@@ -133,7 +133,7 @@ def _from_labels(labels: Array, name: str, first_row: int, known: Any) -> Target
             require_finite(labels, name, first_row)
         classes, codes = np.unique(labels, return_inverse=True)
     if classes.dtype.kind == "f":
-        allowed = [label for label in as_list(known) if isinstance(label, Real)]
+        allowed = [float(label) for label in as_list(known) if isinstance(label, Real)]
         is_fraction = (classes != np.round(classes)) & ~np.isin(classes, allowed)
         if is_fraction.any():
             row = np.argmax(is_fraction[codes])

@@ -18,4 +18,4 @@ class NativeCrowdKernels(NativeBase):
             self.core.evaluate_full_votes if is_full else self.core.evaluate_factored_votes
         )
         value, gradient, tallies = kernel(rows, votes, theta, *table, self.threads)
-        return VoteEvaluation(value, gradient, table._make(tallies))
+        return VoteEvaluation(value, gradient, type(table)(*tallies))
