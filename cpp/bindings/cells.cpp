@@ -96,6 +96,19 @@ py::tuple nearest_references(const Array<float>& references, const Array<float>&
   return py::make_tuple(ids, squared);
 }
 
+Doubles mean_squared_gaps(const Array<float>& references, const Array<float>& table,
+                          const Ids& neighbors, int threads) {
+  const auto known = matrix(references), rows = matrix(table, -1, known.cols);
+  const auto ids = matrix(neighbors, rows.rows);
+  const auto is_reference = [&](RowId id) { return 0 <= id && id < known.rows; };
+  require(ids.cols > 0 && std::all_of(ids.data, ids.data + ids.size(), is_reference),
+          "the ids do not suit the references");
+  Doubles result({rows.rows, rows.cols});
+  const auto out = writable(result);
+  run(threads, [&](Execution e) { cells::mean_squared_gaps(known, rows, ids, out, e); });
+  return result;
+}
+
 }  // namespace
 
 void bind_cells(py::module_& module) {
@@ -104,6 +117,7 @@ void bind_cells(py::module_& module) {
   module.def("solve_rows", solve_rows);
   module.def("solve_columns", solve_columns);
   module.def("nearest_references", nearest_references);
+  module.def("mean_squared_gaps", mean_squared_gaps);
 }
 
 }  // namespace steadfit::bindings

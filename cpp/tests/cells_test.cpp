@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <memory>
+#include <numeric>
 
 #include "check.hpp"
 #include "steadfit/cells/conditional.hpp"
@@ -87,7 +88,11 @@ TEST(the_nearest_references_match_a_sort) {
   Table<RowId> ids{n, k};
   Table<double> squared{n, k};
   cells::nearest_references(references.view(), rows.view(), ids[0], squared.writable(), {});
+  Table<double> gaps{n, p};
+  cells::mean_squared_gaps(references.view(), rows.view(), ids.view(), gaps.writable(), {});
   for (Index i = 0; i < n; ++i) {
+    CHECK_CLOSE(k * std::accumulate(gaps[i], gaps[i] + p, 0.0),
+                std::accumulate(squared[i], squared[i] + k, 0.0), 1e-4);
     std::vector<double> distances(m);
     for (Index r = 0; r < m; ++r) {
       for (Index j = 0; j < p; ++j) distances[r] += std::pow(rows[i][j] - references[r][j], 2);

@@ -158,6 +158,8 @@ def test_the_nearest_references(kernels, n, p, m, tied, seed):
     assert_allclose(squared, np.take_along_axis(distances, ids, axis=1), rtol=1e-5)
     assert_array_equal(kernels.nearest_references(references, rows, k, with_ids=False)[1], squared)
     assert all(len(set(row)) == k for row in ids)
+    gaps = ((rows[:, None] - references[ids]) ** 2).mean(axis=1)
+    assert_allclose(kernels.mean_squared_gaps(references, rows, ids), gaps, rtol=1e-5)
 
 
 def test_results_ignore_the_thread_count(native):
@@ -186,6 +188,7 @@ def test_wrong_shapes_are_refused(native):
         lambda: native.solve_rows(X, trusted[1:], weights, model),
         lambda: native.solve_columns(np.ones((2, 4)), np.ones((2, 2))),
         lambda: native.nearest_references(X, X, 6),
+        lambda: native.mean_squared_gaps(X, X, np.full((5, 1), 5, np.int32)),
     ):
         with pytest.raises(ValueError, match=r"wrong|suit"):
             call()

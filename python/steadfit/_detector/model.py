@@ -23,7 +23,7 @@ from steadfit._typing import Array
 # A sum over fewer cells is smaller but also less steady. Scaling it up by this power of the share
 # that is left, and not by the first, keeps the rate of alarms about level as cells go missing.
 _HOLE_POWER = 0.7
-_BLOCK_CELLS = 1 << 17  # a block's few arrays stay in the cache
+_BLOCK_CELLS = 1 << 18  # a block's few arrays stay in the cache, and it repays a thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,8 @@ class Scorer(Record, kind="detector scorer"):
         scores = np.empty(len(X))
         if not has_holes.all():
             rows = ScaledRows.of(standardise(X[~has_holes], self.centre, self.scale))
-            scores[~has_holes] = self._weighted([term.totals(rows, kernels) for term in self.terms])
+            totals = [term.totals(rows, kernels) for term in self.terms]
+            scores[~has_holes] = np.einsum("t,ti->i", self.weights, totals)
         if has_holes.any():
             scores[has_holes] = self._parts(X[has_holes], kernels).sum(axis=1)
         return scores
@@ -69,13 +70,16 @@ class Scorer(Record, kind="detector scorer"):
     def _parts(self, X: Array, kernels: Kernels) -> Array:
         filled = self.cells.fill(X.astype(np.float64, copy=False), kernels)
         rows = ScaledRows.of(standardise(filled, self.centre, self.scale))
-        parts = self._weighted([term.parts(rows, kernels) for term in self.terms])
+        parts = np.zeros(X.shape)
+        for weight, term in zip(self.weights, self.terms, strict=True):
+            part = term.parts(rows, kernels)
+            part *= weight
+            parts += part
         observed = ~np.isnan(X)
-        shares = np.maximum(observed.sum(axis=1, keepdims=True), 1) / X.shape[1]
-        return parts * (observed / shares**_HOLE_POWER)
-
-    def _weighted(self, by_term: list[Array]) -> Array:
-        return np.einsum("t,t...->...", self.weights, by_term)
+        parts *= observed
+        shares = np.maximum(np.count_nonzero(observed, axis=1), 1) / X.shape[1]
+        parts *= shares[:, None] ** -_HOLE_POWER
+        return parts
 
 
 def _by_blocks(

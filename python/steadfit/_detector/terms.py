@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from steadfit._backend import Kernels
 from steadfit._records import Axes, Record
@@ -45,7 +44,7 @@ class Term(Record, ABC):
 
     @abstractmethod
     def parts(self, rows: ScaledRows, kernels: Kernels) -> Array:
-        """Each row's total, split among its features. No part is negative."""
+        """Each row's total, split among its features. It is a new array, and never negative."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,28 +65,39 @@ class NeighborTerm(Term, kind="distance from neighbours"):
     def parts(self, rows: ScaledRows, kernels: Kernels) -> Array:
         ids, squared = self._search(rows, kernels, with_ids=True)
         ids, squared = _without_itself(ids, squared), _without_itself(squared, squared)
-        n, k = ids.shape
-        averaging = sp.csr_matrix(
-            (np.full(n * k, 1 / k), ids.ravel(), k * np.arange(n + 1)), (n, len(self.references))
-        )
-        means, mean_squares = np.hsplit(averaging @ self._references_and_squares, 2)
-        parts = (rows.softened - means) ** 2 + np.maximum(mean_squares - means**2, 0)
-        # The search rounds to float32, and the parts must add up to its total.
-        return parts * (squared.mean(axis=1) / (parts.sum(axis=1) + 1e-300))[:, None]
+        parts = kernels.mean_squared_gaps(self.references, rows.softened, ids)
+        # Both kernels round to float32, and the parts must add up to the total.
+        parts *= (squared.mean(axis=1) / (parts.sum(axis=1) + 1e-300))[:, None]
+        return parts
 
     def _search(self, rows: ScaledRows, kernels: Kernels, with_ids: bool) -> tuple[Array, Array]:
         k = self.n_neighbors + 1
         return kernels.nearest_references(self.references, rows.softened, k, with_ids)
 
-    @functools.cached_property
-    def _references_and_squares(self) -> Array:
-        references = self.references.astype(np.float64)
-        return np.hstack([references, references**2])
-
 
 def _without_itself(by_rank: Array, squared: Array) -> Array:
     """Drop an exact match, or else the last, so that a training row is no closer than a new one."""
     return np.where(squared[:, :1] < _SAME_ROW, by_rank[:, 1:], by_rank[:, :-1])
+
+
+@dataclass(frozen=True, eq=False)
+class LinearMap:
+    """Multiplies rows by ``diag(diagonal) + left.T @ right``."""
+
+    diagonal: Array
+    left: Array
+    right: Array
+
+    def __call__(self, rows: Array) -> Array:
+        if 2 * len(self.left) >= len(self.diagonal):  # one product then costs less than two
+            return rows @ self._whole
+        products = (rows @ self.left.T) @ self.right
+        products += rows * self.diagonal
+        return products
+
+    @functools.cached_property
+    def _whole(self) -> Array:
+        return np.diag(self.diagonal) + self.left.T @ self.right
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,9 +127,18 @@ class SubspaceTerm(Term, kind="distance by the subspace"):
 
     def parts(self, rows: ScaledRows, kernels: Kernels) -> Array:
         # Of all whitenings, the symmetric one stays closest to the features themselves.
-        centred, off = rows.values - self.mean, self.residual_variance**-0.5
-        within = (centred @ self.components.T) * (self.variances**-0.5 - off)
-        return (off * centred + within @ self.components) ** 2
+        whitened = self._whitening(rows.values - self.mean)
+        return np.square(whitened, out=whitened)
+
+    def power(self, exponent: float) -> LinearMap:
+        """A power of the covariance matrix."""
+        off = self.residual_variance**exponent
+        within = (self.variances**exponent - off)[:, None] * self.components
+        return LinearMap(np.full(len(self.mean), off), self.components, within)
+
+    @functools.cached_property
+    def _whitening(self) -> LinearMap:
+        return self.power(-0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,20 +157,21 @@ class WorstCellTerm(Term, kind="worst cell"):
         squared = self._squared_residuals(rows)
         worst = squared.max(axis=1, keepdims=True)
         # Cells that are nearly as bad share the blame, so that it does not flicker between them.
-        shares = (squared / (worst + 1e-300)) ** 2
-        return shares * (worst / (shares.sum(axis=1, keepdims=True) + 1e-300))
+        squared /= worst + 1e-300
+        shares = np.square(squared, out=squared)
+        shares *= worst / (shares.sum(axis=1, keepdims=True) + 1e-300)
+        return shares
 
     def _squared_residuals(self, rows: ScaledRows) -> Array:
-        """With the precision matrix P, they are (P x)^2 over P's diagonal."""
-        model = self.subspace
-        off = 1 / model.residual_variance
-        within = (1 / model.variances - off)[:, None] * model.components
-        centred = rows.values - model.mean
-        products = (centred @ model.components.T) @ within
-        centred *= off
-        products += centred
-        products /= np.sqrt(off + np.einsum("aj,aj->j", model.components, within))
-        return np.square(products, out=products)
+        residuals = self._to_residuals(rows.values - self.subspace.mean)
+        return np.square(residuals, out=residuals)
+
+    @functools.cached_property
+    def _to_residuals(self) -> LinearMap:
+        """With the precision matrix P, they are P x over the roots of P's diagonal."""
+        P = self.subspace.power(-1)
+        roots = np.sqrt(P.diagonal + np.einsum("aj,aj->j", P.left, P.right))
+        return LinearMap(P.diagonal / roots, P.left, P.right / roots)
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,4 +183,5 @@ class MedianTerm(Term, kind="distance from the medians"):
 
     def parts(self, rows: ScaledRows, kernels: Kernels) -> Array:
         sizes = np.abs(rows.softened, dtype=np.float64)
-        return sizes * sizes.sum(axis=1, keepdims=True)
+        sizes *= sizes.sum(axis=1, keepdims=True)
+        return sizes

@@ -122,4 +122,21 @@ inline void nearest_references(Matrix<const float> references, Matrix<const floa
   parallel_for(execution, rows.rows, block_rows(work, kRows), rows.rows * work, search_block);
 }
 
+// out[i][j] is the mean of (rows[i][j] - references[id][j])^2 over the `ids` of row i.
+inline void mean_squared_gaps(Matrix<const float> references, Matrix<const float> rows,
+                              Matrix<const RowId> ids, Matrix<double> out, Execution execution) {
+  using Row = Eigen::Map<const Eigen::ArrayXf>;
+  const Index p = rows.cols, k = ids.cols;
+  parallel_rows(execution, rows.rows, 2.0 * p * k, [&](Index begin, Index end) {
+    Eigen::ArrayXf total(p);
+    for (Index i = begin; i < end; ++i) {
+      total.setZero();
+      for (Index rank = 0; rank < k; ++rank) {
+        total += (Row(rows[i], p) - Row(references[ids[i][rank]], p)).square();
+      }
+      Eigen::Map<Eigen::ArrayXd>(out[i], p) = total.cast<double>() * (1.0 / double(k));
+    }
+  });
+}
+
 }  // namespace steadfit::cells

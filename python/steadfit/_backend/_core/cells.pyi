@@ -33,3 +33,6 @@ class CellCore(Protocol):
     def nearest_references(
         self, references: Array, rows: Array, k: int, with_ids: bool, threads: int, /
     ) -> tuple[Array, Array]: ...
+    def mean_squared_gaps(
+        self, references: Array, rows: Array, ids: Array, threads: int, /
+    ) -> Array: ...

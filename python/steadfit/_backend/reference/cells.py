@@ -62,6 +62,13 @@ class CellKernels:
             squared[block] = np.take_along_axis(distances, ids[block], axis=1)
         return ids if with_ids else ids[:0], squared
 
+    def mean_squared_gaps(self, references: Array, rows: Array, ids: Array) -> Array:
+        """Each float32 cell's mean squared difference from the references that its row names."""
+        total = np.zeros(rows.shape)
+        for column in ids.T:
+            total += (rows - references[column]) ** 2
+        return total / ids.shape[1]
+
 
 def _solve_rows(X: Array, trusted: Array, weights: Array, model: FactorModel) -> RowSums:
     scale, mean, loadings, noise = model

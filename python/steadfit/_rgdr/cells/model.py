@@ -30,7 +30,7 @@ SUSPECT_BOUND = 4.5
 _ROW_DOF = 8.0
 _ROW_LIMIT = 4.0
 _LARGEST = 1e100  # standardised values are clipped here, so that their squares are finite
-_BLOCK_CELLS = 1 << 16  # a block's few arrays stay in the second-level cache
+_BLOCK_CELLS = 1 << 17  # a block's few arrays stay in the cache, and it repays a thread
 
 
 class CellMap(NamedTuple):
@@ -109,6 +109,8 @@ class CellModel(Record, kind="cells"):
         holed = np.flatnonzero(np.isnan(X).any(axis=1))
         if not len(holed):
             return X
+        if len(holed) == len(X):
+            return self._replace(X, kernels, flagged=False)
         filled = X.copy()
         for block in row_blocks(len(holed), X.shape[1]):
             filled[holed[block]] = self._replace(X[holed[block]], kernels, flagged=False)
