@@ -54,10 +54,10 @@ def wrong_cells(name: str, inputs: Inputs) -> Work:
     return Work(run, quality)
 
 
-def detect(name: str, inputs: Inputs) -> Work:
+def detect(name: str, inputs: Inputs, missing: float = 0) -> Work:
     from steadfit import RGDRDetector
 
-    X, _, _, is_outlier = _large(inputs)
+    X, _, _, is_outlier = _large(inputs, missing)
     model: Any = RGDRDetector() if name == US else IsolationForest(random_state=0)
 
     def quality(labels: np.ndarray) -> str:
@@ -67,16 +67,24 @@ def detect(name: str, inputs: Inputs) -> Work:
     return Work(lambda: model.fit_predict(X), quality)
 
 
-def _case(name: str, prepare: Any, peer: str, environment: str = "main") -> Case:
+def _case(
+    name: str, prepare: Any, peer: str, environment: str = "main", headline: bool = True
+) -> Case:
     contenders = {
         US: Contender(partial(prepare, US)),
         peer: Contender(partial(prepare, peer), environment),
     }
-    return Case("cells", name, contenders, headline=True)
+    return Case("cells", name, contenders, headline=headline)
 
 
 CASES = [
     _case("RobustPCA(10), 100000 x 64 with 10% of cells missing", with_holes, "PCA"),
     _case("RobustPCA(10) and its cell map, 3000 x 36", wrong_cells, "DDC", "rgdr"),
     _case("RGDRDetector().fit_predict, 100000 x 64", detect, "IsolationForest"),
+    _case(
+        "RGDRDetector().fit_predict, 100000 x 64 with 10% of cells missing",
+        partial(detect, missing=0.1),
+        "IsolationForest",
+        headline=False,
+    ),
 ]

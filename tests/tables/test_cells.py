@@ -222,3 +222,28 @@ def test_tables_with_few_cells_converge(n, p, missing):
         X = near_subspace(Damage(), seed, n, p, 2).X
         X[1:][np.random.default_rng(seed).random((n - 1, p)) < missing] = np.nan
         assert RobustPCA().fit(X).converged_
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cells_are_judged_alike_in_any_order_of_rows_and_columns(seed):
+    rng = np.random.default_rng(seed)
+    X = near_subspace(Damage(wrong=0.05, missing=0.1), seed, 200, 9, 2).X
+    X[:, 0], X[:, 1] = np.sign(X[:, 0]), np.exp(X[:, 1] / 4)
+    order = np.ix_(rng.permutation(200), rng.permutation(9))
+    plain, shuffled = RobustPCA().fit(X), RobustPCA().fit(X[order])
+    for first, second in zip(plain.cell_map(X), shuffled.cell_map(X[order]), strict=True):
+        assert_allclose(second, first[order], atol=1e-7)
+    assert_allclose(plain.cell_map(X[:1]).residuals, plain.cell_map(X).residuals[:1], atol=1e-9)
+
+
+def test_results_ignore_the_thread_count(native):
+    X = near_subspace(Damage(wrong=0.02, missing=0.1), 0, 9000, 32, 3).X  # several blocks
+    one, three = (RobustPCA(3, n_threads=count).fit(X) for count in (1, 3))
+    assert_array_equal(one.components_, three.components_)
+    assert_array_equal(one.clean(X), three.clean(X))
+
+
+def test_a_precise_table_gives_up_a_small_error():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 2)) @ rng.normal(size=(2, 12)) + 0.003 * rng.normal(size=(500, 12))
+    assert RobustPCA().fit(X).cell_map(put(X[:1], (0, 3), X[0, 3] + 0.025)).flags[0, 3]

@@ -228,3 +228,11 @@ def test_a_calibrated_detector_survives_files_and_pickles(p, tmp_path):
     for copy in (steadfit.load(tmp_path / "detector.npz"), pickle.loads(pickle.dumps(model))):
         assert_array_equal(copy.decision_function(rows), model.decision_function(rows))
         assert flagged(copy.calibrate(contamination=0.1).predict(rows[60:])) == 0.1
+
+
+def test_requests_beyond_the_memory_are_refused(detector, monkeypatch):
+    monkeypatch.setattr("steadfit._runtime.memory.memory_limit", lambda: 1 << 20)
+    with pytest.raises(MemoryError, match="RGDRDetector on 2,000 columns needs about"):
+        RGDRDetector().fit(np.ones((20, 2000)))
+    with pytest.raises(MemoryError, match="Explaining 20,000 rows needs about"):
+        detector.explain(np.ones((20_000, 10)))

@@ -17,6 +17,7 @@ from steadfit._detector.cutoff import Cutoff
 from steadfit._detector.fitting import fit_scorer
 from steadfit._detector.model import DetectorModel
 from steadfit._model import Columns, Fitted
+from steadfit._rgdr import cells
 from steadfit._rgdr.matrix import Block
 from steadfit._rgdr.table import Table, refuse_bad_values
 from steadfit._runtime.blas import single_threaded_blas
@@ -151,7 +152,9 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
             None is negative, a missing cell's is 0, and each row sums to ``-score_samples(X)``.
         """
         model = self._model
-        return _frames.like(X, model.scorer.parts(self._new_rows(X, model), self._kernels()))
+        rows = self._new_rows(X, model)
+        require_memory(8.0 * rows.size, f"Explaining {len(rows):,} rows", "Pass fewer at a time.")
+        return _frames.like(X, model.scorer.parts(rows, self._kernels()))
 
     def calibrate(self, X: Any = None, *, contamination: float | str | None = None) -> RGDRDetector:
         """Move `offset_` without a refit. Scores stay as they are, and a later `fit` resets it.
@@ -189,19 +192,19 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         """Returns `decision_function` of the training rows."""
         self._check_parameters()
         rows, columns = check_features(_refuse_sparse(X), self, min_rows=2), Columns.of(X)
-        table = Table(InMemory(Block(rows)), columns, True, self._seed())
-        has_values = _has_values(rows) if table.has_holes else np.ones(len(rows), bool)
-        if not has_values.all():  # they would crowd the others out of the sample
-            table = Table(InMemory(Block(rows[has_values])), columns, True, table.seed)
-        d = None if isinstance(self.n_components, str) else int(self.n_components)
-        if d is not None and d > columns.count:
-            raise ValueError(f"n_components={d} is more than X's n_features={columns.count}.")
         require_memory(
-            8.0 * min(len(rows), 1000) * columns.count * 12,
+            cells.sample_bytes(*rows.shape),
             f"RGDRDetector on {columns.count:,} columns",
             "Drop some of them.",
         )
         kernels = self._kernels()
+        table = Table(InMemory(Block(rows)), columns, True, self._seed(), kernels)
+        has_values = _has_values(rows) if table.has_holes else np.ones(len(rows), bool)
+        if not has_values.all():  # they would crowd the others out of the sample
+            table = Table(InMemory(Block(rows[has_values])), columns, True, table.seed, kernels)
+        d = None if isinstance(self.n_components, str) else int(self.n_components)
+        if d is not None and d > columns.count:
+            raise ValueError(f"n_components={d} is more than X's n_features={columns.count}.")
         with single_threaded_blas, self._progress("row", len(rows)) as progress:
             scorer = fit_scorer(table, d, int(self.n_neighbors), kernels)
             scores = scorer.scores(rows, kernels, progress)

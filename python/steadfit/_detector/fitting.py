@@ -120,7 +120,7 @@ def _subspace_term(rows: Array, n_components: int | None) -> SubspaceTerm:
     n, p = rows.shape
     most = n_components or max(min(n // _ROWS_PER_COMPONENT, _MOST_COMPONENTS), 1)
     d = min(most, n - 1, p)
-    mean, components = start.Sample(rows).start(np.arange(n), d).subspace
+    mean, components = start.StartSample(rows).start(np.arange(n), d).subspace
     variances = ((rows - mean) @ components.T).var(axis=0, ddof=1)
     # In each direction off the first 1, 2, ... components, of which the rows lose one each.
     counts = np.arange(1, d + 1)

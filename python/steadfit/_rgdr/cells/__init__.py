@@ -3,6 +3,7 @@
 from steadfit._rgdr.cells.answers import cell_map, clean
 from steadfit._rgdr.cells.components import choose_components
 from steadfit._rgdr.cells.learning import Learnt, describe_cells, learn_cells
+from steadfit._rgdr.cells.limits import refuse_too_large, sample_bytes
 from steadfit._rgdr.cells.model import CellMap, CellModel
 from steadfit._rgdr.cells.sampling import draw_sample
 from steadfit._rgdr.cells.scaling import column_scales
@@ -21,4 +22,6 @@ __all__ = [
     "draw_sample",
     "fit_subspace",
     "learn_cells",
+    "refuse_too_large",
+    "sample_bytes",
 ]

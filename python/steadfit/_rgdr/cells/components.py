@@ -18,7 +18,7 @@ _IRREGULAR_RATE = 1e-3
 _ROUNDING = 1e-13
 
 
-def choose_components(sample: start.Sample, rng: np.random.Generator) -> int:
+def choose_components(sample: start.StartSample, rng: np.random.Generator) -> int:
     """The components of the regular rows of a scaled sample.
 
     It counts those with more variance than uncorrelated columns would give (parallel analysis),

@@ -23,6 +23,7 @@ _LEAST_FIRST_EIGENVALUE = 0.02
 # A variance from few rows gives residuals the tails of a t distribution. To first order it takes
 # (c^2 + 1) / 2 dof more variance to keep their rate beyond c, which is about 3.
 _TAIL_ALLOWANCE = 5
+_FACTOR_STEPS = 2  # in a round of EM, which carries the noise on to the next
 _PRIOR_PAIRS = 5  # rows in which every two columns are taken to be uncorrelated
 
 
@@ -62,6 +63,17 @@ def next_estimate(centred: Array, weights: Array, uncertainty: Array, noise: Arr
     return _of_scatter(rows.T @ rows + uncertainty / total, noise, n_rows)
 
 
+def only_estimate(centred: Array) -> Estimate:
+    """From complete rows that are all trusted. With no last noise, it takes twice the steps."""
+    n, p = centred.shape
+    noise = np.full(p, 0.5)
+    if p <= MOST_FULL_COLUMNS:
+        return _of_scatter(centred.T @ centred / n, noise, n, 2 * _FACTOR_STEPS)
+    rows = centred / np.sqrt(n)
+    variances = np.einsum("ij,ij->j", rows, rows)
+    return _of_rows(rows, variances, _of_rows(rows, variances, noise, n).noise, n)
+
+
 def _of_rows(rows: Array, variances: Array, noise: Array, n_rows: float) -> Estimate:
     """Factors alone, from rows whose cross product is the scatter off its diagonal."""
     count = min(MOST_FACTORS + 1, len(rows))
@@ -70,10 +82,12 @@ def _of_rows(rows: Array, variances: Array, noise: Array, n_rows: float) -> Esti
     return Estimate(factors, factors.noise)
 
 
-def _of_scatter(scatter: Array, noise: Array, n_rows: float) -> Estimate:
+def _of_scatter(
+    scatter: Array, noise: Array, n_rows: float, steps: int = _FACTOR_STEPS
+) -> Estimate:
     """The scatter, shrunk towards its factors by the share of the difference that is chance."""
     p = len(scatter)
-    for _ in range(2):
+    for _ in range(steps):
         strengths, axes = np.linalg.eigh(scatter / np.sqrt(np.outer(noise, noise)))
         factors = _factors(strengths[::-1], axes[:, ::-1], np.diag(scatter), noise, n_rows)
         noise = factors.noise

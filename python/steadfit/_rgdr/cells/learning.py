@@ -9,10 +9,10 @@ import numpy as np
 
 from steadfit._backend import Kernels
 from steadfit._rgdr.cells.covariance import (
-    MOST_FULL_COLUMNS,
     Estimate,
     first_estimate,
     next_estimate,
+    only_estimate,
 )
 from steadfit._rgdr.cells.domains import Domains
 from steadfit._rgdr.cells.model import (
@@ -101,14 +101,11 @@ def learn_cells(sample: Array, flag_rate: float, cellwise: bool, kernels: Kernel
 def describe_cells(rows: Array, regular: Array, flag_rate: float) -> CellModel:
     """The cell model of complete rows, in one step, when the `regular` ones are known."""
     units = _Units.of(rows)
-    Y = standardise(rows[regular], units.centre, units.spread)
-    n, p = Y.shape
+    trusted = rows[regular]
+    Y = standardise(trusted, units.centre, units.spread)
     mean = Y.mean(axis=0)
     Y -= mean
-    certain = np.zeros(p if p > MOST_FULL_COLUMNS else (p, p))
-    estimate = next_estimate(Y, np.ones(n), certain, np.full(p, 0.5))
-    estimate = next_estimate(Y, np.ones(n), certain, estimate.noise)
-    return units.model(mean, estimate, rows[regular], flag_rate, cellwise=False)
+    return units.model(mean, only_estimate(Y), trusted, flag_rate, cellwise=False)
 
 
 def _start(Y: Array, floors: Array) -> tuple[Array, Estimate]:

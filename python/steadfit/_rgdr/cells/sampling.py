@@ -12,10 +12,14 @@ from steadfit._typing import Array
 _LEAST_VALUES = 50  # of each column: enough for its centre and spread
 
 
+def rows_to_sample(n_columns: int) -> int:
+    """Factors need fewer rows than a full covariance does."""
+    return 4000 if n_columns <= MOST_FULL_COLUMNS else 1000
+
+
 def draw_sample(table: Table) -> Array:
     """Dense float64 rows, the same however the table is split, with values in every column."""
-    # Factors need fewer rows than a full covariance does.
-    size = 4000 if table.columns.count <= MOST_FULL_COLUMNS else 1000
+    size = rows_to_sample(table.columns.count)
     sample = as_dense(table.sample(size))
     scarce = np.flatnonzero(len(sample) - np.isnan(sample).sum(axis=0) < _LEAST_VALUES)
     if table.n_rows <= size or not len(scarce):

@@ -14,7 +14,7 @@ import numpy as np
 from steadfit._backend import Kernels
 from steadfit._backend.reference.packed import unpack
 from steadfit._backend.types.cells import FactorModel, RowSums
-from steadfit._rgdr.descent import Descent, Stopping
+from steadfit._rgdr.descent import MonotoneDescent, StopRule
 from steadfit._runtime.shards import Shards
 from steadfit._typing import Array
 
@@ -43,7 +43,7 @@ class FactorSolution(NamedTuple):
 
 
 def solve(
-    tables: Shards[WeightedTable], model: FactorModel, stopping: Stopping, kernels: Kernels
+    tables: Shards[WeightedTable], model: FactorModel, stopping: StopRule, kernels: Kernels
 ) -> FactorSolution:
     """Alternate a solve for each row's scores and one for each column's loadings and mean."""
     sums = RowSums(*tables.total(_solve_rows, model, kernels))
@@ -51,7 +51,7 @@ def solve(
     solvable = LEAST_NOISE * float((model.loadings**2).sum())
     least_noise = min(model.noise, max(solvable, model.noise * _FIRST_NOISE_CELLS / n_cells))
     stopping = stopping._replace(tol=stopping.tol * max(_FEW_CELLS / n_cells, 1))
-    descent = Descent(_objective(sums), stopping)
+    descent = MonotoneDescent(_objective(sums), stopping)
     while descent.iterations_left and not descent.converged:
         moved = _solve_columns(model, sums, least_noise, kernels)
         moved_sums = RowSums(*tables.total(_solve_rows, moved, kernels))

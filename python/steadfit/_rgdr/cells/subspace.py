@@ -11,18 +11,18 @@ from steadfit._backend.types.cells import FactorModel
 from steadfit._backend.types.subspace import RobustLoss
 from steadfit._rgdr import solver as row_solver
 from steadfit._rgdr.cells import solver
+from steadfit._rgdr.cells.limits import require_solver_memory
 from steadfit._rgdr.cells.model import CellMap, CellModel
 from steadfit._rgdr.cells.solver import WeightedTable
-from steadfit._rgdr.descent import Stopping
+from steadfit._rgdr.descent import StopRule
 from steadfit._rgdr.matrix import Block, Subspace, as_matrix
-from steadfit._rgdr.start import Sample, Start, sample_size, trusted_rows
-from steadfit._runtime.memory import require_memory
+from steadfit._rgdr.start import Start, StartSample, sample_size, trusted_rows
 from steadfit._runtime.progress import SILENT
 from steadfit._runtime.shards import InMemory, Shards
 from steadfit._typing import Array
 
 # The sample's fit only has to settle the weights of the rows.
-_SAMPLE_STOPPING = Stopping(max_iter=10, tol=1e-3, progress=SILENT)
+_SAMPLE_STOPPING = StopRule(max_iter=10, tol=1e-3, progress=SILENT)
 
 
 class CellFit(NamedTuple):
@@ -44,10 +44,10 @@ class _Weighing(NamedTuple):
 def fit_subspace(
     blocks: Shards[Block],
     cells: CellModel,
-    sample: Sample,
+    sample: StartSample,
     scale: Array,
     n_components: int,
-    stopping: Stopping,
+    stopping: StopRule,
     rng: np.random.Generator,
     kernels: Kernels,
 ) -> CellFit:
@@ -67,11 +67,7 @@ def fit_subspace(
     if d >= min(p, n_sampled - 1):  # the subspace holds every row, whatever fills its holes
         subspace, history, converged = rough.subspace, rough.history, True
     else:
-        require_memory(
-            4.0 * p * (d + 1) * (d + 2) * (6 + kernels.thread_count()),
-            f"Weighing the cells of {p:,} columns with n_components={d}",
-            "Lower n_components, or pass cellwise=False and a table without NaN.",
-        )
+        require_solver_memory(p, d, kernels)
         (weights,) = rough.row_weights.gather(np.asarray)
         first = _as_factors(rough.subspace, *matrix.locate(rough.subspace), weights, scale)
         model, history, converged = solver.solve(tables, first, stopping, kernels)

@@ -92,7 +92,7 @@ class LoadingsDisplay(Display):
         """Draw the components at the given positions, counted from 0; by default the first 3."""
         d, p = self.components.shape
         chosen = range(min(d, _USUAL_COMPONENTS)) if components is None else np.ravel(components)
-        if not len(chosen) or not all(isinstance(at, Integral) and 0 <= at < d for at in chosen):
+        if not len(chosen) or not all(isinstance(at, Integral) and at in range(d) for at in chosen):
             raise ValueError(f"components={components} must pick among positions 0 to {d - 1}.")
         names = checked_names(self.feature_names, p, "feature_names")
         ax = self._axes(ax)
