@@ -17,6 +17,8 @@ from sklearn.base import clone
 
 from steadfit import OutlierMap, Votes, load, save
 
+pytest.importorskip("numpy", minversion="1.26.1", reason="the pickles hold numpy 2's arrays")
+
 RELEASES = sorted((Path(__file__).parent / "fixtures").glob("release*"))
 # A default may change only where the new one corrects a wrong result.
 CORRECTED_DEFAULTS = {("standardize", "True", "'auto'")}

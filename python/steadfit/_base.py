@@ -152,6 +152,12 @@ class FeatureEstimator(Estimator):
         twin = type(self)(**self.get_params(deep=False))
         twin._model = model
         validate_data(twin, X, reset=False, skip_check_array=True)
+        names, fitted_names = _frames.feature_names(X), model.columns.name_list
+        if names and fitted_names and names != fitted_names:  # a frame that it does not know
+            raise ValueError(
+                "X must have the columns that were passed during fit, and they must be in the "
+                "same order. Select them with feature_names_in_."
+            )
 
 
 def _has_rows_of(X: Any, n_columns: int) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.dependencies import is_into_dataframe, is_into_series, is_pandas_like_dataframe
+from sklearn.utils import _safe_indexing
 
 from steadfit._optional import require
 from steadfit._typing import Array
@@ -68,6 +69,12 @@ def column_names(value: Any) -> list[Any] | None:
     return value.columns if container.library == "polars" else nw.from_native(value).columns
 
 
+def feature_names(value: Any) -> list[str] | None:
+    """A frame's column names if all are text, which is when scikit-learn keeps them."""
+    names = column_names(value)
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
 def row_index(value: Any) -> Any:
     """The index of a pandas frame or series; None for anything else."""
     if is_pandas_like_dataframe(value):
@@ -80,6 +87,13 @@ def columns_of(frame: Any) -> list[Any]:
     if is_pandas_like_dataframe(frame):  # narwhals refuses repeated names
         return [nw.from_native(column, series_only=True) for _, column in frame.items()]
     return list(nw.from_native(frame).iter_columns())
+
+
+def take_rows(values: Any, rows: Array) -> Any:
+    """Rows by position, as scikit-learn takes them. Its older versions cannot from Arrow."""
+    if kind_of(values) == "pyarrow":
+        return values.take(rows)
+    return _safe_indexing(values, rows)
 
 
 def to_numbers(table: Any, name: str) -> Array:
@@ -135,8 +149,10 @@ def _convert_at_once(frame: Any) -> Array | None:
         single = np.result_type(*(dtype.type for dtype in dtypes)) == np.float32
         return frame.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
     wrapped = nw.from_native(frame)
-    numeric = all(dtype.is_float() or dtype.is_integer() for dtype in set(wrapped.schema.dtypes()))
-    return wrapped.to_numpy() if numeric and wrapped.columns else None
+    dtypes = set(wrapped.schema.dtypes())
+    numeric = all(dtype.is_float() or dtype.is_integer() for dtype in dtypes)
+    # No integer type of numpy's holds both UInt64 and a signed one.
+    return wrapped.to_numpy() if dtypes and numeric and nw.UInt64() not in dtypes else None
 
 
 def _convert_few_cells(frame: Any, library: str | None) -> Array | None:
@@ -146,8 +162,8 @@ def _convert_few_cells(frame: Any, library: str | None) -> Array | None:
         return None
     if library == "pandas":
         return frame.to_numpy()
-    # Beside numbers, Polars would turn dates into numbers too.
-    if library == "polars" and set(map(type, frame.row(0))) <= {float, int}:
+    # Polars would turn dates beside floats into numbers, and can panic on mixed integers alone.
+    if library == "polars" and set(map(type, frame.row(0))) in ({float}, {float, int}):
         return frame.to_numpy()
     if library == "pyarrow" and len(batches := frame.to_batches()) == 1:
         # Arrow refuses other types than integers and floats, and before version 16 lacks the call.

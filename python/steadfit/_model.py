@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
+from steadfit import _frames
 from steadfit._records import Axes, Record, replace_field
 from steadfit._typing import Array
 
@@ -26,7 +27,9 @@ class Columns(Record, kind="columns"):
         """Describe X as the user passed it, by scikit-learn's rules."""
         probe = BaseEstimator()
         validate_data(probe, X, skip_check_array=True)
-        return cls(probe.n_features_in_, getattr(probe, "feature_names_in_", None))
+        # Older versions of scikit-learn do not see the names in newer ones of Polars.
+        names = getattr(probe, "feature_names_in_", _frames.feature_names(X))
+        return cls(probe.n_features_in_, None if names is None else np.array(names, object))
 
     @classmethod
     def from_release_1(cls, attributes: dict[str, Any]) -> Columns:
