@@ -123,7 +123,7 @@ def test_a_scorer_that_refuses_distributions_gets_the_top_labels(y):
     y = pd.DataFrame(y, columns=["a", "b", "c"])
     by_object, by_name = (
         LDL4CCV(scoring=scoring, **LINEAR).fit(X, y).cv_results_["mean_test_score"]
-        for scoring in (make_scorer(f1_score, average="weighted"), "f1_weighted")
+        for scoring in (make_scorer(f1_score, average="weighted", pos_label=None), "f1_weighted")
     )
     assert_allclose(by_object, by_name)
 

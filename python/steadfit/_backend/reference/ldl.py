@@ -61,6 +61,7 @@ class LDLKernels:
         `own` is each column's distance from 0.
         """
         A = sp.csr_matrix((X.data * factor[X.indices], X.indices, X.indptr), X.shape)
+        B = sp.csr_matrix((B.data, B.indices, B.indptr), B.shape)  # SciPy wants one index type
         with np.errstate(invalid="ignore", over="ignore"):
             shared = _shared_lengths(A, B) if power == 1 else 2 * (A @ B).toarray()
             return np.maximum(np.asarray(abs(A).power(power).sum(axis=1)) + own - shared, 0)

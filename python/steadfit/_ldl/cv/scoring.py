@@ -12,7 +12,6 @@ import numpy as np
 import sklearn.metrics
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import _safe_indexing
 
 from steadfit import _frames, metrics
 from steadfit._backend import Kernels
@@ -139,9 +138,9 @@ class _CallableJudge:
             self.columns, classes, predictor, ending, unknown, unknown, unknown, temperature
         )
         extra = {} if self.weights is None else {"sample_weight": self.weights[test]}
-        X = _safe_indexing(self.X, test)
+        X = _frames.take_rows(self.X, test)
         try:
-            return self.scorer(estimator, X, _safe_indexing(self.y, test), **extra)
+            return self.scorer(estimator, X, _frames.take_rows(self.y, test), **extra)
         except ValueError as error:
             if not any(kind in str(error) for kind in _REFUSED_TARGETS):
                 raise
