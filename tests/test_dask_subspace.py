@@ -75,6 +75,13 @@ def test_rgdr_takes_holes_with_cellwise():
         model.affinity_matrix()
 
 
+def test_what_needs_cells_fails_at_the_call_and_not_in_a_task():
+    model = DaskRGDR(3, tol=1e-2).fit(chunked(X))
+    for method in (model.clean, model.cell_map):
+        with pytest.raises(ValueError, match="cellwise=True"):
+            method(chunked(X))
+
+
 def test_errors_speak_of_the_whole_table():
     bad = HOLED.copy()
     bad[4200, 7] = np.inf

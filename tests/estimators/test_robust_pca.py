@@ -15,6 +15,7 @@ from sklearn.base import clone
 from oracles import angle
 from steadfit import RGDR, RobustPCA
 from steadfit._rgdr.fitting import SubspaceFitter
+from steadfit._runtime import memory
 from steadfit.datasets import make_subspace_outliers
 
 X, BASIS, IS_OUTLIER = make_subspace_outliers(300, 12, 3, random_state=0)
@@ -141,3 +142,28 @@ def test_a_fraction_of_a_flat_spectrum_takes_few_fits(monkeypatch):
     model = RobustPCA(0.9, cellwise=False).fit(np.random.default_rng(0).normal(size=(400, 200)))
     assert 0.9 <= model.explained_variance_ratio_.sum() < 0.92
     assert len(counts) <= 2
+
+
+@pytest.mark.parametrize(
+    ("model", "shape", "remedy"),
+    [
+        (RGDR(max_neighbors=2999), (3000, 8), "Lower max_neighbors"),
+        (RGDR(400), (2000, 2000), "Lower n_components"),
+        (RGDR(0.99), (1000, 2000), "Lower n_components"),
+        (RobustPCA(), (500, 100_000), "Pass cellwise=False"),
+    ],
+)
+def test_a_fit_beyond_the_memory_is_refused_with_its_size(monkeypatch, model, shape, remedy):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 100 * 2**20)
+    rows = sp.random(*shape, 4 / shape[1], "csr", random_state=np.random.default_rng(0))
+    with pytest.raises(ValueError, match=f"needs about .* GiB.*{remedy}"):
+        model.fit(rows)
+
+
+def test_a_code_too_large_to_square_is_named():
+    table = pd.DataFrame(X).add_prefix("x")
+    model = RobustPCA(3, cellwise=False).fit(table)
+    table.iloc[9, 7] = np.finfo(float).max
+    for method in (model.fit, model.outlier_map):
+        with pytest.raises(ValueError, match=r"1.8e\+308 in row 9, column 'x7'"):
+            method(table)

@@ -197,6 +197,7 @@ def test_graph_kernels_do_not_depend_on_threads(native):
             cost,
             *kernels.smooth(edges, b, 1.0, X, X, 1e-3, 0),
             *kernels.smooth(edges, b, 1.0, X, X, 1e-3, 3),
+            *kernels.smooth(edges, b, 1.0, X[:, :3], X[:, :3], 1e-3, 0),  # less than a vector
         )
 
     for one, three in zip(*(run(NativeKernels(native.isa, t)) for t in (1, 3)), strict=True):

@@ -26,7 +26,7 @@ def draw(n, p, d, dtype=np.float64, layout="rows"):
     st.sampled_from([np.float64, np.float32]),
     st.sampled_from(list(LAYOUTS)),
 )
-@example((203, 301, 110), np.float32, "rows")
+@example((203, 301, 170), np.float32, "rows")
 def test_the_passes_over_x_match_their_formulas(kernels, shape, dtype, layout):
     rows, basis, b = draw(*shape, dtype, layout)
     Y = (rows.X - rows.centre) * rows.factor

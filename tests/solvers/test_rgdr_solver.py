@@ -2,13 +2,18 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 
 from oracles import angle, dense_rgdr
 from steadfit import RGDR, RobustPCA
 from steadfit._rgdr.descent import MonotoneDescent
+from steadfit._rgdr.matrix import orthonormalise
+from steadfit._rgdr.outlyingness import _tightest_majority
+from steadfit._rgdr.start import StartSample
 from steadfit.datasets import make_subspace_outliers
 
 
@@ -131,3 +136,44 @@ def test_extreme_offsets_and_scales_never_raise_the_objective(offset, factor):
     model = RGDR(2, tol=0, max_iter=40).fit(X * factor + offset)
     assert (np.diff(model.objective_history_) <= 0).all()
     assert angle(model.components_, basis) < 3
+
+
+@pytest.mark.parametrize("n", [3, 4, 21, 60])
+def test_the_tightest_majority_matches_a_search_of_every_run(n):
+    values = np.random.default_rng(n).normal(size=(5, n))
+    values[:, 0] *= 1e100
+    runs = sliding_window_view(np.sort(values), int(np.ceil(0.55 * n)), axis=1)
+    tightest = runs[np.arange(5), runs.std(axis=2).argmin(axis=1)]
+    assert_allclose(_tightest_majority(values), [tightest.mean(axis=1), tightest.std(axis=1)])
+
+
+def test_a_wide_sample_keeps_its_distances_beside_a_huge_row_and_at_low_rank():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 6)) @ rng.normal(size=(6, 80))
+    X[3] = rng.normal(0, 1e50, 80)
+    assert_allclose(pdist(StartSample(X).points), pdist(X), rtol=1e-6)
+
+
+@pytest.mark.parametrize("condition", [1, 3e3, 1e9])
+def test_the_nearest_orthonormal_rows_are_the_polar_factor(condition):
+    U, _, Vt = np.linalg.svd(np.random.default_rng(0).normal(size=(6, 40)), full_matrices=False)
+    Q = orthonormalise(U * np.geomspace(1, condition, 6) @ Vt)
+    assert_allclose(Q @ Q.T, np.eye(6), atol=1e-13)
+    assert_allclose(Q, U @ Vt, atol=1e-6)
+
+
+@pytest.mark.parametrize("n_features", [12, 300], ids=["whole scatter", "Nystrom"])
+def test_the_last_objective_bounds_that_of_the_subspace(backend, n_features):
+    X, _, _ = make_subspace_outliers(150, n_features, 3, random_state=0)
+    model = RGDR(3, graph_weight=0, scale=3.0, backend=backend).fit(X)
+    r = model.outlier_map(X).orthogonal_distance ** 2
+    J = np.sum(9 * r / (9 + r))
+    assert J <= model.objective_history_[-1] <= J * (1 + model.tol)
+
+
+@pytest.mark.heavy
+def test_a_whole_fit_does_not_depend_on_threads():
+    X, _, _ = make_subspace_outliers(30_000, 140, 3, random_state=0)
+    one, three = (RGDR(3, tol=1e-3, n_threads=threads).fit(X) for threads in (1, 3))
+    for name in ("components_", "embedding_", "objective_history_", "score_cutoff_"):
+        assert_array_equal(getattr(one, name), getattr(three, name))

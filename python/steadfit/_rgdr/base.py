@@ -22,7 +22,6 @@ from steadfit._rgdr.model import SubspaceModel
 from steadfit._rgdr.outlier_map import OutlierMap, make_outlier_map
 from steadfit._rgdr.table import Table, as_dense
 from steadfit._runtime.blas import single_threaded_blas
-from steadfit._runtime.memory import require_memory
 from steadfit._runtime.shards import InMemory, Shards
 from steadfit._typing import Array
 from steadfit._validation.features import check_features
@@ -149,7 +148,7 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
     def _settings(
         self, stopping: StopRule, block_rows: list[int], n_components: int
     ) -> FitSettings:
-        """Check the parameters against the size of X. `n_components` is the least it may be."""
+        """`n_components` is the least that it may turn out to be."""
         return FitSettings(
             self.n_components,
             n_components,
@@ -163,7 +162,7 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
     def _fit_blocks(
         self, blocks: Shards[Block], columns: Columns, block_rows: list[int]
     ) -> SubspaceFit:
-        d = self._least_components(block_rows, columns.count)
+        d = self._least_components(sum(block_rows), columns.count)
         with self._progress() as progress:
             settings = self._settings(StopRule(self.max_iter, self.tol, progress), block_rows, d)
             table = Table(blocks, columns, self._takes_holes(), self._seed(), settings.kernels)
@@ -179,18 +178,12 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
             )
         return fit._replace(model=fitter.describe_cells(fit.model)) if self._takes_holes() else fit
 
-    def _least_components(self, block_rows: list[int], p: int) -> int:
-        n, d = sum(block_rows), self.n_components
+    def _least_components(self, n: int, p: int) -> int:
+        d = self.n_components
         count = min(n, p) if d is None else 1 if isinstance(d, str) else max(int(d), 1)
         if count > min(n, p):
             raise ValueError(
                 f"n_components={d} is more than min(n_samples, n_features): "
                 f"X has n_samples={n} and n_features={p}."
             )
-        # Two sets of coordinates, and about ten matrices as large as the basis.
-        require_memory(
-            8.0 * count * (2 * max(block_rows) + 10 * p),
-            f"A subspace of n_components={count} in {n:,} rows of {p:,} features",
-            "Lower n_components.",
-        )
         return count

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from steadfit._records import replace_field
 from steadfit._rgdr import cells, solver, start
 from steadfit._rgdr.calibration import gather_evidence
 from steadfit._rgdr.descent import StopRule
+from steadfit._rgdr.footprint import require_graph_memory, require_subspace_memory
 from steadfit._rgdr.fraction import fewest_components, next_count, robust_spectrum
 from steadfit._rgdr.graph import model as graph_model
 from steadfit._rgdr.graph import stage
@@ -26,6 +28,10 @@ from steadfit._rgdr.projection import Projection
 from steadfit._rgdr.table import Table, as_dense
 from steadfit._runtime.shards import Shards
 from steadfit._typing import Array
+
+# Describing cells takes five copies of its rows, so a very wide table gives it fewer.
+_DESCRIBED_CELLS = 10_000_000
+_LEAST_DESCRIBED_ROWS = 200
 
 
 class FitSettings(NamedTuple):
@@ -69,7 +75,9 @@ class SubspaceFitter:
         p = table.columns.count
         self.most_components = min(table.n_rows, p)
         self.learnt: cells.Learnt | None = None  # None for a fit of whole rows
-        if settings.cellwise or table.has_holes:
+        self.judges_cells = settings.cellwise or table.has_holes
+        self._require_memory(settings.least_components)
+        if self.judges_cells:
             self.drawn = cells.draw_sample(table)
             self.learnt = cells.learn_cells(
                 self.drawn, settings.flag_rate, settings.cellwise, self.kernels
@@ -92,7 +100,7 @@ class SubspaceFitter:
 
     def _fit_fraction(self, fraction: float) -> SubspaceFit:
         """Search among subspaces alone, and learn the graph on the one that is chosen."""
-        spectrum = robust_spectrum(self.sample.points, fraction, self.table.rng())
+        spectrum = robust_spectrum(self.sample, fraction, self.table.rng())
 
         def try_count(d: int) -> tuple[Array, _Draft]:
             draft = self._subspace(d)
@@ -108,12 +116,19 @@ class SubspaceFitter:
             more = next_count(fraction, spectrum, ratios)
             draft = self._subspace(min(more, self.most_components))
 
+    def _require_memory(self, d: int) -> None:
+        require_subspace_memory(self.table, d, self.judges_cells)
+        if graph := self.settings.graph:
+            require_graph_memory(graph.graph_rows, graph.max_neighbors, d)
+
     def _scaled(self, X: Any) -> Any:
         if self.scale is None:
             return X
         return sp.csr_matrix(X @ sp.diags(1 / self.scale)) if sp.issparse(X) else X / self.scale
 
     def _subspace(self, d: int) -> _Draft:
+        if d > self.settings.least_components:
+            self._require_memory(d)
         if self.learnt is None:
             return self._fit_rows(d)
         blocks, stopping = self.table.blocks.map(_dense_block), self.settings.stopping
@@ -202,9 +217,11 @@ class SubspaceFitter:
         """After a fit of whole rows, add what new rows with NaN, and `cell_map`, need."""
         if self.learnt is not None or sp.issparse(self.drawn):
             return model
-        scores = model.score(self.drawn, self.kernels)
+        count = max(_DESCRIBED_CELLS // self.table.columns.count, _LEAST_DESCRIBED_ROWS)
+        rows = self.drawn[:: math.ceil(len(self.drawn) / count)]
+        scores = model.score(rows, self.kernels)
         is_regular = scores >= min(-1, np.median(scores))
-        described = cells.describe_cells(self.drawn, is_regular, self.settings.flag_rate)
+        described = cells.describe_cells(rows, is_regular, self.settings.flag_rate)
         return replace_field(model, ["projection", "cells"], described)
 
 

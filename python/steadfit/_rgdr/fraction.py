@@ -24,8 +24,9 @@ _LONGEST_STEP = 1.5
 _NEGLIGIBLE_EXCESS = 0.02
 
 
-def robust_spectrum(points: Array, fraction: float, rng: np.random.Generator) -> Array:
+def robust_spectrum(sample: start.StartSample, fraction: float, rng: np.random.Generator) -> Array:
     """The cumulative shares of variance of a sample's regular rows: a first guess."""
+    points = sample.points
     trusted = start.trusted_rows(points, 1, rng)
     variances = _variances(points[trusted])
     d = min(_count_for(fraction, _cumulative(variances)), 1 + len(trusted) // _ROWS_PER_COMPONENT)
@@ -33,7 +34,7 @@ def robust_spectrum(points: Array, fraction: float, rng: np.random.Generator) ->
     subspace = start.principal_axes(points[trusted], d)
     scores = (points - subspace.mean) @ subspace.basis.T
     located, spread = Located(scores, start.squared_distances(points, subspace)), variances.sum()
-    evidence = Evidence(located, spread, noise_floor(spread, subspace.mean), has_ties(points))
+    evidence = Evidence(located, spread, noise_floor(spread, subspace.mean), has_ties(sample.X))
     model, rotation, _ = fit_outlier_model(evidence, _FLAG_RATE)
     is_regular = ~model.flags(model.distances(located._replace(scores=scores @ rotation.T)))
     is_regular[trusted] = True

@@ -18,7 +18,7 @@ _LEAST_DISTINCT_SHARE = 0.2
 # Ties split a column into groups, and robust estimates would take all but the largest group for
 # outliers. So on tied data, neither cutoff leaves more than this share of the plain rows beyond it.
 _MOST_TIED_RATE = 0.05
-# A row is plain within this many times the trusted rows' own distance from their centre.
+# A tied row is plain within this many times the trusted rows' own distance from their centre.
 _PLAIN_DEVIATIONS = 4
 # Ties can also flatten the bulk: a variance of it falls below this share of the total.
 _FLAT_SHARE = 1e-3
@@ -36,9 +36,11 @@ class OutlierModel(Record, kind="outlier model"):
 
     def distances(self, located: Located) -> Array:
         """A column of orthogonal distances and one of score distances."""
-        with np.errstate(over="ignore"):
-            within = squared_norms((located.scores - self.location) / np.sqrt(self.variance))
-        return np.sqrt(np.column_stack([located.squared, within]))
+        offsets = located.scores - self.location
+        squared = np.empty((len(offsets), 2))
+        squared[:, 0] = located.squared
+        squared[:, 1] = np.einsum("ij,j,ij->i", offsets, 1 / self.variance, offsets)
+        return np.sqrt(squared, out=squared)
 
     def scores(self, distances: Any) -> Any:
         """Minus the larger of the two distances, each over its cutoff."""
@@ -70,9 +72,12 @@ class OutlierFit(NamedTuple):
 
 def fit_outlier_model(evidence: Evidence, flag_rate: float) -> OutlierFit:
     located, n = evidence.located, len(evidence.located.squared)
-    distinct = _first_copies(located)
-    counted = distinct if len(distinct) >= _LEAST_DISTINCT_SHARE * n else np.arange(n)
-    is_plain = _is_plain(evidence) if evidence.has_ties else np.zeros(n, bool)
+    distinct, is_repeated = _copies(located)
+    is_mostly_copies = len(distinct) < _LEAST_DISTINCT_SHARE * n
+    counted = np.arange(n) if is_mostly_copies else distinct
+    is_plain = evidence.has_ties | (is_mostly_copies & is_repeated)
+    if is_plain.any():
+        is_plain &= _is_near_centre(evidence)
 
     def cutoff_of(squared: Array) -> float:
         rate = flag_rate / 2
@@ -86,7 +91,7 @@ def fit_outlier_model(evidence: Evidence, flag_rate: float) -> OutlierFit:
     cutoff = max(cutoff, cutoff_of(held_out))
 
     bulk = _bulk(near.scores, evidence)
-    variance = np.maximum(_with_unseen_directions(bulk), evidence.noise_floor**2)
+    variance = np.maximum(_with_unseen_directions(bulk), max(evidence.noise_floor**2, 1e-300))
     # The two tests share the rate, unless the subspace holds all the data.
     score_rate = flag_rate / 2 if cutoff > evidence.noise_floor else flag_rate
     bulk = bulk._replace(variance=variance)
@@ -109,14 +114,18 @@ def noise_floor(spread: float, mean: Array) -> float:
     return 1e-6 * float(np.sqrt(spread)) + 1e-14 * float(np.linalg.norm(mean))
 
 
-def _first_copies(located: Located) -> Array:
-    """Rows that differ in any coordinate almost surely differ in one arbitrary mix of them."""
+def _copies(located: Located) -> tuple[Array, Array]:
+    """The first of each distinct row, and whether each row has a copy."""
+    # Rows that differ in any coordinate almost surely differ in one arbitrary mix of them.
     mix = np.sqrt(np.arange(2, located.scores.shape[1] + 2))
     keys = np.einsum("ij,j->i", located.scores, mix) + np.sqrt(located.squared)
-    return np.sort(np.unique(keys, return_index=True)[1])
+    _, first, group, counts = np.unique(
+        keys, return_index=True, return_inverse=True, return_counts=True
+    )
+    return np.sort(first), counts[group] > 1
 
 
-def _is_plain(evidence: Evidence) -> Array:
+def _is_near_centre(evidence: Evidence) -> Array:
     scores, squared = evidence.located
     from_centre = squared + squared_norms(scores - np.median(scores, axis=0))
     return from_centre <= _PLAIN_DEVIATIONS**2 * evidence.spread

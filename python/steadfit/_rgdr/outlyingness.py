@@ -14,8 +14,8 @@ from steadfit._typing import Array
 TRUSTED_SHARE = 0.55
 # ROBPCA's number (Hubert, Rousseeuw and Vanden Branden, 2005).
 _DIRECTIONS = 250
-# Directions to sort together: 2,000 rows of them stay in the L2 cache.
-_BATCH = 50
+# Projections are sorted in batches of about this many values, which stay in the L2 cache.
+_BATCH_VALUES = 100_000
 # Majorities to try along each direction. They start 1.5% of the rows apart.
 _WINDOWS = 31
 # A twentieth of these is 10 rows: enough for a steady radius.
@@ -31,7 +31,7 @@ def outlyingness(points: Array, rng: np.random.Generator) -> Array:
     directions = points[first] - points[(first + rng.integers(1, n, size=_DIRECTIONS)) % n]
     directions /= np.abs(directions).max(axis=1, keepdims=True) + 1e-300
     projected = directions @ points.T
-    batches = [projected[at : at + _BATCH] for at in range(0, _DIRECTIONS, _BATCH)]
+    batches = np.array_split(projected, min(1 + projected.size // _BATCH_VALUES, _DIRECTIONS))
     centre, deviation = np.hstack([_tightest_majority(batch) for batch in batches])
     # Where a majority coincides there is no scale; that is common in discrete data.
     usable = deviation > 1e-9 * np.median(deviation)

@@ -14,13 +14,8 @@ from steadfit._rgdr.fitting import FitSettings
 from steadfit._rgdr.graph.local import GraphSettings
 from steadfit._rgdr.graph.model import Graph
 from steadfit._rgdr.model import SubspaceModel
-from steadfit._runtime.memory import require_memory
 from steadfit._typing import Array
 from steadfit._validation.parameters import check_number, check_option
-
-# Measured peaks: three generations of the lists and of Z, and the two CSR matrices.
-_BYTES_PER_EDGE = 100.0
-_BYTES_PER_COORDINATE = 64.0
 
 
 class RGDR(SubspaceEstimator):
@@ -197,7 +192,7 @@ class RGDR(SubspaceEstimator):
         self, stopping: StopRule, block_rows: list[int], n_components: int
     ) -> FitSettings:
         """Each block gets a graph of its own."""
-        others, largest = min(block_rows) - 1, max(block_rows)
+        others = min(block_rows) - 1
         if self.n_neighbors > others:
             warnings.warn(
                 f"n_neighbors={self.n_neighbors} needs more than {others + 1} rows; "
@@ -205,18 +200,12 @@ class RGDR(SubspaceEstimator):
                 stacklevel=4,
             )
         most = int(min(self.max_neighbors or self.n_neighbors, others))
-        require_memory(
-            largest * (_BYTES_PER_EDGE * most + _BYTES_PER_COORDINATE * n_components),
-            f"RGDR on {largest:,} rows with {most:,} neighbours each and "
-            f"n_components={self.n_components}",
-            "Lower max_neighbors, n_neighbors or n_components.",
-        )
         k = int(min(self.n_neighbors, most))
         settings = super()._settings(stopping, block_rows, n_components)
         return settings._replace(
             robust_start=self.init == "robust",
             loss_scale=None if self.scale == "auto" else float(self.scale),
-            graph=GraphSettings(float(self.graph_weight), k, most, self.neighbors, largest),
+            graph=GraphSettings(float(self.graph_weight), k, most, self.neighbors, max(block_rows)),
         )
 
 

@@ -89,13 +89,17 @@ def solve(
     return RowSolution(probes.subspace, parts.map(_weights), descent.history, descent.converged)
 
 
+def probe_count(n_components: int) -> int:
+    """The basis and some spare directions, so that convergence does not hang on the next gap."""
+    # Randomised SVD's usual oversampling, and more for a long basis.
+    return n_components + max(10, n_components // 2)
+
+
 def _first_probes(subspace: Subspace, rng: np.random.Generator) -> _Probes:
-    """With spare directions, convergence does not hang on the gap after the last component."""
     d, p = subspace.basis.shape
-    count = max(10, d // 2)  # randomised SVD's usual oversampling, and more for a long basis
-    if p <= max(_FEW_FEATURES, 2 * (d + count)):
+    if p <= max(_FEW_FEATURES, 2 * probe_count(d)):
         return _Probes(subspace, None)
-    directions = np.vstack([subspace.basis, rng.standard_normal((count, p))])
+    directions = np.vstack([subspace.basis, rng.standard_normal((probe_count(d) - d, p))])
     return _Probes(subspace, np.linalg.qr(directions.T)[0].T)
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg.lapack import dpstrf
 from sklearn.utils.extmath import randomized_svd
 
 from steadfit._rgdr.matrix import Subspace, orthonormalise, squared_norms
@@ -129,13 +130,17 @@ def _middle(X: Array) -> Array:
 
 
 def _row_space(X: Any) -> Array:
+    """A square matrix whose rows have the same inner products as those of X."""
     gram = X @ X.T
     gram = gram.toarray() if sp.issparse(gram) else gram
     # On unit rows, so that a huge outlier does not drown the others in rounding error.
     lengths = np.sqrt(np.diag(gram))
     divisors = np.where(lengths > 0, lengths, 1)
-    values, vectors = np.linalg.eigh(gram / divisors / divisors[:, None])
-    return lengths[:, None] * vectors * np.sqrt(np.maximum(values, 0))
+    # Cholesky's factor, with pivots so that the rank may fall short, at a tenth of eigh's cost.
+    factor, pivots, rank, _ = dpstrf(gram / divisors / divisors[:, None], lower=True)
+    points = np.zeros(gram.shape)
+    points[pivots - 1, :rank] = np.tril(factor)[:, :rank]
+    return lengths[:, None] * points
 
 
 def _lowest(values: Array, n_components: int) -> Array:

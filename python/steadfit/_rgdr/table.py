@@ -25,6 +25,7 @@ _ENTRIES_PER_THREAD = 2_000_000
 class _Survey(NamedTuple):
     first_row: int
     n_rows: int
+    is_sparse: bool
     has_holes: bool
     has_values: Array | bool  # for each column, or for all
 
@@ -43,7 +44,8 @@ class Table:
         surveys = blocks.gather(_survey, columns, allows_holes, kernels or Kernels())
         self.blocks, self.columns, self.seed = blocks, columns, seed
         self._counts = {survey.first_row: survey.n_rows for survey in surveys}
-        self.n_rows = sum(self._counts.values())
+        self.n_rows, self.largest_block = sum(self._counts.values()), max(self._counts.values())
+        self.is_sparse = surveys[0].is_sparse
         self.has_holes = any(survey.has_holes for survey in surveys)
         has_values = np.zeros(columns.count, bool)
         for survey in surveys:
@@ -131,7 +133,7 @@ def _survey(block: Block, columns: Columns, allows_holes: bool, kernels: Kernels
     values = X.data if sp.issparse(X) else X
     # One quick pass clears most tables: an ordinary sum of squares rules out every fault below.
     if 1 / _LARGEST < _sum_of_squares(values, kernels.thread_count()) < _LARGEST:
-        return _Survey(block.first_row, X.shape[0], False, True)
+        return _Survey(block.first_row, X.shape[0], sp.issparse(X), False, True)
     lowest, highest = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
     size = float(max(-lowest.min(), highest.max()))
     if size >= _LARGEST or not allows_holes:
@@ -146,7 +148,9 @@ def _survey(block: Block, columns: Columns, allows_holes: bool, kernels: Kernels
         holes = np.bincount(X.indices[np.isnan(values)], minlength=X.shape[1])
     else:
         holes = np.sum([np.isnan(X[rows]).sum(axis=0) for rows in row_blocks(*X.shape)], axis=0)
-    return _Survey(block.first_row, X.shape[0], bool(holes.any()), holes < X.shape[0])
+    return _Survey(
+        block.first_row, X.shape[0], sp.issparse(X), bool(holes.any()), holes < X.shape[0]
+    )
 
 
 def _sum_of_squares(values: Array, threads: int) -> float:

@@ -45,11 +45,13 @@ void add_laplacian_columns(const Edges& edges, Matrix<const double> v, Index fir
       const Index target = targets[at];
       if (!source_is_ours && !is_ours(target)) continue;
       const double strength = edges.strengths[source * k + at];
-      const Row pull = strength * (own - Row::Map(v[target] + first));
-      total += pull;
+      // Each sum has a product of its own. A compiler fuses a shared one with its additions in
+      // some branches only, and the branches taken depend on the threads.
+      const Row other = Row::Map(v[target] + first);
+      total += strength * (own - other);
       degree += strength;
       if (!is_ours(target)) continue;
-      Row::Map(out[target] + first) -= pull;
+      Row::Map(out[target] + first) += strength * (other - own);
       if (degrees) degrees[target] += strength;
     }
     if (!source_is_ours) continue;

@@ -23,10 +23,12 @@ namespace detail {
 
 using Doubles = Vec<double>;
 
-// 32 rows of 64 features take half of a 32 KiB L1 cache. Wide rows cannot stay there anyway, and
-// more of them share each read of a large basis or scatter matrix.
+// 32 rows of 64 features take half of a 32 KiB L1 cache. Where the other factor has so many rows
+// that it outgrows the L2 cache, more rows of X share each read of it.
 constexpr Index kTallestBlock = 96;
-constexpr Index block_height(Index features) { return features <= 256 ? 32 : kTallestBlock; }
+constexpr Index block_height(Index features, Index other_rows) {
+  return other_rows > 64 && other_rows * features > 50'000 ? kTallestBlock : 32;
+}
 // A strip of the right factor this deep stays in the L1 cache while the left one passes by.
 constexpr Index kProductDepth = 96;
 constexpr int kProductRows = 4, kProductVectors = std::min(4, kAccumulators / kProductRows);
@@ -206,7 +208,7 @@ double reduce_moments(Index rows, double row_work, Matrix<double> products, doub
   std::fill_n(sums, products.cols, 0.0);
   double loss = 0;
   // A task of 8 blocks or more costs far more than merging its result.
-  const Index task_rows = block_rows(row_work / 4, 8 * block_height(products.cols));
+  const Index task_rows = block_rows(row_work / 4, 8 * block_height(products.cols, products.rows));
   parallel_reduce(execution, rows, task_rows, rows * row_work, compute, [&](const Moments& part) {
     part.add_to(products, sums);
     loss += part.loss;
@@ -222,9 +224,9 @@ template <class T>
 void locate(const CentredRows<T>& x, Matrix<const double> basis, Matrix<double> scores,
             double* squared, Execution execution) {
   using namespace detail;
-  const Index p = x.cols, d = basis.rows, height = std::min(block_height(p), x.rows);
+  const Index p = x.cols, d = basis.rows, height = std::min(block_height(p, d), x.rows);
   const Projector projector(basis);
-  const Index task_rows = block_rows(projector.row_work(), block_height(p));
+  const Index task_rows = block_rows(projector.row_work(), block_height(p, d));
   const auto locate_rows = [&](Index begin, Index end) {
     const Padded block(height, p), z(height, d);
     for (Index first = begin; first < end; first += height) {
@@ -242,7 +244,7 @@ template <class T>
 void weighted_cross(const CentredRows<T>& x, const double* weights, Matrix<const double> z,
                     Matrix<double> out, double* sums, Execution execution) {
   using namespace detail;
-  const Index p = x.cols, d = z.cols, height = block_height(p);
+  const Index p = x.cols, d = z.cols, height = block_height(p, d);
   const double row_work = double(p) * (d + 16);
   reduce_moments(x.rows, row_work, out, sums, execution, [&](Index begin, Index end) {
     Moments part{Padded(d, p), Padded(1, p)};
@@ -267,7 +269,7 @@ template <class T>
 double reweighted_scatter(const CentredRows<T>& x, Matrix<const double> basis, RobustLoss loss,
                           double* weights, Matrix<double> out, double* sums, Execution execution) {
   using namespace detail;
-  const Index p = x.cols, height = block_height(p);
+  const Index p = x.cols, height = block_height(p, p);
   const Projector projector(basis);
   const auto compute = [&](Index begin, Index end) {
     Moments part{Padded(p, p), Padded(1, p)};

@@ -15,6 +15,7 @@ from steadfit._records import Axes, Record
 from steadfit._rgdr.graph.local import GraphSettings, LocalGraph, Losses
 from steadfit._rgdr.graph.search import candidate_count
 from steadfit._rgdr.matrix import Located, squared_norms
+from steadfit._runtime.memory import row_blocks
 from steadfit._typing import Array
 
 # A fixed count, so that a row's result does not depend on its batch.
@@ -148,9 +149,17 @@ def _attach(
         weights, _ = kernels.robust_weights(squared + squared_norms(Z - scores), loss)
         # A fitted row is pulled by the edges into it as well as out of it, so these count twice.
         pulls = 2 * scales.graph_weight * shares * edge_weights
-        total = weights[:, None] * scores + as_adjacency(ids, pulls, len(points)) @ points
+        total = weights[:, None] * scores + _weighted_sums(points, ids, pulls)
         Z = total / (weights + pulls.sum(axis=1))[:, None]
     return Z
+
+
+def _weighted_sums(points: Array, ids: Array, weights: Array) -> Array:
+    """For each row of `ids`, the sum of those points times their weights."""
+    blocks = row_blocks(len(ids), ids.shape[1] * points.shape[1], entries=1 << 16)
+    return np.concatenate(
+        [(weights[rows, None] @ points.take(ids[rows], axis=0))[:, 0] for rows in blocks]
+    )
 
 
 def _as_csr(ids: Array, shares: Array, edge_weights: Array) -> tuple[Any, Any]:

@@ -1,0 +1,51 @@
+"""The memory that a fit takes, so that one which cannot fit is refused before it starts."""
+
+from __future__ import annotations
+
+from steadfit._rgdr.solver import probe_count
+from steadfit._rgdr.start import sample_size
+from steadfit._rgdr.table import Table
+from steadfit._runtime.memory import require_memory
+
+# Measured peaks, as numbers of float64 arrays. LAPACK's workspaces are a large part of them.
+_SAMPLE_COPIES = 5
+_SAMPLE_COPIES_WITH_CELLS = 10
+_SQUARE_COPIES = 4  # of the products among the sample's rows, or among its columns
+_BASIS_COPIES = 11
+_COORDINATE_COPIES = 2
+# For a graph: three generations of the lists and of Z, and the two CSR matrices.
+_BYTES_PER_EDGE = 100.0
+_BYTES_PER_COORDINATE = 64.0
+
+
+def require_subspace_memory(table: Table, n_components: int, judges_cells: bool) -> None:
+    n, p = table.n_rows, table.columns.count
+    sampled = min(n, sample_size(p, n_components))
+    copies = _SAMPLE_COPIES_WITH_CELLS if judges_cells else _SAMPLE_COPIES
+    stays_sparse = table.is_sparse and not judges_cells and p > sampled
+    sample = 0 if stays_sparse else copies * sampled * p
+    subspace = (
+        _SQUARE_COPIES * min(sampled, p) ** 2
+        + _BASIS_COPIES * min(probe_count(n_components), p) * p
+        + _COORDINATE_COPIES * table.largest_block * n_components
+    )
+    if subspace >= sample:
+        remedy = "Lower n_components."
+    elif judges_cells:
+        remedy = "Pass cellwise=False and no NaN, or fit on fewer features."
+    else:
+        remedy = "Fit on fewer features."
+    require_memory(
+        8.0 * (sample + subspace),
+        f"A {n_components:,}-dimensional subspace in {n:,} rows of {p:,} features",
+        remedy,
+    )
+
+
+def require_graph_memory(n_rows: int, n_edges: int, n_components: int) -> None:
+    """`n_edges` is that of one row."""
+    require_memory(
+        n_rows * (_BYTES_PER_EDGE * n_edges + _BYTES_PER_COORDINATE * n_components),
+        f"RGDR on {n_rows:,} rows with {n_edges:,} neighbours each in {n_components:,} dimensions",
+        "Lower max_neighbors, n_neighbors or n_components.",
+    )
