@@ -21,8 +21,9 @@ from scipy.special import softmax
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 
-from steadfit import LDL4C, RGDR
-from steadfit.dask import DaskLDL4C, DaskRGDR
+from steadfit import LDL4C, RGDR, RobustPCA
+from steadfit._runtime.progress import Progress
+from steadfit.dask import DaskLDL4C, DaskRGDR, DaskRobustPCA
 from steadfit.datasets import make_subspace_outliers
 
 from .papers.reducers import largest_angle
@@ -31,9 +32,11 @@ from .speed.worker import resident_bytes
 
 MIB = 2**20
 CHUNK_ROWS = 62_500
+TABLES = ["scaling", "partition", "scheduling"]
 MODELS = {
     "LDL4C": (LDL4C, DaskLDL4C, {}),
-    "RGDR": (RGDR, DaskRGDR, {"n_components": 10, "max_iter": 4}),
+    "RobustPCA": (RobustPCA, DaskRobustPCA, {"n_components": 10}),
+    "RGDR": (RGDR, DaskRGDR, {"n_components": 10, "max_iter": 5}),
 }
 
 
@@ -62,20 +65,28 @@ def cluster(threads: int = 1) -> Iterator[Client]:
         yield c
 
 
-def timed_fit(model: Any, read: Any) -> dict[str, Any]:
+class Marks(Progress):
     """Notes the clock and the loopback interface's byte count at each iteration."""
+
+    def __init__(self) -> None:
+        super().__init__("", 0, "")
+        self.marks: list[tuple[float, int]] = []
+
+    def advance(self, steps: int = 1, **figures: float) -> None:
+        sent = psutil.net_io_counters(pernic=True)["lo"].bytes_sent
+        self.marks.append((time.perf_counter(), sent))
+
+
+def timed_fit(model: Any, read: Any) -> dict[str, Any]:
     warnings.simplefilter("ignore", ConvergenceWarning)
-    marks = []
-
-    def mark(*_: Any) -> None:
-        marks.append((time.perf_counter(), psutil.net_io_counters(pernic=True)["lo"].bytes_sent))
-
-    model._progress = lambda quantity: mark
+    progress = Marks()
+    model._progress = lambda *_, **__: progress
     start = time.perf_counter()
     model.fit(read("X"), read("D"))
     total = time.perf_counter() - start
     del model._progress
-    seconds, sent = np.median(np.diff(marks, axis=0), axis=0)
+    steps = np.diff(progress.marks, axis=0)
+    seconds, sent = np.median(steps, axis=0) if len(steps) else (np.nan, np.nan)
     return {"total": total, "iteration": seconds, "sent": sent, "peak": resident_bytes("VmHWM")}
 
 
@@ -116,7 +127,7 @@ def scaling_rows(n_rows: int, allowed: int) -> Iterator[list[str]]:
             one = in_new_process(in_one_process, model, folder)
             many = in_new_process(on_workers, model, folder, allowed)
             a, b = one["model"], many["model"]
-            if model == "RGDR":
+            if model != "LDL4C":
                 gap = _angle(a, b)
             else:
                 gap = f"{np.abs(a.predict_proba(sample) - b.predict_proba(sample)).max():.0e}"
@@ -161,16 +172,21 @@ def scheduling_rows() -> Iterator[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m bench.cluster", description=__doc__)
-    parser.add_argument("--rows", nargs="+", type=int, default=[500_000, 2_000_000])
+    parser.add_argument("--rows", nargs="+", type=int, default=[2_000_000])
     parser.add_argument("--driver-mib", type=int, default=900, help="the driver's memory limit")
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
     parser.add_argument("--tiny", action="store_true", help="only the first table, on 2,000 rows")
     args = parser.parse_args()
     sizes, allowed = ([2000], 1 << 40) if args.tiny else (args.rows, args.driver_mib * MIB)
     header = ["Model, rows", "Files, MiB", "Driver", "Largest worker", "One process"]
     header += ["Fit, s", "Iteration, ms", "KiB an iteration", "Difference"]
-    print(markdown(header, [row for n in sizes for row in scaling_rows(n, allowed)]), end="\n\n")
-    if not args.tiny:
+    if "scaling" in args.tables:
+        print(
+            markdown(header, [row for n in sizes for row in scaling_rows(n, allowed)]), end="\n\n"
+        )
+    if "partition" in args.tables and not args.tiny:
         print(markdown(["Rows", "Angle", "Same flag"], partition_rows()), end="\n\n")
+    if "scheduling" in args.tables and not args.tiny:
         print(markdown(["Model", "ms an iteration", "KiB an iteration"], scheduling_rows()))
 
 

@@ -1,10 +1,11 @@
-"""RGDR's graph as the affinity of spectral clustering, on digits with corrupted images."""
+"""Spectral clustering of digits with corrupted images, on RGDR's affinities and on PCA's."""
 
 import numpy as np
 from sklearn.cluster import SpectralClustering
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
-from sklearn.metrics import normalized_mutual_info_score
+from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import kneighbors_graph
 
 from steadfit import RGDR
 
@@ -13,15 +14,16 @@ rng = np.random.default_rng(0)
 corrupted = rng.random(len(X)) < 0.2
 X = X + corrupted[:, None] * (rng.random(X.shape) < 0.2) * rng.normal(0, 100, X.shape)
 
-# Too few neighbours split the graph into more pieces than there are clusters.
-S = RGDR(13, n_neighbors=20).fit(X).graph_
-clusterings = {
-    "RGDR's graph": SpectralClustering(10, affinity="precomputed", random_state=0).fit(S + S.T),
-    "Neighbours after PCA": SpectralClustering(
-        10, affinity="nearest_neighbors", n_neighbors=20, random_state=0
-    ).fit(PCA(13, random_state=0).fit_transform(X)),
+plain = kneighbors_graph(PCA(13, random_state=0).fit_transform(X), 10, include_self=True)
+affinities = {
+    # Not graph_ itself, which falls into pieces among the corrupted images.
+    "RGDR's affinity_matrix()": RGDR(13).fit(X).affinity_matrix(),
+    "The 10 nearest after PCA": (plain + plain.T) / 2,
 }
-print("Agreement with the true digit (NMI), on the intact images:")
-for name, clustering in clusterings.items():
-    score = normalized_mutual_info_score(y[~corrupted], clustering.labels_[~corrupted])
-    print(f"{name}: {score:.3f}")
+clustering = SpectralClustering(
+    10, affinity="precomputed", assign_labels="cluster_qr", random_state=0
+)
+print("Agreement with the true digit (adjusted Rand index), on the intact images")
+for name, affinity in affinities.items():
+    clusters = clustering.fit_predict(affinity)
+    print(f"{name}: {adjusted_rand_score(y[~corrupted], clusters[~corrupted]):.3f}")

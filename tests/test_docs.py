@@ -66,10 +66,11 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.filterwarnings("ignore:Graph is not fully connected")
+@pytest.mark.heavy
 def test_the_spectral_clustering_example(capsys):
     runpy.run_path(str(ROOT / "examples" / "spectral_clustering.py"))
-    assert float(re.search(r"graph: ([\d.]+)", capsys.readouterr().out)[1]) > 0.7
+    ours, pca = map(float, re.findall(r": (0\.\d+)$", capsys.readouterr().out, re.MULTILINE))
+    assert ours > pca + 0.1
 
 
 def test_the_demo_names_its_backend_and_shows_gains(capsys):

@@ -96,6 +96,14 @@ def test_new_rows_are_flagged_near_the_rate_after_a_small_sample(reducer, n, p, 
     assert max(rates) < 0.08
 
 
+@pytest.mark.parametrize(("n", "missing", "d"), [(80, 0.5, 5), (1000, 0.8, 4), (1000, 0.8, 6)])
+def test_rows_with_no_more_values_than_components_are_not_condemned(n, missing, d):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, 6))
+    X[rng.random(X.shape) < missing] = np.nan
+    assert flags_of(RobustPCA(d), X).mean() < 0.11
+
+
 def test_full_rank_on_wide_data_warns_that_it_is_blind(reducer, recwarn):
     X = np.random.default_rng(0).normal(size=(20, 50))
     reducer(10).fit(X)

@@ -4,7 +4,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import SpectralClustering
-from sklearn.datasets import load_digits, make_moons
+from sklearn.datasets import make_moons
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import kneighbors_graph
@@ -176,22 +176,6 @@ def test_the_affinity_is_the_graph_and_weak_edges_to_plain_neighbours():
     affinity = model.affinity_matrix()
     assert sp.issparse(affinity)
     assert_allclose(affinity.toarray(), (directed + directed.T).toarray() / 2)
-
-
-def test_the_affinity_clusters_corrupted_digits_better_than_pca():
-    digits, y = load_digits(return_X_y=True)
-    rng = np.random.default_rng(0)
-    bad = rng.random(len(y)) < 0.2
-    digits += bad[:, None] * (rng.random(digits.shape) < 0.2) * rng.normal(0, 100, digits.shape)
-    plain = kneighbors_graph(PCA(13, random_state=0).fit_transform(digits), 10)
-    clustering = SpectralClustering(
-        10, affinity="precomputed", assign_labels="cluster_qr", random_state=0
-    )
-    ours, theirs = (
-        adjusted_rand_score(y[~bad], clustering.fit_predict(affinity)[~bad])
-        for affinity in (RGDR(13).fit(digits).affinity_matrix(), (plain + plain.T) / 2)
-    )
-    assert ours > theirs + 0.1
 
 
 @pytest.mark.heavy

@@ -1,5 +1,6 @@
 """RobustPCA's rows, and the invariances that it shares with RGDR. tests/tables has its cells."""
 
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -54,11 +55,13 @@ def test_the_units_of_each_column_do_not_matter(reducer, seed):
     assert_allclose(second.score_samples(moved), first.score_samples(X), rtol=1e-6)
 
 
-@each_reducer
-@settings(max_examples=6)
-@given(seed=seeds, p=st.sampled_from([12, 140, 200]))
-def test_a_sparse_container_does_not_matter(reducer, seed, p):
-    X = draw(seed, p)
+@pytest.mark.parametrize(
+    ("name", "p"), [*itertools.product(["RGDR", "whole rows"], [12, 140, 200]), ("cellwise", 12)]
+)
+@settings(max_examples=3)
+@given(seed=seeds)
+def test_a_sparse_container_does_not_matter(name, p, seed):
+    reducer, X = STANDARDISED[name], draw(seed, p)
     X[np.abs(X) < 0.3] = 0
     dense, sparse = clone(reducer).fit(X), clone(reducer).fit(sp.csr_array(X))
     assert_allclose(sparse.transform(sp.csr_array(X)), dense.transform(X), atol=1e-3)
@@ -150,7 +153,7 @@ def test_a_fraction_of_a_flat_spectrum_takes_few_fits(monkeypatch):
         (RGDR(max_neighbors=2999), (3000, 8), "Lower max_neighbors"),
         (RGDR(400), (2000, 2000), "Lower n_components"),
         (RGDR(0.99), (1000, 2000), "Lower n_components"),
-        (RobustPCA(), (500, 100_000), "Pass cellwise=False"),
+        (RobustPCA(), (500, 100_000), "cellwise=False"),
     ],
 )
 def test_a_fit_beyond_the_memory_is_refused_with_its_size(monkeypatch, model, shape, remedy):

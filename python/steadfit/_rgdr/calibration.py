@@ -57,12 +57,15 @@ def gather_evidence(
         optimism = repaired.squared * (held_out_factor(table.n_rows, d) - 1)
     # A row with no more values than components fits any subspace.
     is_telling = np.concatenate([part[2] for part in parts]) < max(p - d, 1)
-    rows = np.flatnonzero(is_telling) if is_telling.sum() > d + 2 else np.arange(n)
+    has_enough = bool(is_telling.sum() > d + 2)
+    rows = np.flatnonzero(is_telling) if has_enough else np.arange(n)
+    # Without enough such rows the others must serve, and their filled cells act as ties do.
+    is_tied = has_ties(sample.X) or not (has_enough or is_telling.all())
     return Evidence(
         located.take(rows),
         fitted.spread,
         floor,
-        has_ties(sample.X),
+        is_tied,
         optimism[rows],
         repaired.take(rows) if projection.is_cellwise else None,
     )

@@ -41,7 +41,3 @@ class MonotoneDescent:
     @property
     def iterations_left(self) -> int:
         return self._stopping.max_iter + 1 - len(self.history)
-
-
-Stopping = StopRule
-Descent = MonotoneDescent

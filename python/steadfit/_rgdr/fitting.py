@@ -117,7 +117,9 @@ class SubspaceFitter:
             draft = self._subspace(min(more, self.most_components))
 
     def _require_memory(self, d: int) -> None:
-        require_subspace_memory(self.table, d, self.judges_cells)
+        if self.judges_cells:
+            cells.refuse_too_large(self.table, d, self.kernels)
+        require_subspace_memory(self.table, d)
         if graph := self.settings.graph:
             require_graph_memory(graph.graph_rows, graph.max_neighbors, d)
 

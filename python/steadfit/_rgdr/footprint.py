@@ -9,7 +9,6 @@ from steadfit._runtime.memory import require_memory
 
 # Measured peaks, as numbers of float64 arrays. LAPACK's workspaces are a large part of them.
 _SAMPLE_COPIES = 5
-_SAMPLE_COPIES_WITH_CELLS = 10
 _SQUARE_COPIES = 4  # of the products among the sample's rows, or among its columns
 _BASIS_COPIES = 11
 _COORDINATE_COPIES = 2
@@ -18,27 +17,20 @@ _BYTES_PER_EDGE = 100.0
 _BYTES_PER_COORDINATE = 64.0
 
 
-def require_subspace_memory(table: Table, n_components: int, judges_cells: bool) -> None:
+def require_subspace_memory(table: Table, n_components: int) -> None:
+    """For a fit of whole rows, which is also the start of a fit of the cells."""
     n, p = table.n_rows, table.columns.count
     sampled = min(n, sample_size(p, n_components))
-    copies = _SAMPLE_COPIES_WITH_CELLS if judges_cells else _SAMPLE_COPIES
-    stays_sparse = table.is_sparse and not judges_cells and p > sampled
-    sample = 0 if stays_sparse else copies * sampled * p
+    sample = 0 if table.is_sparse and p > sampled else _SAMPLE_COPIES * sampled * p
     subspace = (
         _SQUARE_COPIES * min(sampled, p) ** 2
         + _BASIS_COPIES * min(probe_count(n_components), p) * p
         + _COORDINATE_COPIES * table.largest_block * n_components
     )
-    if subspace >= sample:
-        remedy = "Lower n_components."
-    elif judges_cells:
-        remedy = "Pass cellwise=False and no NaN, or fit on fewer features."
-    else:
-        remedy = "Fit on fewer features."
     require_memory(
         8.0 * (sample + subspace),
         f"A {n_components:,}-dimensional subspace in {n:,} rows of {p:,} features",
-        remedy,
+        "Lower n_components." if subspace >= sample else "Fit on fewer features.",
     )
 
 

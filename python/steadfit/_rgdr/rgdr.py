@@ -21,7 +21,7 @@ from steadfit._validation.parameters import check_number, check_option
 class RGDR(SubspaceEstimator):
     """Robust graph dimensionality reduction: a PCA that survives outliers, and names them.
 
-    Learns an orthonormal basis W, an embedding Z and a neighbour graph S together, by minimising::
+    Learns an orthonormal basis W, an embedding Z and a neighbour graph S together, by minimising
 
         J = sum_i f_a(|x_i - mean - z_i W|^2) + graph_weight sum_ij s_ij f_g(|z_i - z_j|^2)
             + sigma sum_i |s_i|^2

@@ -147,6 +147,3 @@ def _lowest(values: Array, n_components: int) -> Array:
     n = len(values)
     size = max(math.ceil(TRUSTED_SHARE * n), (n + n_components + 2) // 2)
     return np.sort(np.argsort(values, kind="stable")[:size])
-
-
-Sample = StartSample

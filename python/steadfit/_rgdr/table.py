@@ -39,9 +39,9 @@ class Table:
         columns: Columns,
         allows_holes: bool,
         seed: int,
-        kernels: Kernels | None = None,
+        kernels: Kernels,
     ) -> None:
-        surveys = blocks.gather(_survey, columns, allows_holes, kernels or Kernels())
+        surveys = blocks.gather(_survey, columns, allows_holes, kernels)
         self.blocks, self.columns, self.seed = blocks, columns, seed
         self._counts = {survey.first_row: survey.n_rows for survey in surveys}
         self.n_rows, self.largest_block = sum(self._counts.values()), max(self._counts.values())
@@ -103,7 +103,7 @@ def refuse_huge_values(block: Block, columns: Columns) -> None:
     if found is not None:
         raise ValueError(
             f"X holds {found[0]:.1e} in {found[1]}, whose square does not fit in float64. "
-            "If it stands for a missing value, replace it by NaN. Otherwise rescale X."
+            "Rescale X, or replace the value by NaN if it stands for a missing one."
         )
 
 
