@@ -1,4 +1,4 @@
-"""On a real cluster of worker processes, on loopback."""
+"""On real clusters on loopback. Workers are threads, except those that a test kills."""
 
 import itertools
 import os
@@ -18,6 +18,7 @@ from distributed import Client, LocalCluster, get_worker
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
+from children import output_of
 from models import ESTIMATORS
 from oracles import angle
 from steadfit import LDL4C, RGDR, load, save
@@ -36,16 +37,24 @@ def chunked(A, rows=UNEVEN):
 
 
 @contextmanager
-def two_workers():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": None}
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, **options)
-    with cluster, Client(cluster, set_as_default=False) as client:
+def cluster(n_workers, processes=False):
+    """Over TCP even among threads, so that every task and result is serialised."""
+    local = LocalCluster(
+        n_workers=n_workers,
+        threads_per_worker=1,
+        processes=processes,
+        host="127.0.0.1",
+        protocol="tcp",
+        dashboard_address=None,
+        memory_limit=None,
+    )
+    with local, Client(local, set_as_default=False) as client:
         yield client
 
 
 @pytest.fixture(scope="module")
 def shared_client():
-    with two_workers() as client:
+    with cluster(2) as client:
         yield client
 
 
@@ -55,15 +64,17 @@ def client(shared_client):
         yield shared_client
 
 
-@pytest.fixture
-def client_to_damage():
-    with two_workers() as client, client.as_current():
-        yield client
-
-
 def test_fitting_without_a_client_says_how_to_get_one():
-    with pytest.raises(ValueError, match=r"needs a distributed\.Client"):
-        DaskLDL4C().fit(chunked(X), chunked(D))
+    # In a new process: here, any worker thread of another test would lend its client.
+    script = """
+        import numpy as np
+        from steadfit.dask import DaskRobustPCA
+        try:
+            DaskRobustPCA().fit(np.eye(9))
+        except ValueError as error:
+            print(error)
+    """
+    assert "needs a distributed.Client" in output_of(script)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
@@ -101,7 +112,7 @@ def test_tables_keep_their_names(client):
 def test_rgdr_reaches_the_single_machine_subspace(client, layout):
     keys = {"mixed": 0 * ROWS[:, 0], "sorted": ROWS[:, 0], "outliers in one chunk": IS_OUTLIER}
     rows = ROWS[np.argsort(keys[layout], kind="stable")]
-    local, model = RGDR(4).fit(rows), DaskRGDR(4).fit(chunked(rows))
+    local, model = RGDR(4, tol=1e-3).fit(rows), DaskRGDR(4, tol=1e-3).fit(chunked(rows))
     assert angle(model.components_, local.components_) < 2
     assert (np.diff(model.objective_history_) <= 0).all()
     assert np.corrcoef(model.sample_weights_.compute(), local.sample_weights_)[0, 1] > 0.9
@@ -113,7 +124,7 @@ def test_results_are_lazy_and_a_saved_model_needs_no_cluster(client, tmp_path):
     def unreadable(block):
         raise OSError("computed")
 
-    ldl, rgdr = DaskLDL4C().fit(chunked(X), chunked(D)), DaskRGDR(3).fit(chunked(X))
+    ldl, rgdr = DaskLDL4C().fit(chunked(X), chunked(D)), DaskRGDR(3, tol=1e-2).fit(chunked(X))
     broken = chunked(X).map_blocks(unreadable, meta=X[:0])
     for model, cls, methods in (
         (ldl, LDL4C, ["predict", "predict_proba"]),
@@ -141,33 +152,35 @@ def test_errors_count_rows_in_the_whole_array(client):
         DaskLDL4C().fit(X, D).predict(chunked(bad_X[:1000], 300)).compute()
 
 
-@pytest.mark.parametrize(("cls", "result"), [(DaskLDL4C, "coef_"), (DaskRGDR, "components_")])
-def test_killing_a_worker_changes_nothing(client_to_damage, monkeypatch, cls, result):
-    expected = getattr(cls(2).fit(chunked(X), chunked(D)), result)
-    victims = list(client_to_damage.run(os.getpid).values())[:1]
+@pytest.mark.heavy
+def test_killing_a_worker_changes_nothing(monkeypatch):
+    def fit(model, victim=None):
+        steps = itertools.count()
 
-    steps = itertools.count()
+        def kill_in_the_third_iteration(*_, **__):
+            if next(steps) == 2 and victim:
+                os.kill(victim, getattr(signal, "SIGKILL", signal.SIGTERM))
 
-    def kill_once(progress, *_, **__):
-        if next(steps) == 2:
-            os.kill(victims.pop(), getattr(signal, "SIGKILL", signal.SIGTERM))
+        monkeypatch.setattr(Progress, "advance", kill_in_the_third_iteration)
+        model.fit(chunked(X), chunked(D))
+        assert next(steps) > 3
+        return model
 
-    monkeypatch.setattr(Progress, "advance", kill_once)
-    assert_allclose(getattr(cls(2).fit(chunked(X), chunked(D)), result), expected, atol=1e-10)
-    assert not victims
+    with cluster(2, processes=True) as client, client.as_current():
+        models = {"coef_": DaskLDL4C(), "components_": DaskRGDR(2)}
+        expected = {name: getattr(fit(model), name) for name, model in models.items()}
+        # Each worker dies once. A fit cuts its groups by the workers, so wait for the replacement.
+        for (name, model), victim in zip(
+            models.items(), client.run(os.getpid).values(), strict=True
+        ):
+            client.wait_for_workers(2, timeout=120)
+            assert_allclose(getattr(fit(model, victim), name), expected[name], atol=1e-10)
 
 
 def test_an_adaptive_cluster_with_no_workers_yet():
-    options = {
-        "host": "127.0.0.1",
-        "protocol": "tcp",
-        "dashboard_address": None,
-        "processes": False,
-    }
-    with LocalCluster(n_workers=0, threads_per_worker=1, **options) as cluster:
-        cluster.adapt(minimum=0, maximum=2, interval="50ms")
-        with Client(cluster, set_as_default=False) as client, client.as_current():
-            model = DaskLDL4C().fit(chunked(X), chunked(D))
+    with cluster(0) as client, client.as_current():
+        client.cluster.adapt(minimum=0, maximum=2, interval="100ms", wait_count=10_000)
+        model = DaskLDL4C().fit(chunked(X), chunked(D))
     assert_allclose(model.coef_, LDL4C().fit(X, D).coef_, atol=1e-4)
 
 

@@ -1,4 +1,4 @@
-"""DaskRobustPCA, on worker threads. test_dask.py has the tests that need processes."""
+"""DaskRobustPCA, on worker threads. test_dask.py has the other estimators, and failures."""
 
 import pickle
 
