@@ -236,3 +236,10 @@ def test_requests_beyond_the_memory_are_refused(detector, monkeypatch):
         RGDRDetector().fit(np.ones((20, 2000)))
     with pytest.raises(MemoryError, match="Explaining 20,000 rows needs about"):
         detector.explain(np.ones((20_000, 10)))
+
+
+@pytest.mark.parametrize("constant", [1e-9, 7.0, -1e9])
+def test_a_change_in_a_constant_column_is_an_alarm_in_any_units(constant):
+    model = RGDRDetector().fit(np.column_stack([TRAIN, np.full(400, constant)]))
+    rows = np.column_stack([np.zeros((2, 10)), [constant, 1.01 * constant]])
+    assert model.predict(rows.astype(np.float32)).tolist() == [1, -1]

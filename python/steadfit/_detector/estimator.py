@@ -245,7 +245,7 @@ def _refuse_sparse(X: Any) -> Any:
 
 
 def _has_values(rows: Array) -> Array:
-    has_values = ~np.isnan(rows).all(axis=1)
+    has_values: Any = ~np.isnan(rows).all(axis=1)
     if has_values.sum() < 2:
         found = "only one row" if has_values.any() else "no row"
         raise ValueError(f"X has values in {found}, and a cutoff needs at least two.")

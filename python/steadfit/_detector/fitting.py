@@ -40,6 +40,7 @@ _RIDGE = 1e-3  # on every variance, of standardised columns
 _WEIGHTS = np.array([4, 2, 1, 2, 4]) / 13
 # One step of a discrete column is one unit, unless under a tenth of the rows take that step.
 _MOST_STEP_SPREADS = 3.3
+_CONSTANT_SPREAD = 1e-3  # of its size, so that a change counts alike in any units
 _FLAG_RATE = 0.025  # RobustPCA's default; here it only says which cells may fill a row's holes
 
 
@@ -50,7 +51,7 @@ def fit_scorer(
     rng = table.rng()
     sample = rng.permutation(cells.draw_sample(table))
     centre, spreads, steps = summarise_columns(sample)
-    spreads = np.where(spreads > 0, spreads, 1)
+    spreads = np.where(spreads > 0, spreads, np.where(centre, _CONSTANT_SPREAD * np.abs(centre), 1))
     scale = np.clip(steps, spreads, _MOST_STEP_SPREADS * spreads)
     learnt = cells.learn_cells(sample, _FLAG_RATE, False, kernels) if table.has_holes else None
     rows = ScaledRows.of(standardise(sample if learnt is None else learnt.completed, centre, scale))

@@ -90,7 +90,7 @@ def _by_blocks(
     progress: Progress,
 ) -> Array:
     # At least a few hundred rows, or preparing the neighbour search would cost more than using it.
-    blocks = row_blocks(*X.shape, entries=max(_BLOCK_CELLS, 256 * X.shape[1]))
+    blocks = row_blocks(len(X), X.shape[1], entries=max(_BLOCK_CELLS, 256 * X.shape[1]))
     serial, threads = kernels.serial(), min(kernels.thread_count(), len(blocks))
     with single_threaded_blas:
         results = map_in_threads(lambda rows: compute(X[rows], serial), blocks, threads)

@@ -25,7 +25,7 @@ def choose_components(sample: start.StartSample, rng: np.random.Generator) -> in
     and goes on to the sharpest later drop in variance, if there is a clear one.
     """
     X = sample.X
-    n_varying = len(np.unique(X.indices)) if sp.issparse(X) else np.count_nonzero(np.ptp(X, axis=0))
+    n_varying = len(np.unique(X.indices) if sp.issparse(X) else np.flatnonzero(np.ptp(X, axis=0)))
     if min(X.shape[0] - 1, n_varying) < 3:
         return 1
     points = sample.points[rng.permutation(X.shape[0])[: start.sample_size(X.shape[1], 1)]]

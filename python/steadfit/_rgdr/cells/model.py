@@ -155,7 +155,7 @@ class CellModel(Record, kind="cells"):
                 residuals /= deviations
             use(rows, CellMap(residuals, expected, np.abs(residuals) > self.cutoff))
 
-        blocks = row_blocks(*X.shape, entries=_BLOCK_CELLS)
+        blocks = row_blocks(len(X), X.shape[1], entries=_BLOCK_CELLS)
         threads = max(min(kernels.thread_count(), len(blocks)), 1)
         with single_threaded_blas:
             for _ in map_in_threads(judge, blocks, threads):
