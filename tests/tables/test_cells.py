@@ -173,7 +173,7 @@ def test_float32_stays_float32():
 
 
 def mixed_frame():
-    frame = pd.DataFrame(CLEAN, columns=list("abcdefgh"), index=np.arange(300)[::-1] * 2)
+    frame = pd.DataFrame(CLEAN.copy(), columns=list("abcdefgh"), index=np.arange(300)[::-1] * 2)
     frame["id"] = 2**60 + 1000 * np.arange(300)  # float64 would round it
     frame["yes"] = CLEAN[:, 0] > 0
     frame["count"] = pd.array([None, *np.arange(299) % 5], "Int64")

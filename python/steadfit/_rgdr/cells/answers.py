@@ -44,7 +44,7 @@ def _with_changes(column: Any, cleaned: Array, rows: Array) -> Any:
     """A column of floats, integers or booleans keeps its type. Any other becomes one of floats."""
     dtype = column.dtype
     if not (dtype.is_float() or dtype.is_integer() or dtype == nw.Boolean):
-        return nw.Series.from_numpy(column.name, cleaned, backend=column.implementation)
+        return nw.new_series(column.name, cleaned, backend=column.implementation)
     values, numpy_type = cleaned[rows], column.head(0).to_numpy().dtype
     if dtype == nw.Boolean:
         values = values > 0.5
