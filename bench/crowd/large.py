@@ -17,7 +17,7 @@ SIZES = {
     "100k": (100_000, 1000, 10, np.float64),
     "million": (1_000_000, 10_000, 10, np.float64),
     "million32": (1_000_000, 10_000, 10, np.float32),
-    "labels": (100_000, 1000, 200, np.float64),
+    "labels": (50_000, 1000, 200, np.float64),
 }
 HEADER = ["Items", "Voters", "Labels", "X", "Threads", "Seconds", "µs a vote"]
 HEADER += ["Extra memory, times X", "Consensus / majority right"]
