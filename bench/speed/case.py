@@ -27,7 +27,6 @@ class Work(NamedTuple):
 class Contender(NamedTuple):
     prepare: Callable[[Inputs], Work]
     environment: str = "main"  # or "ldl" or "rgdr", the peers' environments
-    target: float | None = None  # the least ratio of its time to ours that we aim for
 
 
 @dataclass

@@ -18,7 +18,7 @@ from steadfit._detector.fitting import fit_scorer
 from steadfit._detector.model import DetectorModel
 from steadfit._model import Columns, Fitted
 from steadfit._rgdr import cells
-from steadfit._rgdr.matrix import Block
+from steadfit._rgdr.matrix import RowBlock
 from steadfit._rgdr.table import Table, refuse_bad_values
 from steadfit._runtime.blas import single_threaded_blas
 from steadfit._runtime.memory import require_memory
@@ -198,10 +198,10 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
             "Drop some of them.",
         )
         kernels = self._kernels()
-        table = Table(InMemory(Block(rows)), columns, True, self._seed(), kernels)
+        table = Table(InMemory(RowBlock(rows)), columns, True, self._seed(), kernels)
         has_values = _has_values(rows) if table.has_holes else np.ones(len(rows), bool)
         if not has_values.all():  # they would crowd the others out of the sample
-            table = Table(InMemory(Block(rows[has_values])), columns, True, table.seed, kernels)
+            table = Table(InMemory(RowBlock(rows[has_values])), columns, True, table.seed, kernels)
         d = None if isinstance(self.n_components, str) else int(self.n_components)
         if d is not None and d > columns.count:
             raise ValueError(f"n_components={d} is more than X's n_features={columns.count}.")
@@ -217,7 +217,7 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
 
     def _new_rows(self, X: Any, model: DetectorModel) -> Array:
         rows = self._check_new_rows(_refuse_sparse(X), model)
-        refuse_bad_values(Block(rows), model.columns, allows_holes=True)
+        refuse_bad_values(RowBlock(rows), model.columns, allows_holes=True)
         return rows
 
     def _check_parameters(self) -> None:

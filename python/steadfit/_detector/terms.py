@@ -81,7 +81,7 @@ def _without_itself(by_rank: Array, squared: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class LinearMap:
+class DiagonalPlusLowRank:
     """Multiplies rows by ``diag(diagonal) + left.T @ right``."""
 
     diagonal: Array
@@ -130,14 +130,14 @@ class SubspaceTerm(Term, kind="distance by the subspace"):
         whitened = self._whitening(rows.values - self.mean)
         return np.square(whitened, out=whitened)
 
-    def power(self, exponent: float) -> LinearMap:
+    def power(self, exponent: float) -> DiagonalPlusLowRank:
         """A power of the covariance matrix."""
         off = self.residual_variance**exponent
         within = (self.variances**exponent - off)[:, None] * self.components
-        return LinearMap(np.full(len(self.mean), off), self.components, within)
+        return DiagonalPlusLowRank(np.full(len(self.mean), off), self.components, within)
 
     @functools.cached_property
-    def _whitening(self) -> LinearMap:
+    def _whitening(self) -> DiagonalPlusLowRank:
         return self.power(-0.5)
 
 
@@ -167,11 +167,11 @@ class WorstCellTerm(Term, kind="worst cell"):
         return np.square(residuals, out=residuals)
 
     @functools.cached_property
-    def _to_residuals(self) -> LinearMap:
+    def _to_residuals(self) -> DiagonalPlusLowRank:
         """With the precision matrix P, they are P x over the roots of P's diagonal."""
         P = self.subspace.power(-1)
         roots = np.sqrt(P.diagonal + np.einsum("aj,aj->j", P.left, P.right))
-        return LinearMap(P.diagonal / roots, P.left, P.right / roots)
+        return DiagonalPlusLowRank(P.diagonal / roots, P.left, P.right / roots)
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from steadfit._rgdr import cells
 from steadfit._rgdr.descent import StopRule
 from steadfit._rgdr.fitting import FitSettings, SubspaceFit, SubspaceFitter
 from steadfit._rgdr.graph.model import Graph
-from steadfit._rgdr.matrix import Block
+from steadfit._rgdr.matrix import RowBlock
 from steadfit._rgdr.model import SubspaceModel
 from steadfit._rgdr.outlier_map import OutlierMap, make_outlier_map
 from steadfit._rgdr.table import Table, as_dense
@@ -70,7 +70,7 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
         self._check_parameters()
         rows = check_features(X, self, min_rows=2)
         with single_threaded_blas:
-            fit = self._fit_blocks(InMemory(Block(rows)), Columns.of(X), [rows.shape[0]])
+            fit = self._fit_blocks(InMemory(RowBlock(rows)), Columns.of(X), [rows.shape[0]])
             (weights,) = fit.row_weights.gather(np.asarray)
             graph = None
             if fit.graphs is not None:
@@ -160,7 +160,7 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
         )
 
     def _fit_blocks(
-        self, blocks: Shards[Block], columns: Columns, block_rows: list[int]
+        self, blocks: Shards[RowBlock], columns: Columns, block_rows: list[int]
     ) -> SubspaceFit:
         d = self._least_components(sum(block_rows), columns.count)
         with self._progress() as progress:

@@ -21,7 +21,7 @@ from steadfit._rgdr.fraction import fewest_components, next_count, robust_spectr
 from steadfit._rgdr.graph import model as graph_model
 from steadfit._rgdr.graph import stage
 from steadfit._rgdr.graph.local import GraphSettings, LocalGraph
-from steadfit._rgdr.matrix import Block, Matrix, as_matrix
+from steadfit._rgdr.matrix import Matrix, RowBlock, as_matrix
 from steadfit._rgdr.model import SubspaceModel
 from steadfit._rgdr.outliers import fit_outlier_model
 from steadfit._rgdr.projection import Projection
@@ -227,12 +227,12 @@ class SubspaceFitter:
         return replace_field(model, ["projection", "cells"], described)
 
 
-def _dense_block(block: Block) -> Block:
+def _dense_block(block: RowBlock) -> RowBlock:
     return block._replace(X=as_dense(block.X))
 
 
 def _matrix(
-    block: Block, cell_model: cells.CellModel | None, scale: Array, kernels: Kernels
+    block: RowBlock, cell_model: cells.CellModel | None, scale: Array, kernels: Kernels
 ) -> Matrix:
     X = block.X if cell_model is None else cell_model.repair(as_dense(block.X), kernels)
     return as_matrix(X, scale, kernels)

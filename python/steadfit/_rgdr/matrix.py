@@ -17,7 +17,7 @@ from steadfit._runtime.memory import row_blocks
 from steadfit._typing import Array
 
 
-class Block(NamedTuple):
+class RowBlock(NamedTuple):
     """Consecutive rows of the user's X: float32, float64 or CSR."""
 
     X: Any

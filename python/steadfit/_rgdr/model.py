@@ -11,7 +11,7 @@ from steadfit._model import Columns, Convergence
 from steadfit._records import Axes, Record
 from steadfit._rgdr.cells import CellModel
 from steadfit._rgdr.graph.model import Graph, GraphScales
-from steadfit._rgdr.matrix import Block, Located
+from steadfit._rgdr.matrix import Located, RowBlock
 from steadfit._rgdr.outliers import OutlierModel
 from steadfit._rgdr.projection import Projection
 from steadfit._rgdr.table import refuse_bad_values, refuse_huge_values
@@ -80,10 +80,10 @@ class SubspaceModel(Record, kind="robust subspace"):
     def cell_model(self, X: Any, first_row: int = 0) -> CellModel:
         """The model of cells, once X is known to suit it."""
         cells = self.require_cells()
-        refuse_bad_values(Block(X, first_row), self.columns, allows_holes=True)
+        refuse_bad_values(RowBlock(X, first_row), self.columns, allows_holes=True)
         return cells
 
     def _refuse(self, X: Any, first_row: int) -> NoReturn:
-        refuse_bad_values(Block(X, first_row), self.columns, self.projection.cells is not None)
-        refuse_huge_values(Block(X, first_row), self.columns)
+        refuse_bad_values(RowBlock(X, first_row), self.columns, self.projection.cells is not None)
+        refuse_huge_values(RowBlock(X, first_row), self.columns)
         raise ValueError(f"X holds values too large for {X.dtype}. Rescale or drop those rows.")

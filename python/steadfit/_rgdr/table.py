@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from steadfit._backend import Kernels
 from steadfit._model import Columns
-from steadfit._rgdr.matrix import Block
+from steadfit._rgdr.matrix import RowBlock
 from steadfit._runtime.memory import require_memory, row_blocks
 from steadfit._runtime.shards import Result, Shards, draw_rows, stack_rows
 from steadfit._runtime.threads import map_in_threads
@@ -35,7 +35,7 @@ class Table:
 
     def __init__(
         self,
-        blocks: Shards[Block],
+        blocks: Shards[RowBlock],
         columns: Columns,
         allows_holes: bool,
         seed: int,
@@ -80,7 +80,7 @@ def as_dense(X: Any) -> Array:
     return X.toarray()
 
 
-def refuse_bad_values(block: Block, columns: Columns, allows_holes: bool) -> None:
+def refuse_bad_values(block: RowBlock, columns: Columns, allows_holes: bool) -> None:
     """Name the first infinity, or NaN unless it `allows_holes`."""
     found = _first_cell(block, columns, np.isinf if allows_holes else lambda x: ~np.isfinite(x))
     if found is None:
@@ -97,7 +97,7 @@ def refuse_bad_values(block: Block, columns: Columns, allows_holes: bool) -> Non
     )
 
 
-def refuse_huge_values(block: Block, columns: Columns) -> None:
+def refuse_huge_values(block: RowBlock, columns: Columns) -> None:
     """Name the first value whose square could overflow, such as a code for a missing value."""
     found = _first_cell(block, columns, lambda x: np.abs(x) >= np.float64(_LARGEST))
     if found is not None:
@@ -108,7 +108,7 @@ def refuse_huge_values(block: Block, columns: Columns) -> None:
 
 
 def _first_cell(
-    block: Block, columns: Columns, is_wanted: Callable[[Array], Array]
+    block: RowBlock, columns: Columns, is_wanted: Callable[[Array], Array]
 ) -> tuple[float, str] | None:
     """Its value, and its place in words."""
     X = block.X
@@ -128,7 +128,7 @@ def _first_cell(
     return None
 
 
-def _survey(block: Block, columns: Columns, allows_holes: bool, kernels: Kernels) -> _Survey:
+def _survey(block: RowBlock, columns: Columns, allows_holes: bool, kernels: Kernels) -> _Survey:
     X = block.X
     values = X.data if sp.issparse(X) else X
     # One quick pass clears most tables: an ordinary sum of squares rules out every fault below.
@@ -171,7 +171,7 @@ def _name(columns: Columns, position: Any) -> Any:
 
 
 def _on_drawn_rows(
-    block: Block, drawn: dict[int, Array], function: Callable[..., Result], args: tuple[Any, ...]
+    block: RowBlock, drawn: dict[int, Array], function: Callable[..., Result], args: tuple[Any, ...]
 ) -> Result:
     rows = drawn[block.first_row]
     return function(block.X if len(rows) == block.X.shape[0] else block.X[rows], *args)

@@ -15,7 +15,7 @@ from steadfit._rgdr import RGDR, OutlierMap, RobustPCA
 from steadfit._rgdr.base import SubspaceEstimator
 from steadfit._rgdr.cells import CellMap
 from steadfit._rgdr.graph.model import Graph, embedding
-from steadfit._rgdr.matrix import Block
+from steadfit._rgdr.matrix import RowBlock
 from steadfit._rgdr.outlier_map import make_outlier_map
 from steadfit._rgdr.table import as_dense
 from steadfit._runtime.blas import single_threaded_blas
@@ -139,9 +139,9 @@ class DaskRGDR(_OnDask, RGDR):
         return max(_LEAST_GRAPH_ROWS, 2 * self.n_neighbors)
 
 
-def _check_part(part: tuple[Any, ...]) -> Block:
+def _check_part(part: tuple[Any, ...]) -> RowBlock:
     first_row, X = part
-    return Block(check_features(X), first_row)
+    return RowBlock(check_features(X), first_row)
 
 
 def _as_array(parts: Any, chunks: list[int], trailing: tuple[int, ...]) -> da.Array:

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 
 from steadfit._backend import Kernels
 from steadfit._rgdr.cells.sampling import rows_to_sample
-from steadfit._rgdr.matrix import Block
+from steadfit._rgdr.matrix import RowBlock
 from steadfit._rgdr.table import Table
 from steadfit._runtime.memory import require_memory
 
@@ -43,7 +43,7 @@ def require_solver_memory(n_columns: int, n_components: int, kernels: Kernels) -
     )
 
 
-def _require_dense_copy(block: Block) -> None:
+def _require_dense_copy(block: RowBlock) -> None:
     if sp.issparse(block.X):
         n, p = block.X.shape
         require_memory(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from steadfit._rgdr.cells.covariance import MOST_FULL_COLUMNS
-from steadfit._rgdr.matrix import Block
+from steadfit._rgdr.matrix import RowBlock
 from steadfit._rgdr.table import Table, as_dense
 from steadfit._typing import Array
 
@@ -25,10 +25,10 @@ def draw_sample(table: Table) -> Array:
     if table.n_rows <= size or not len(scarce):
         return sample
     found = np.concatenate(table.blocks.gather(_rows_with_values, scarce, size))
-    return np.concatenate([sample, _rows_with_values(Block(found), scarce, size)])
+    return np.concatenate([sample, _rows_with_values(RowBlock(found), scarce, size)])
 
 
-def _rows_with_values(block: Block, columns: Array, most: int) -> Array:
+def _rows_with_values(block: RowBlock, columns: Array, most: int) -> Array:
     """The first rows that have a value in each of the columns."""
     is_wanted = np.zeros(block.X.shape[0], bool)
     for column in columns:

@@ -15,7 +15,7 @@ from steadfit._rgdr.cells.limits import require_solver_memory
 from steadfit._rgdr.cells.model import CellMap, CellModel
 from steadfit._rgdr.cells.solver import WeightedTable
 from steadfit._rgdr.descent import StopRule
-from steadfit._rgdr.matrix import Block, Subspace, as_matrix
+from steadfit._rgdr.matrix import RowBlock, Subspace, as_matrix
 from steadfit._rgdr.start import Start, StartSample, sample_size, trusted_rows
 from steadfit._runtime.progress import SILENT
 from steadfit._runtime.shards import InMemory, Shards
@@ -42,7 +42,7 @@ class _Weighing(NamedTuple):
 
 
 def fit_subspace(
-    blocks: Shards[Block],
+    blocks: Shards[RowBlock],
     cells: CellModel,
     sample: StartSample,
     scale: Array,
@@ -87,7 +87,7 @@ def _as_factors(
     return FactorModel(scale, subspace.mean, subspace.basis.T @ axes * lengths, noise)
 
 
-def _weigh(block: Block, weighing: _Weighing, kernels: Kernels) -> WeightedTable:
+def _weigh(block: RowBlock, weighing: _Weighing, kernels: Kernels) -> WeightedTable:
     """A row is weighed by its distance once repaired, so a wrong cell costs it only that cell."""
     X, (cells, scale, subspace, loss) = block.X, weighing
     trusted, squared = np.empty(X.shape, bool), np.empty(len(X))
