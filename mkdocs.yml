@@ -46,9 +46,16 @@ nav:
   - Home: index.md
   - install.md
   - Labels and votes:
+      - crowd.md
+      - votes.md
+      - crowd-model.md
       - ldl4c.md
       - evaluation.md
   - Dirty tables:
+      - cleaning.md
+      - tables.md
+      - monitoring.md
+      - detector.md
       - rgdr.md
   - In use:
       - data.md
@@ -56,7 +63,9 @@ nav:
       - processes.md
       - dask.md
   - Results:
+      - crowd-results.md
       - ldl4c-results.md
+      - tables-results.md
       - rgdr-results.md
       - speed.md
   - API reference:
@@ -70,4 +79,5 @@ nav:
       - reference/files.md
   - Developing:
       - architecture.md
+      - extending.md
       - cpp.md
