@@ -1,10 +1,12 @@
 """What earlier releases offered still works. tools/pin_release.py wrote each release's folder."""
 
+import contextlib
 import functools
 import importlib
 import inspect
 import json
 import pickle
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +26,14 @@ RELEASES = sorted((Path(__file__).parent / "fixtures").glob("release*"))
 CORRECTED_DEFAULTS = {("standardize", "True", "'auto'")}
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+
+@pytest.fixture(autouse=True)
+def _no_cluster():
+    """Dask would otherwise turn to a client that another module's test has closed."""
+    dask = sys.modules.get("dask")
+    with dask.config.set(scheduler="synchronous") if dask else contextlib.nullcontext():
+        yield
 
 
 def unpickle(path):

@@ -40,7 +40,7 @@ def test_labels_that_do_not_sum_to_one_are_refused(data_dir):
 def test_the_crowd_music_example(data_dir):
     script = Path(__file__).parents[2] / "examples" / "crowd_music.py"
     output = subprocess.check_output([sys.executable, script, data_dir / "crowd"], text=True)
-    assert float(re.search(r"all the votes: ([\d.]+)", output)[1]) >= 0.657
+    assert float(re.search(r"CrowdLDL4C on the votes: +([\d.]+)", output)[1]) >= 0.69
 
 
 @pytest.mark.parametrize("name", [*RGDR_SETS, "lymphoma"])
@@ -61,7 +61,7 @@ def test_the_octane_outliers_score_lowest(data_dir, seed):
 
 @pytest.mark.parametrize("name", IMAGES)
 def test_corrupted_images_cost_little(data_dir, name):
-    accuracy = mean_over_seeds(image_accuracies, data_dir, name, seeds=3)
+    accuracy = mean_over_seeds(image_accuracies, data_dir, name, seeds=5)
     assert accuracy["RGDR, corrupted"] > accuracy["PCA, clean"] - 0.02
     assert accuracy["RGDR, clean"] > accuracy["PCA, clean"] - 0.01
 
