@@ -57,6 +57,22 @@ class LabelRows {
   const Matrix<T> view;
 };
 
+// Padded copies of the arrays of a factored table.
+template <class T>
+struct FactoredParts {
+  FactoredParts(const Doubles& by_label, const Doubles& by_voter, const Doubles& agreement,
+                Index labels)
+      : of_labels(matrix(by_label, labels, labels)),
+        of_voters(matrix(by_voter, agreement.size(), labels)),
+        of_agreement(Matrix<const double>{agreement.data(), 1, agreement.size()}) {}
+
+  crowd::FactoredTable<T> table() const {
+    return {of_labels.view, of_voters.view, of_agreement.view.data};
+  }
+
+  const LabelRows<T> of_labels, of_voters, of_agreement;
+};
+
 // The value, and the gradient on theta.
 template <class Rows, template <class> class Table>
 std::pair<double, Doubles> evaluate_votes(const Rows& rows, const crowd::VotedRows& votes,
@@ -106,20 +122,45 @@ py::tuple evaluate_factored_votes(py::handle packed, const VoteArrays& arrays, c
                                              agreed.mutable_data()};
   const auto [value, gradient] = with_rows(packed, [&](const auto& rows) {
     using T = typename std::decay_t<decltype(rows)>::Scalar;
-    const LabelRows<T> of_labels(matrix(by_label, labels, labels));
-    const LabelRows<T> of_voters(matrix(by_voter, voters, labels));
-    const LabelRows<T> of_agreement(Matrix<const double>{agreement.data(), 1, voters});
-    const crowd::FactoredTable<T> table{of_labels.view, of_voters.view, of_agreement.view.data};
-    return evaluate_votes(rows, votes, theta, table, tallies, threads);
+    const FactoredParts<T> parts(by_label, by_voter, agreement, labels);
+    return evaluate_votes(rows, votes, theta, parts.table(), tallies, threads);
   });
   return py::make_tuple(
       value, gradient,
       py::make_tuple(label_tallies.without_padding(), voter_tallies.without_padding(), agreed));
 }
 
+template <template <class> class Table>
+Doubles add_evidence(Doubles logits, const crowd::VotedRows& votes, const Table<double>& table,
+                     int threads) {
+  const Matrix<double> out = writable(logits);
+  require(votes.rows == out.rows, "votes have the wrong number of rows");
+  run(threads, [&](Execution execution) { crowd::add_evidence(votes, table, out, execution); });
+  return logits;
+}
+
+Doubles add_full_evidence(const Doubles& logits, const VoteArrays& arrays, const Doubles& by_pair,
+                          int threads) {
+  const Index labels = matrix(logits).cols;
+  require(labels >= 2, "logits need two labels");
+  const LabelRows<double> table(matrix(by_pair, -1, labels));
+  return add_evidence(logits, voted_rows(arrays, table.view.rows / labels, labels),
+                      crowd::FullTable<double>{table.view, labels}, threads);
+}
+
+Doubles add_factored_evidence(const Doubles& logits, const VoteArrays& arrays,
+                              const Doubles& by_label, const Doubles& by_voter,
+                              const Doubles& agreement, int threads) {
+  const Index labels = matrix(logits).cols;
+  const FactoredParts<double> parts(by_label, by_voter, agreement, labels);
+  return add_evidence(logits, voted_rows(arrays, agreement.size(), labels), parts.table(), threads);
+}
+
 }  // namespace
 
 void bind_crowd(py::module_& module) {
+  module.def("add_full_evidence", add_full_evidence);
+  module.def("add_factored_evidence", add_factored_evidence);
   module.def("evaluate_full_votes", evaluate_full_votes);
   module.def("evaluate_factored_votes", evaluate_factored_votes);
 }

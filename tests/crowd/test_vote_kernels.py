@@ -55,6 +55,10 @@ def test_native_kernels_match_numpy(native, n, m, factored, form):
     assert_allclose(found.gradient, expected.gradient, atol=tolerance)
     for part, wanted in zip(found.tallies, expected.tallies, strict=True):
         assert_allclose(part, wanted, atol=tolerance)
+    logits = rng.normal(size=(n, m))
+    assert_allclose(
+        *(k.add_vote_evidence(logits.copy(), votes, table) for k in (native, Kernels()))
+    )
 
 
 class Identity:

@@ -15,7 +15,6 @@ from steadfit._crowd.confusions import Confusions, Tabulated, curvature, tabulat
 from steadfit._crowd.priors import NO_CONFUSIONS, Precisions
 from steadfit._ldl.features import FeatureMap, FeatureOptions
 from steadfit._optim import LBFGS, Descent, Point, Stopping
-from steadfit._runtime.memory import row_blocks
 from steadfit._runtime.progress import Progress
 from steadfit._typing import Array
 
@@ -113,14 +112,13 @@ class VoteLikelihood:
     def posterior(self, fit: JointFit) -> Array:
         """(n, m) the probability of each true label, given a row's features and votes."""
         logits = self.kernels.logits(self.mapped.rows, fit.theta)
-        softmax_in_place(self._add_evidence(fit.confusions, logits))
-        return logits
+        joint = self._add_evidence(fit.confusions, logits)
+        softmax_in_place(joint)
+        return joint
 
     def _add_evidence(self, confusions: Confusions, logits: Array) -> Array:
         table = self._trusted(self._tabulate(confusions).table)
-        for rows in row_blocks(*logits.shape):
-            logits[rows] += self.kernels.vote_evidence(self.votes.part(rows), table)
-        return logits
+        return self.kernels.add_vote_evidence(logits, self.votes, table)
 
     def _tabulate(self, confusions: Confusions) -> Tabulated:
         return tabulate(confusions, self.cast, self._handicap, self.caseload)

@@ -5,6 +5,8 @@
 // With Q the posterior of z, the gradient on the logits is weight * (h - Q).
 #pragma once
 
+#include <limits>
+
 #include "steadfit/crowd/tables.hpp"
 #include "steadfit/ldl/pass.hpp"
 #include "steadfit/losses/prediction.hpp"
@@ -120,6 +122,27 @@ class ChunkLikelihood {
 };
 
 }  // namespace detail
+
+// Adds each row's evidence to its logits, and makes them -inf where gold rules a label out.
+template <template <class> class Table>
+void add_evidence(const VotedRows& votes, const Table<double>& table, Matrix<double> logits,
+                  Execution execution = {}) {
+  const Index width = padded_labels<double>(logits.cols);
+  const double votes_per_row = double(votes.starts[votes.rows]) / std::max<Index>(votes.rows, 1);
+  parallel_rows(execution, votes.rows, (4 + 4 * votes_per_row) * width,
+                [&](Index begin, Index end) {
+                  const Buffer<double> memory((end - begin) * width);
+                  const Matrix<double> evidence{memory.data(), end - begin, width};
+                  sum_votes(votes, begin, table, evidence);
+                  for (Index i = begin; i < end; ++i) {
+                    for (Index j = 0; j < logits.cols; ++j) {
+                      const bool is_possible = votes.gold[i] < 0 || votes.gold[i] == j;
+                      logits[i][j] = is_possible ? logits[i][j] + evidence[i - begin][j]
+                                                 : -std::numeric_limits<double>::infinity();
+                    }
+                  }
+                });
+}
 
 // Returns the negative log-likelihood, writes its gradient on theta, and adds to `tallies`. The
 // table is only read. Chunks are tallied in row order, while other threads compute the next.

@@ -10,6 +10,11 @@ from steadfit._typing import Array
 
 
 class NativeCrowdKernels(NativeBase):
+    def add_vote_evidence(self, logits: Array, votes: VotedRows, table: VoteTable) -> Array:
+        is_full = isinstance(table, FullTable)
+        kernel: Any = self.core.add_full_evidence if is_full else self.core.add_factored_evidence
+        return kernel(logits, votes, *table, self.threads)
+
     def evaluate_votes(
         self, rows: Any, votes: VotedRows, theta: Array, table: VoteTable
     ) -> VoteEvaluation:

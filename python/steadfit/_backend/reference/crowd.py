@@ -14,6 +14,7 @@ from steadfit._backend.types.crowd import (
     VoteEvaluation,
     VoteTable,
 )
+from steadfit._runtime.memory import row_blocks
 from steadfit._typing import Array
 
 
@@ -21,26 +22,18 @@ class CrowdKernels:
     logits: Any
     back_project: Any
 
-    def vote_evidence(self, votes: VotedRows, table: VoteTable) -> Array:
-        """(n, m) the sum of the table over each row's votes; -inf where gold rules a label out."""
-        m = table[0].shape[1]
-        if isinstance(table, FullTable):
-            evidence = _by_row(votes, _pairs(votes, m), len(table.by_pair)) @ table.by_pair
-        else:
-            evidence = _by_row(votes, votes.labels, m) @ table.by_label
-            evidence += _by_row(votes, votes.voters, len(table.by_voter)) @ table.by_voter
-            np.add.at(evidence, (_rows(votes), votes.labels), table.agreement[votes.voters])
-        known = np.flatnonzero(votes.gold >= 0)
-        is_gold = np.arange(m) == votes.gold[known, None]
-        evidence[known] = np.where(is_gold, evidence[known], -np.inf)
-        return evidence
+    def add_vote_evidence(self, logits: Array, votes: VotedRows, table: VoteTable) -> Array:
+        """`logits` plus each row's evidence for each true label. It may overwrite them."""
+        for rows in row_blocks(*logits.shape):
+            logits[rows] += _evidence(votes.part(rows), table)
+        return logits
 
     def evaluate_votes(
         self, rows: Any, votes: VotedRows, theta: Array, table: VoteTable
     ) -> VoteEvaluation:
         """-sum_i weight_i ln sum_z h_iz exp(evidence_iz), where h is the softmax of packed rows."""
         h = self.logits(rows, theta)
-        posterior = h + self.vote_evidence(votes, table)
+        posterior = h + _evidence(votes, table)
         value = votes.weights @ (softmax_in_place(h) - softmax_in_place(posterior))
         posterior *= votes.weights[:, None]
         gradient = self.back_project(rows, h * votes.weights[:, None] - posterior)
@@ -54,6 +47,21 @@ def softmax_in_place(logits: Array) -> Array:
     totals = np.einsum("ij->i", np.exp(logits, out=logits))
     logits /= totals[:, None]
     return largest + np.log(totals)
+
+
+def _evidence(votes: VotedRows, table: VoteTable) -> Array:
+    """(n, m) the sum of the table over each row's votes; -inf where gold rules a label out."""
+    m = table[0].shape[1]
+    if isinstance(table, FullTable):
+        evidence = _by_row(votes, _pairs(votes, m), len(table.by_pair)) @ table.by_pair
+    else:
+        evidence = _by_row(votes, votes.labels, m) @ table.by_label
+        evidence += _by_row(votes, votes.voters, len(table.by_voter)) @ table.by_voter
+        np.add.at(evidence, (_rows(votes), votes.labels), table.agreement[votes.voters])
+    known = np.flatnonzero(votes.gold >= 0)
+    is_gold = np.arange(m) == votes.gold[known, None]
+    evidence[known] = np.where(is_gold, evidence[known], -np.inf)
+    return evidence
 
 
 def _tally(votes: VotedRows, posterior: Array, table: VoteTable) -> VoteTable:
