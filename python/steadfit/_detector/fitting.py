@@ -20,7 +20,6 @@ from steadfit._detector.terms import (
 from steadfit._rgdr import cells, start
 from steadfit._rgdr.cells.covariance import noise_edge
 from steadfit._rgdr.cells.model import standardise
-from steadfit._rgdr.cells.scaling import summarise_columns
 from steadfit._rgdr.table import Table
 from steadfit._typing import Array
 
@@ -50,10 +49,13 @@ def fit_scorer(
     """None chooses the number of components."""
     rng = table.rng()
     sample = rng.permutation(cells.draw_sample(table))
-    centre, spreads, steps = summarise_columns(sample)
+    summary = cells.summarise_columns(sample, kernels.thread_count())
+    centre, spreads, steps = summary
     spreads = np.where(spreads > 0, spreads, np.where(centre, _CONSTANT_SPREAD * np.abs(centre), 1))
     scale = np.clip(steps, spreads, _MOST_STEP_SPREADS * spreads)
-    learnt = cells.learn_cells(sample, _FLAG_RATE, False, kernels) if table.has_holes else None
+    learnt = None
+    if table.has_holes:
+        learnt = cells.learn_cells(sample, summary, _FLAG_RATE, False, kernels)
     rows = ScaledRows.of(standardise(sample if learnt is None else learnt.completed, centre, scale))
 
     trusted = _trusted_rows(rows, rng, kernels)
@@ -75,7 +77,9 @@ def fit_scorer(
     k = max(n_neighbors // 2, 1)
     terms.append(_neighbor_term(rows.softened[is_regular], _REGULAR_REFERENCES, k))
     totals = np.column_stack([totals, terms[-1].totals(rows, kernels)])
-    cell_model = learnt.model if learnt else cells.describe_cells(sample, is_regular, _FLAG_RATE)
+    cell_model = (
+        learnt.model if learnt else cells.describe_cells(sample, summary, is_regular, _FLAG_RATE)
+    )
     weights = _WEIGHTS / _usual_sizes(totals)
     return Scorer(centre, scale, cell_model, tuple(terms), weights, _joint_fence(totals, weights))
 

@@ -79,12 +79,14 @@ class SubspaceFitter:
         self._require_memory(settings.least_components)
         if self.judges_cells:
             self.drawn = cells.draw_sample(table)
+            summary = cells.summarise_columns(self.drawn, self.kernels.thread_count())
             self.learnt = cells.learn_cells(
-                self.drawn, settings.flag_rate, settings.cellwise, self.kernels
+                self.drawn, summary, settings.flag_rate, settings.cellwise, self.kernels
             )
+            self.scale = summary.scales if settings.standardize else None
         else:
             self.drawn = table.sample(start.sample_size(p, settings.least_components))
-        self.scale = cells.column_scales(self.drawn) if settings.standardize else None
+            self.scale = cells.column_scales(self.drawn) if settings.standardize else None
         self.divisors = np.ones(p) if self.scale is None else self.scale
         self.cell_model = None if self.learnt is None else self.learnt.model
         complete = self.drawn if self.learnt is None else self.learnt.completed
@@ -223,7 +225,8 @@ class SubspaceFitter:
         rows = self.drawn[:: math.ceil(len(self.drawn) / count)]
         scores = model.score(rows, self.kernels)
         is_regular = scores >= min(-1, np.median(scores))
-        described = cells.describe_cells(rows, is_regular, self.settings.flag_rate)
+        summary = cells.summarise_columns(rows, self.kernels.thread_count())
+        described = cells.describe_cells(rows, summary, is_regular, self.settings.flag_rate)
         return replace_field(model, ["projection", "cells"], described)
 
 

@@ -6,7 +6,7 @@ from steadfit._rgdr.cells.learning import Learnt, describe_cells, learn_cells
 from steadfit._rgdr.cells.limits import refuse_too_large, sample_bytes
 from steadfit._rgdr.cells.model import CellMap, CellModel
 from steadfit._rgdr.cells.sampling import draw_sample
-from steadfit._rgdr.cells.scaling import column_scales
+from steadfit._rgdr.cells.scaling import column_scales, summarise_columns
 from steadfit._rgdr.cells.subspace import CellFit, fit_subspace
 
 __all__ = [
@@ -24,4 +24,5 @@ __all__ = [
     "learn_cells",
     "refuse_too_large",
     "sample_bytes",
+    "summarise_columns",
 ]

@@ -22,7 +22,7 @@ from steadfit._rgdr.cells.model import (
     standardise,
     trust_rule,
 )
-from steadfit._rgdr.cells.scaling import summarise_columns
+from steadfit._rgdr.cells.scaling import ColumnSummary
 from steadfit._runtime.progress import SILENT
 from steadfit._typing import Array
 
@@ -48,8 +48,8 @@ class _Units(NamedTuple):
     floors: Array
 
     @classmethod
-    def of(cls, sample: Array) -> _Units:
-        centres, spreads, steps = summarise_columns(sample)
+    def of(cls, summary: ColumnSummary) -> _Units:
+        centres, spreads, steps = summary
         sizes = np.where(centres == 0, 1, np.abs(centres))
         spreads = np.where(spreads > 0, spreads, _CONSTANT_SPREAD * sizes)
         return cls(centres, spreads, _FLOOR_STEPS * steps / spreads)
@@ -65,12 +65,14 @@ class _Units(NamedTuple):
         )
 
 
-def learn_cells(sample: Array, flag_rate: float, cellwise: bool, kernels: Kernels) -> Learnt:
+def learn_cells(
+    sample: Array, summary: ColumnSummary, flag_rate: float, cellwise: bool, kernels: Kernels
+) -> Learnt:
     """Fit the cell model to float64 rows with NaN for missing."""
     sample = sample[~np.isnan(sample).all(axis=1)]
     if len(sample) < 2:
         raise ValueError("X has values in only one row, and a fit needs at least two.")
-    units = _Units.of(sample)
+    units = _Units.of(summary)
     Y = standardise(sample, units.centre, units.spread)
     missing = np.isnan(Y)
     mean, estimate = _start(Y, units.floors)
@@ -98,9 +100,11 @@ def learn_cells(sample: Array, flag_rate: float, cellwise: bool, kernels: Kernel
     return Learnt(model, np.where(kept, sample, expected))
 
 
-def describe_cells(rows: Array, regular: Array, flag_rate: float) -> CellModel:
+def describe_cells(
+    rows: Array, summary: ColumnSummary, regular: Array, flag_rate: float
+) -> CellModel:
     """The cell model of complete rows, in one step, when the `regular` ones are known."""
-    units = _Units.of(rows)
+    units = _Units.of(summary)
     trusted = rows[regular]
     Y = standardise(trusted, units.centre, units.spread)
     mean = Y.mean(axis=0)

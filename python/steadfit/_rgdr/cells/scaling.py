@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from steadfit._runtime.memory import row_blocks
+from steadfit._runtime.threads import map_in_threads
 from steadfit._typing import Array
 
 # In median distances from the median. On Gaussian data that is 3.5 deviations.
@@ -15,6 +16,7 @@ _REACH = 5.2
 # More than a third of a column is not a set of errors, however far out: it is a second group.
 _GROUP_QUANTILE = 2 / 3
 _GROUP_REACH = 2.0
+_BLOCK_CELLS = 1 << 15  # a block's several arrays stay in the cache
 _ROUNDING = 1e-14
 _DISCRETE_SHARE = 0.9  # of a column's values must repeat, for it to count as discrete
 _LEAST_DEPARTURES = 0.05  # of a column must differ from its majority value, to be more than errors
@@ -25,6 +27,11 @@ class ColumnSummary(NamedTuple):
     spreads: Array  # the deviation of the values within reach of the median; 0 if constant
     steps: Array  # the size of an ordinary change in a discrete or mostly constant column, or 0
 
+    @property
+    def scales(self) -> Array:
+        """As `column_scales` gives them."""
+        return _never_zero(self.spreads)
+
 
 def column_scales(sample: Any) -> Array:
     """What to divide each column by. `sample` is dense, with NaN for missing, or CSR.
@@ -32,11 +39,24 @@ def column_scales(sample: Any) -> Array:
     It is the deviation of the values that are not far from the median. The reach comes from the
     values that differ from the median, so ties cannot shrink it to nothing. A constant gets 1.
     """
-    spreads = _sparse_spreads(sample) if sp.issparse(sample) else _spreads(_sorted(sample))[1]
+    if sp.issparse(sample):
+        return _never_zero(_sparse_spreads(sample))
+    return summarise_columns(sample).scales
+
+
+def summarise_columns(sample: Array, threads: int = 1) -> ColumnSummary:
+    """`sample` is dense, with NaN for missing."""
+    blocks = row_blocks(sample.shape[1], len(sample), entries=_BLOCK_CELLS)
+    threads = min(threads, len(blocks))
+    parts = map_in_threads(lambda columns: _summarise(sample[:, columns]), blocks, threads)
+    return ColumnSummary(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _never_zero(spreads: Array) -> Array:
     return np.where(spreads > 0, spreads, 1.0)
 
 
-def summarise_columns(sample: Array) -> ColumnSummary:
+def _summarise(sample: Array) -> ColumnSummary:
     columns = _sorted(sample)
     centres, spreads = _spreads(columns)
     counts = np.maximum(_counts(columns), 1)
@@ -71,7 +91,7 @@ def _spreads(columns: Array) -> tuple[Array, Array]:
     centres = _at(columns, last / 2)
     offsets = columns - centres[:, None]
     distances = np.abs(offsets)
-    ordered = np.sort(distances, axis=1)
+    ordered = np.sort(distances, axis=1, kind="stable")  # which only has to merge two runs
     n_ties = (ordered <= _ROUNDING * np.abs(centres)[:, None]).sum(axis=1)
     typical = _at(ordered, np.floor((n_ties + last) / 2))
     group = _at(ordered, np.floor(_GROUP_QUANTILE * last))
