@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
@@ -12,7 +11,6 @@ from oracles import angle, dense_rgdr
 from steadfit import RGDR, RobustPCA
 from steadfit._rgdr.descent import MonotoneDescent
 from steadfit._rgdr.matrix import orthonormalise
-from steadfit._rgdr.outlyingness import _tightest_majority
 from steadfit._rgdr.start import StartSample
 from steadfit.datasets import make_subspace_outliers
 
@@ -136,15 +134,6 @@ def test_extreme_offsets_and_scales_never_raise_the_objective(offset, factor):
     model = RGDR(2, tol=0, max_iter=40).fit(X * factor + offset)
     assert (np.diff(model.objective_history_) <= 0).all()
     assert angle(model.components_, basis) < 3
-
-
-@pytest.mark.parametrize("n", [3, 4, 21, 60])
-def test_the_tightest_majority_matches_a_search_of_every_run(n):
-    values = np.random.default_rng(n).normal(size=(5, n))
-    values[:, 0] *= 1e100
-    runs = sliding_window_view(np.sort(values), int(np.ceil(0.55 * n)), axis=1)
-    tightest = runs[np.arange(5), runs.std(axis=2).argmin(axis=1)]
-    assert_allclose(_tightest_majority(values), [tightest.mean(axis=1), tightest.std(axis=1)])
 
 
 def test_a_wide_sample_keeps_its_distances_beside_a_huge_row_and_at_low_rank():

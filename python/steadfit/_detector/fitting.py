@@ -109,7 +109,8 @@ def _trusted_rows(rows: ScaledRows, rng: np.random.Generator, kernels: Kernels) 
     radii = NeighborTerm(survey, k).totals(rows, kernels)
 
     d = min(_count_strong_axes(survey), _MOST_START_COMPONENTS, max(Y.shape[1] - 1, 1))
-    squared = start.squared_distances(Y, start.robust_start(Y[:_START_ROWS], d, rng).subspace)
+    subspace = start.robust_start(Y[:_START_ROWS], d, rng, kernels).subspace
+    squared = start.squared_distances(Y, subspace)
     is_far = squared > max(fence(squared), _RIDGE)
     count = max(math.ceil(_TRUSTED_SHARE * len(Y)), 2)
     return np.sort(np.lexsort((radii, is_far))[:count])

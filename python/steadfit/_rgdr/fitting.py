@@ -95,14 +95,14 @@ class SubspaceFitter:
     def fit(self) -> SubspaceFit:
         d = self.settings.n_components
         if isinstance(d, str):
-            d = cells.choose_components(self.sample, self.table.rng())
+            d = cells.choose_components(self.sample, self.table.rng(), self.kernels)
         if d is not None and d < 1:
             return self._fit_fraction(d)
         return self._finish(self._with_graph(self._subspace(int(d or self.most_components))))
 
     def _fit_fraction(self, fraction: float) -> SubspaceFit:
         """Search among subspaces alone, and learn the graph on the one that is chosen."""
-        spectrum = robust_spectrum(self.sample, fraction, self.table.rng())
+        spectrum = robust_spectrum(self.sample, fraction, self.table.rng(), self.kernels)
 
         def try_count(d: int) -> tuple[Array, _Draft]:
             draft = self._subspace(d)
@@ -152,7 +152,7 @@ class SubspaceFitter:
         settings, sample = self.settings, self.sample
         rows = np.arange(len(sample.points))
         if settings.robust_start:
-            rows = start.trusted_rows(sample.points, d, self.table.rng())
+            rows = start.trusted_rows(sample.points, d, self.table.rng(), self.kernels)
         first = sample.start(rows, d)
         if settings.loss_scale is None:
             at_start = as_matrix(sample.X, np.ones_like(self.divisors), self.kernels)

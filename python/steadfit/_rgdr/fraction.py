@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from steadfit._backend import Kernels
 from steadfit._rgdr import start
 from steadfit._rgdr.calibration import has_ties
 from steadfit._rgdr.matrix import Located
@@ -24,10 +25,12 @@ _LONGEST_STEP = 1.5
 _NEGLIGIBLE_EXCESS = 0.02
 
 
-def robust_spectrum(sample: start.StartSample, fraction: float, rng: np.random.Generator) -> Array:
+def robust_spectrum(
+    sample: start.StartSample, fraction: float, rng: np.random.Generator, kernels: Kernels
+) -> Array:
     """The cumulative shares of variance of a sample's regular rows: a first guess."""
     points = sample.points
-    trusted = start.trusted_rows(points, 1, rng)
+    trusted = start.trusted_rows(points, 1, rng, kernels)
     variances = _variances(points[trusted])
     d = min(_count_for(fraction, _cumulative(variances)), 1 + len(trusted) // _ROWS_PER_COMPONENT)
     # The trusted majority is too tight, so admit every row that is regular by its standard.

@@ -7,6 +7,7 @@ import math
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from steadfit._backend import Kernels
 from steadfit._rgdr.matrix import squared_norms
 from steadfit._typing import Array
 
@@ -14,8 +15,6 @@ from steadfit._typing import Array
 TRUSTED_SHARE = 0.55
 # ROBPCA's number (Hubert, Rousseeuw and Vanden Branden, 2005).
 _DIRECTIONS = 250
-# Projections are sorted in batches of about this many values, which stay in the L2 cache.
-_BATCH_VALUES = 100_000
 # Majorities to try along each direction. They start 1.5% of the rows apart.
 _WINDOWS = 31
 # A twentieth of these is 10 rows: enough for a steady radius.
@@ -24,46 +23,21 @@ _REFERENCE_ROWS = 200
 _TIGHT_SHARE = 0.3
 
 
-def outlyingness(points: Array, rng: np.random.Generator) -> Array:
+def outlyingness(points: Array, rng: np.random.Generator, kernels: Kernels) -> Array:
     """Stahel-Donoho: each row's largest distance from the tightest majority of a projection."""
     n = len(points)
     first = rng.integers(n, size=_DIRECTIONS)
     directions = points[first] - points[(first + rng.integers(1, n, size=_DIRECTIONS)) % n]
     directions /= np.abs(directions).max(axis=1, keepdims=True) + 1e-300
     projected = directions @ points.T
-    batches = np.array_split(projected, min(1 + projected.size // _BATCH_VALUES, _DIRECTIONS))
-    centre, deviation = np.hstack([_tightest_majority(batch) for batch in batches])
+    size = math.ceil(TRUSTED_SHARE * n)
+    starts = np.unique(np.linspace(0, n - size, _WINDOWS).round().astype(np.int64))
+    centre, deviation = kernels.tightest_majorities(projected, starts, size)
     # Where a majority coincides there is no scale; that is common in discrete data.
     usable = deviation > 1e-9 * np.median(deviation)
     projected -= centre[:, None]
     projected *= np.divide(1, deviation, out=np.zeros_like(deviation), where=usable)[:, None]
     return np.abs(projected, out=projected).max(axis=0) if usable.any() else squared_norms(points)
-
-
-def _tightest_majority(values: Array) -> Array:
-    """For each row of `values`, the mean and the deviation of its tightest run once sorted."""
-    n = values.shape[1]
-    size = math.ceil(TRUSTED_SHARE * n)
-    ordered = np.sort(values, axis=1)
-    middle = ordered[:, n // 2].copy()
-    ordered -= middle[:, None]
-    starts = np.unique(np.linspace(0, n - size, _WINDOWS).round().astype(np.intp))
-    means = _run_sums(ordered, starts, size) / size
-    variances = _run_sums(np.square(ordered, out=ordered), starts, size) / size - means**2
-    tightest = np.arange(len(values)), variances.argmin(axis=1)
-    return np.array([middle + means[tightest], np.sqrt(np.maximum(variances[tightest], 0))])
-
-
-def _run_sums(values: Array, starts: Array, size: int) -> Array:
-    """Of values[:, start : start + size], where all these runs overlap and the last ends the row.
-
-    The sums grow outwards from the overlap, so a far outlier spoils only the runs that hold it.
-    """
-    pieces = np.add.reduceat(values, np.concatenate([starts, starts[:-1] + size]), axis=1)
-    overlap = len(starts) - 1
-    sums = pieces[:, overlap:].cumsum(axis=1)
-    sums[:, :-1] += pieces[:, :overlap][:, ::-1].cumsum(axis=1)[:, ::-1]
-    return sums
 
 
 def in_tight_cluster(scores: Array, rng: np.random.Generator) -> Array:

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from scipy.linalg.lapack import dpstrf
 from sklearn.utils.extmath import randomized_svd
 
+from steadfit._backend import Kernels
 from steadfit._rgdr.matrix import Subspace, orthonormalise, squared_norms
 from steadfit._rgdr.outlyingness import TRUSTED_SHARE, in_tight_cluster, outlyingness
 from steadfit._runtime.shards import distinct_rows
@@ -66,19 +67,21 @@ class StartSample:
         return Start(subspace, float(points.var(axis=0).sum()) or 1.0, bool(is_decisive))
 
 
-def robust_start(X: Any, n_components: int, rng: np.random.Generator) -> Start:
+def robust_start(X: Any, n_components: int, rng: np.random.Generator, kernels: Kernels) -> Start:
     """PCA of the least outlying majority of the distinct rows of a complete sample."""
     sample = StartSample(X, drop_copies=True)
-    return sample.start(trusted_rows(sample.points, n_components, rng), n_components)
+    return sample.start(trusted_rows(sample.points, n_components, rng, kernels), n_components)
 
 
-def trusted_rows(points: Array, n_components: int, rng: np.random.Generator) -> Array:
+def trusted_rows(
+    points: Array, n_components: int, rng: np.random.Generator, kernels: Kernels
+) -> Array:
     """A majority of the rows, chosen to hold no outliers."""
     n, d = len(points), n_components
     pool = np.arange(n)
     if n <= d + 2:
         return pool
-    rows = _lowest(outlyingness(points, rng), d)
+    rows = _lowest(outlyingness(points, rng, kernels), d)
     if d >= points.shape[1]:  # every row lies in the subspace, so there is nothing to refine
         return rows
     # A tight cluster inside the cloud looks least outlying of all, and would win any robust score.
@@ -87,7 +90,7 @@ def trusted_rows(points: Array, n_components: int, rng: np.random.Generator) -> 
     spread_out = pool[~in_tight_cluster((points - mean) @ axes.T, rng)]
     if d + 2 < len(spread_out) < 0.98 * n:  # a few rows look tight by chance
         pool, points = spread_out, points[spread_out]
-        rows = _lowest(outlyingness(points, rng), d)
+        rows = _lowest(outlyingness(points, rng, kernels), d)
         mean, axes = principal_axes(points[rows], d)
     for step in range(_CONCENTRATION_STEPS):
         if step:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import scipy.sparse as sp
 
+from steadfit._backend import Kernels
 from steadfit._rgdr import start
 from steadfit._rgdr.cells.covariance import noise_edge
 from steadfit._rgdr.matrix import squared_norms
@@ -18,7 +19,7 @@ _IRREGULAR_RATE = 1e-3
 _ROUNDING = 1e-13
 
 
-def choose_components(sample: start.StartSample, rng: np.random.Generator) -> int:
+def choose_components(sample: start.StartSample, rng: np.random.Generator, kernels: Kernels) -> int:
     """The components of the regular rows of a scaled sample.
 
     It counts those with more variance than uncorrelated columns would give (parallel analysis),
@@ -32,7 +33,8 @@ def choose_components(sample: start.StartSample, rng: np.random.Generator) -> in
     points = points[_is_regular(squared_norms(points))]
     guess = _count(points, n_varying)
     # A cluster of outliers is a component of all rows, but not of the rows that the start trusts.
-    subspace = start.principal_axes(points[start.trusted_rows(points, guess, rng)], guess)
+    trusted = start.trusted_rows(points, guess, rng, kernels)
+    subspace = start.principal_axes(points[trusted], guess)
     return _count(points[_is_regular(start.squared_distances(points, subspace))], n_varying)
 
 

@@ -58,7 +58,7 @@ def fit_subspace(
     p, d = len(scale), n_components
     n_sampled = len(sample.points)
     chosen = np.sort(rng.permutation(n_sampled)[: sample_size(p, d)])
-    start = sample.start(chosen[trusted_rows(sample.points[chosen], d, rng)], d)
+    start = sample.start(chosen[trusted_rows(sample.points[chosen], d, rng, kernels)], d)
     matrix = as_matrix(sample.X, np.ones(p), kernels)
     loss = row_solver.choose_loss(matrix.locate(start.subspace).squared, start)
     rough = row_solver.solve(InMemory(matrix), start.subspace, loss, _SAMPLE_STOPPING, rng)
