@@ -1,6 +1,7 @@
 """scikit-learn's conventions, and the kinds of input that every estimator must take or refuse."""
 
 import copy
+import inspect
 import pickle
 
 import numpy as np
@@ -45,6 +46,11 @@ def test_scikit_learn_check_of_the_search(estimator, check):
 @pytest.mark.parametrize("estimator", EVERY_ESTIMATOR.values(), ids=EVERY_ESTIMATOR)
 def test_feature_names(estimator):
     check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+
+
+@pytest.mark.parametrize("estimator", EVERY_ESTIMATOR.values(), ids=EVERY_ESTIMATOR)
+def test_the_source_of_a_class_can_be_found(estimator):
+    assert inspect.getsource(type(estimator)).startswith(f"class {type(estimator).__name__}(")
 
 
 def read_only(A):
