@@ -66,6 +66,7 @@ class NativeGraphKernels(NativeBase):
         steps: int,
         Z: Array,
     ) -> None:
+        ids, strengths = edges
         self.core.settle(
-            *edges, row_weights, graph_weight, target, *rule, loose, steps, Z, self.threads
+            ids, strengths, row_weights, graph_weight, target, *rule, loose, steps, Z, self.threads
         )
