@@ -99,6 +99,7 @@ def test_labels_sparse_blocks_and_split_columns(client):
         assert_allclose(model.predict_proba(features).compute(), expected, atol=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:The labels of y are not in sorted order")
 def test_tables_keep_their_names(client):
     features = pd.DataFrame(X).add_prefix("x")
     target = pd.DataFrame(D, columns=["rock", "jazz", "pop", "folk"])

@@ -50,6 +50,7 @@ def test_the_embedding_has_each_edge_once(y):
     assert len(display.edges_.get_segments()) == (model.graph_ + model.graph_.T).nnz // 2
 
 
+@pytest.mark.filterwarnings("ignore:The labels of y are not in sorted order")
 def test_distributions_are_matched_by_label():
     table = pd.DataFrame(D, columns=["rock", "jazz", "pop"])
     model = LDL4C().fit(X, table)
