@@ -156,8 +156,9 @@ def struct_rf(X: Any, D: np.ndarray, X_test: Any) -> Prediction:
                 node.prediction = self._D[node.indices].mean(axis=0)
 
     # Each node clusters its rows, and scikit-learn's set-up for that would take much of the time.
+    n_trees = 50 if np.prod(X.shape) < 5e6 else 10  # one tree then takes about a minute
     with mock.patch("pyldl.algorithms._ensemble.KMeans", TwoMeans):
-        return pyldl("StructRF", X, D, X_test, estimator=Tree(), n_estimators=50)
+        return pyldl("StructRF", X, D, X_test, estimator=Tree(), n_estimators=n_trees)
 
 
 def ldl_svr(X: Any, D: np.ndarray, X_test: Any) -> Prediction:
