@@ -70,6 +70,7 @@ class OnCluster(Shards[Part]):
             sum(chunks[i] for i in members) for members in group_chunks(chunks, len(self.groups))
         ]
         stacked = self._submit(np.asarray, (), np.concatenate)
+        wait(stacked)  # or closing the client after a fit would cancel tasks, and log each one
         return da.concatenate(
             [
                 da.from_delayed(future, (size, *trailing), np.float64)
