@@ -32,7 +32,7 @@ def test_convergence_shares_the_given_axes():
 
 
 def test_the_outlier_map_names_the_worst_row_through_a_pipeline():
-    table = pd.DataFrame(X, index=[f"row {i}" for i in range(len(X))])
+    table = pd.DataFrame(X.copy(), index=[f"row {i}" for i in range(len(X))])
     table.iloc[7] = 100
     pipeline = make_pipeline(StandardScaler(), RGDR()).fit(table)
     display = plot.OutlierMapDisplay.from_estimator(pipeline, table, n_annotated=1)

@@ -13,6 +13,7 @@ from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.utils import _safe_indexing, check_random_state, check_scalar, get_tags, indexable
 from sklearn.utils.parallel import Parallel, delayed
 
+from steadfit._frames import take_rows
 from steadfit._targets import read_targets, warn_if_rows_are_shuffled
 from steadfit._targets.targets import classes_of
 from steadfit._targets.votes import VoteDistributions
@@ -105,14 +106,14 @@ class DistributionKFold(BaseCrossValidator):
 def _fit_and_predict(
     estimator: Any, X: Any, y: Any, train: Array, test: Array, params: Mapping[str, Any]
 ) -> tuple[Array, list[Any]]:
-    X_train, X_test = _safe_indexing(X, train), _safe_indexing(X, test)
+    X_train, X_test = take_rows(X, train), take_rows(X, test)
     if get_tags(estimator).input_tags.pairwise:
         X_train, X_test = (_safe_indexing(part, train, axis=1) for part in (X_train, X_test))
     params = {
-        name: _safe_indexing(value, train) if _n_rows(value) == _n_rows(y) else value
+        name: take_rows(value, train) if _n_rows(value) == _n_rows(y) else value
         for name, value in params.items()
     }
-    estimator.fit(X_train, _safe_indexing(y, train), **params)
+    estimator.fit(X_train, take_rows(y, train), **params)
     return np.asarray(estimator.predict_proba(X_test)), classes_of(estimator)
 
 

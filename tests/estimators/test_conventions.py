@@ -140,9 +140,11 @@ def test_backends_agree(name, monkeypatch):
     native, reference = (
         clone(EVERY_ESTIMATOR[name]).set_params(backend=b) for b in ("native", "numpy")
     )
-    if name == "crowd":  # its likelihood is nearly flat, so a loose stop could be anywhere on it
+    if (
+        name == "crowd"
+    ):  # on so few votes the likelihood is too flat to fix the fit without a penalty
         for model in native, reference:
-            model.set_params(tol=1e-12, max_iter=2000)
+            model.set_params(alpha=1.0, tol=1e-12, max_iter=2000)
     found = output(fit(native, X, D), X)
     monkeypatch.setattr(NativeKernels, "threads", None)  # so that a native kernel would raise
     assert_allclose(found, output(fit(reference, X, D), X), atol=1e-5)

@@ -210,7 +210,7 @@ def test_other_frames_come_back_in_their_own_kind(convert):
     cleaned, flags = model.clean(table), model.cell_map(table).flags
     assert type(cleaned) is type(flags) is type(table)
     assert cleaned["id"].equals(table["id"])
-    assert_allclose(cleaned["count"].to_numpy(), model.clean(frame)["count"])
+    assert_allclose(cleaned["count"].to_numpy(), model.clean(frame)["count"].astype(float))
     assert_array_equal(flags.to_pandas(), model.cell_map(frame).flags)
 
 

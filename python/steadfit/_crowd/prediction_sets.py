@@ -150,7 +150,8 @@ def _threshold(pair: Pair, n_classes: int, coverage: float) -> float:
     needed = coverage * (total + one_row) * (1 - 1e-12)
     last = np.searchsorted(np.cumsum(shares[order]), needed)
     if last < len(order):
-        return float(scores[order[last]])
+        # A label that ties with the threshold stays in its set, however another machine rounds.
+        return float(scores[order[last]]) * (1 - 1e-9)
     if pair.true[:, n_classes:].any():
         cause = f"y has labels that the estimator cannot predict, {pair.labels[n_classes:][:5]}"
     else:

@@ -65,4 +65,4 @@ def _by_renaming(target: Path) -> Iterator[BinaryIO]:
 def _in_place(target: Path) -> Iterator[BinaryIO]:
     contents = io.BytesIO()
     yield contents
-    target.write_bytes(contents.getbuffer())
+    target.write_bytes(contents.getvalue())

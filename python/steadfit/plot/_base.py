@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -26,6 +27,13 @@ class Display:
 def as_typed(text: Any) -> str:
     """Users' text, escaped so that matplotlib does not read a pair of $ as a formula."""
     return str(text).replace("$", r"\$")
+
+
+def add_legend(ax: Any, handles: Sequence[Any], names: Sequence[str], **style: Any) -> None:
+    """The names are set afterwards, because a legend may drop one that starts with "_"."""
+    legend = ax.legend(handles, [""] * len(names), **style)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(name)
 
 
 def final_step(estimator: Any, needs: str, kind: str) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from steadfit._targets.pairs import pair_with_estimator, read_pair
-from steadfit.plot._base import Display, as_typed, final_step
+from steadfit.plot._base import Display, add_legend, as_typed, final_step
 
 _MOST_POINTS = 5000
 _MOST_LEGEND_ENTRIES = 10
@@ -64,8 +64,7 @@ class DistributionDisplay(Display):
         ax.axline((middle, middle), slope=1, color="black", linestyle="--", linewidth=1)
         ax.set(xlabel="True share", ylabel="Predicted share")
         if len(self.labels) <= _MOST_LEGEND_ENTRIES:
-            # Given outright, a name that starts with "_" is shown too.
             names = [as_typed(label) for label in self.labels]
             style = {"title": "Label", "fontsize": "small", "markerscale": 2, "loc": "upper left"}
-            ax.legend(self.scatters_, names, **style)
+            add_legend(ax, self.scatters_, names, **style)
         return self

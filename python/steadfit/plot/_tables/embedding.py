@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from steadfit.plot._base import Display, final_step
+from steadfit.plot._base import Display, add_legend, final_step
 from steadfit.plot._tables.names import label
 
 _MOST_EDGES = 50_000
@@ -76,9 +76,6 @@ class EmbeddingDisplay(Display):
             )
             if len(labels) <= 10:
                 handles = self.scatter_.legend_elements(num=None)[0]
-                legend = ax.legend(handles, [""] * len(labels), fontsize="small")
-                # Set afterwards, because a legend may drop a name that starts with an underscore.
-                for text, name in zip(legend.get_texts(), labels, strict=True):
-                    text.set_text(label(name))
+                add_legend(ax, handles, [label(name) for name in labels], fontsize="small")
         ax.set(xlabel=f"Component {components[0]}", ylabel=f"Component {components[1]}")
         return self
