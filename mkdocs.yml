@@ -46,15 +46,15 @@ nav:
   - Home: index.md
   - install.md
   - Labels and votes:
-      - crowd.md
+      - From votes to a model: crowd.md
       - votes.md
       - crowd-model.md
-      - ldl4c.md
+      - LDL4C: ldl4c.md
       - evaluation.md
   - Dirty tables:
-      - cleaning.md
+      - Cleaning a table: cleaning.md
       - tables.md
-      - monitoring.md
+      - Monitoring a process: monitoring.md
       - detector.md
       - rgdr.md
   - In use:

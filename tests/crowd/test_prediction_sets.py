@@ -35,10 +35,11 @@ def test_sets_cover_what_they_promise(y, coverage):
 
 def test_the_threshold_is_the_conformal_quantile():
     scores = np.arange(1, 20) / 20
-    assert PredictionSets(Echo(), 0.9).fit(scores, [0] * 19).threshold_ == 0.1  # the 18th highest
-    assert PredictionSets(Echo(), 0.95).fit(scores, [0] * 19).threshold_ == 0.05
+    # The 18th highest, and then the 19th.
+    assert PredictionSets(Echo(), 0.9).fit(scores, [0] * 19).threshold_ == pytest.approx(0.1)
+    assert PredictionSets(Echo(), 0.95).fit(scores, [0] * 19).threshold_ == pytest.approx(0.05)
     small = PredictionSets(Echo(), 0.9).fit(scores, [0] * 19, sample_weight=np.full(19, 0.001))
-    assert small.threshold_ == 0.1
+    assert small.threshold_ == pytest.approx(0.1)
 
 
 def test_a_promise_that_cannot_be_kept_gives_full_sets_and_a_warning():
