@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from steadfit._backend import Kernels
 from steadfit._rgdr.matrix import squared_norms
@@ -21,6 +20,7 @@ _WINDOWS = 31
 _REFERENCE_ROWS = 200
 # In squared radii. On a Gaussian cloud, next to no row is below this share of the median's.
 _TIGHT_SHARE = 0.3
+_ROUNDING = 1e-13  # of a squared norm; below it, two rows coincide
 
 
 def outlyingness(points: Array, rng: np.random.Generator, kernels: Kernels) -> Array:
@@ -44,7 +44,11 @@ def in_tight_cluster(scores: Array, rng: np.random.Generator) -> Array:
     """Rows that have a twentieth of the sample far closer than the median row has."""
     references = scores[rng.permutation(len(scores))[:_REFERENCE_ROWS]]
     rank = min(max(2, len(references) // 20), len(references) - 1)
-    distances = cdist(scores, references, "sqeuclidean")
-    distances.partition(rank, axis=1)
-    radius = distances[:, rank]
+    # Not SciPy's cdist, which aborts the process if it exits while a daemon thread is in there.
+    less_own_norm = scores @ (-2 * references.T)
+    less_own_norm += squared_norms(references)
+    less_own_norm.partition(rank, axis=1)
+    own_norm = squared_norms(scores)
+    radius = less_own_norm[:, rank] + own_norm
+    radius[radius < _ROUNDING * own_norm] = 0
     return radius < _TIGHT_SHARE * np.median(radius)
