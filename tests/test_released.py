@@ -72,6 +72,10 @@ def assert_attributes(estimator, attributes):
                 assert_attributes(member, member_attributes)
         elif sp.issparse(expected):
             assert (found != expected).nnz == 0, name
+        elif isinstance(expected, np.ndarray) and expected.dtype == np.float64:
+            # Some are computed when read, and the last bit then depends on the CPU.
+            assert found.shape == expected.shape, name
+            assert_allclose(found, expected, rtol=1e-13, atol=1e-15, err_msg=name)
         else:
             np.testing.assert_equal(found, expected, err_msg=name)
 
