@@ -20,6 +20,9 @@ bool cpu_supports([[maybe_unused]] const std::string& isa) {
 
 PYBIND11_MODULE(STEADFIT_MODULE, module) {
   using namespace steadfit::bindings;
+  // pybind11 finds numpy's functions on first use, and lets go of the GIL to do so. In a daemon
+  // thread at exit that would abort, so the first use is here.
+  py::dtype::of<double>();
   module.def("cpu_supports", cpu_supports);
   module.def("available_threads", [] { return steadfit::available_threads({}); });
   module.def("call_in_long_loops", [](py::function check) {

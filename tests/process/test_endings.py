@@ -62,7 +62,16 @@ def test_ctrl_c_ends_a_parallel_search_and_its_threads(backend):
     interrupt(ENDLESS_FIT, backend, after=2)
 
 
-@pytest.mark.parametrize("model", ["LDL4C(tol=0)", "RGDR()", "LDL4CCV(n_jobs=2)"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        "LDL4C(tol=0)",
+        "RGDR()",
+        "LDL4CCV(n_jobs=2)",
+        "RGDRDetector(backend='numpy')",
+        "LDL4C(kernel='laplacian', backend='numpy')",
+    ],
+)
 def test_exit_while_a_daemon_thread_fits(model):
     script = f"""
         import threading, time, warnings, steadfit
@@ -77,6 +86,30 @@ def test_exit_while_a_daemon_thread_fits(model):
             def __del__(self, sleep=time.sleep):
                 sleep(0.3)  # so that the thread asks for the GIL while the interpreter ends
         slow_exit = SlowExit()
+        print("done")
+    """
+    assert output_of(script) == "done"
+
+
+def test_exit_while_a_daemon_thread_makes_the_first_native_call():
+    script = """
+        import atexit, functools, operator, sys, threading, time
+        exiting, busy = threading.Event(), threading.Event()
+        atexit.register(lambda: (exiting.set(), busy.wait()))
+        import numpy as np
+        from steadfit._backend import get_kernels
+        kernel = get_kernels("native").core.label_statistics
+        calls = [functools.partial(sum, range(10**7)), functools.partial(kernel, np.eye(2), 1)]
+        def call_when_exiting():
+            exiting.wait()
+            busy.set()
+            # No bytecode runs between the calls, so the main thread gets the GIL inside the kernel.
+            list(map(operator.methodcaller("__call__"), calls))
+        threading.Thread(target=call_when_exiting, daemon=True).start()
+        class SlowExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+        sys.slow_exit = SlowExit()
         print("done")
     """
     assert output_of(script) == "done"

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from steadfit._backend.reference.judges import WideJudge, judge_narrow
 from steadfit._backend.reference.packed import pack, packed_outer, unpack
+from steadfit._backend.reference.pairwise import squared_distances
 from steadfit._backend.types.cells import FactorModel, Judgement, RowSums, TrustRule
 from steadfit._runtime.memory import row_blocks
 from steadfit._runtime.shards import add_fieldwise
@@ -57,7 +57,7 @@ class CellKernels:
         """
         ids, squared = np.empty((len(rows), k), np.int32), np.empty((len(rows), k))
         for block in row_blocks(len(rows), len(references)):
-            distances = cdist(rows[block], references, "sqeuclidean")
+            distances = squared_distances(rows[block], references)
             ids[block] = np.argsort(distances, axis=1)[:, :k]
             squared[block] = np.take_along_axis(distances, ids[block], axis=1)
         return ids if with_ids else ids[:0], squared

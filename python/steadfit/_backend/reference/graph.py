@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
+from steadfit._backend.reference.pairwise import squared_distances
 from steadfit._backend.reference.subspace import geman_mcclure
 from steadfit._backend.types.graph import GROUP_SIZE, EdgeRule, Edges, Neighbors
 from steadfit._runtime.memory import row_blocks
@@ -45,7 +45,7 @@ class GraphKernels:
         sources = points if queries is None else queries
         found = Neighbors(np.empty((len(sources), k), np.int32), np.empty((len(sources), k)))
         for rows in row_blocks(len(sources), len(points)):
-            distances = cdist(sources[rows], points, "sqeuclidean")
+            distances = squared_distances(sources[rows], points)
             if queries is None:
                 np.fill_diagonal(distances[:, rows], np.inf)
             radius = np.partition(distances, k - 1, axis=1)[:, [k - 1]]

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.spatial.distance import cdist
 from scipy.special import entr
 
+from steadfit._backend.reference.pairwise import manhattan_distances
 from steadfit._backend.types.ldl import Evaluation, RowObjective, RowTargets
 from steadfit._runtime.memory import row_blocks
 from steadfit._typing import Array
@@ -52,7 +52,7 @@ class LDLKernels:
         with np.errstate(invalid="ignore", over="ignore"):
             A = (X - shift) * factor
             if power == 1:
-                return cdist(A, B, "cityblock")
+                return manhattan_distances(A, B)
             return np.maximum((A * A).sum(axis=1)[:, None] + (B * B).sum(axis=1) - 2 * A @ B.T, 0)
 
     def sparse_distances(self, X: Any, factor: Array, B: Any, own: Array, power: int) -> Array:
