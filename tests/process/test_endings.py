@@ -62,6 +62,17 @@ def test_ctrl_c_ends_a_parallel_search_and_its_threads(backend):
     interrupt(ENDLESS_FIT, backend, after=2)
 
 
+# Ends a script slowly, so that a daemon thread asks for the GIL while the interpreter ends.
+SLOW_EXIT = """
+        import sys, time
+        class SlowExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+        sys.slow_exit = SlowExit()  # a global would live on with the thread's frame
+        print("done")
+"""
+
+
 @pytest.mark.parametrize(
     "model",
     [
@@ -82,18 +93,13 @@ def test_exit_while_a_daemon_thread_fits(model):
                 steadfit.{model}.fit(X, D)
         threading.Thread(target=fit_for_ever, daemon=True).start()
         time.sleep(0.7)
-        class SlowExit:
-            def __del__(self, sleep=time.sleep):
-                sleep(0.3)  # so that the thread asks for the GIL while the interpreter ends
-        slow_exit = SlowExit()
-        print("done")
     """
-    assert output_of(script) == "done"
+    assert output_of(script + SLOW_EXIT) == "done"
 
 
 def test_exit_while_a_daemon_thread_makes_the_first_native_call():
     script = """
-        import atexit, functools, operator, sys, threading, time
+        import atexit, functools, operator, threading
         exiting, busy = threading.Event(), threading.Event()
         atexit.register(lambda: (exiting.set(), busy.wait()))
         import numpy as np
@@ -106,13 +112,8 @@ def test_exit_while_a_daemon_thread_makes_the_first_native_call():
             # No bytecode runs between the calls, so the main thread gets the GIL inside the kernel.
             list(map(operator.methodcaller("__call__"), calls))
         threading.Thread(target=call_when_exiting, daemon=True).start()
-        class SlowExit:
-            def __del__(self, sleep=time.sleep):
-                sleep(0.3)
-        sys.slow_exit = SlowExit()
-        print("done")
     """
-    assert output_of(script) == "done"
+    assert output_of(script + SLOW_EXIT) == "done"
 
 
 @linux_only
