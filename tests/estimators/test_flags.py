@@ -80,7 +80,8 @@ def test_no_collapse_on_mammography(reducer, data_dir):
         rows = X[np.random.default_rng(seed).choice(len(X), 3000, replace=False)]
         # A collapse flags two thirds. The tails are heavy, and the more so once each column has a
         # robust scale: a cellwise fit flags from a fifth to over a quarter, by sample and by CPU.
-        assert flags_of(model, rows).mean() < (0.33 if model.standardize else 0.12)
+        bound = 0.33 if model.cellwise else 0.25 if model.standardize else 0.12
+        assert flags_of(model, rows).mean() < bound
         assert model.orthogonal_cutoff_ > 0.1
 
 
