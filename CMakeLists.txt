@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20...4.1)
-file(STRINGS pyproject.toml version_line REGEX "^version = ")
+file(STRINGS python/steadfit/_version.py version_line REGEX "^__version__ = ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(steadfit VERSION ${version} LANGUAGES NONE)
 
@@ -16,6 +16,8 @@ option(STEADFIT_BENCHMARKS "Build the C++ benchmarks" OFF)
 option(STEADFIT_OPENMP "Use OpenMP where the compiler has it" ON)
 option(STEADFIT_WERROR "Treat warnings as errors" OFF)
 option(STEADFIT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(STEADFIT_UNITY "Compile each program as one unit: sooner done, but never in part" ON)
+option(STEADFIT_THIS_CPU "Build only the portable instruction set and this CPU's widest" OFF)
 set(STEADFIT_ISAS "portable;avx2;avx512" CACHE STRING "Instruction sets to build")
 
 include(CheckLanguage)

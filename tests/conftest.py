@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from steadfit._backend import Kernels, loader
-from steadfit._backend.native import NativeKernels
+from steadfit._backend import Backend, loader
+from steadfit._backend.native import NativeBackend
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -39,10 +39,10 @@ def backend(request):
 @pytest.fixture(params=loader.USABLE_ISAS, scope="session")
 def native(request):
     """The C++ kernels, in each instruction set that this machine can run."""
-    return NativeKernels(request.param)
+    return NativeBackend(request.param)
 
 
 @pytest.fixture(params=["numpy", *loader.USABLE_ISAS], scope="session")
 def kernels(request):
     """Every implementation of the kernels."""
-    return Kernels() if request.param == "numpy" else NativeKernels(request.param)
+    return Backend() if request.param == "numpy" else NativeBackend(request.param)

@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import train_test_split
 
 from steadfit import Votes
-from steadfit._targets.votes import ballots_of
+from steadfit._labels.votes import ballots_of
 from steadfit.datasets import make_votes
 
 REAL_SETS = ("music", "labelme", "sentiment_polarity", "medical_cause", "amazon_isbook")

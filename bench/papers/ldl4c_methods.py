@@ -60,7 +60,7 @@ def top_label(make: Callable[[], Any], X: Any, D: np.ndarray, X_test: Any) -> Pr
 
 
 def tuned_svc(X: Any, D: np.ndarray, X_test: Any) -> Prediction:
-    """C and gamma by three inner folds. Kernels are precomputed, so the values of C share them."""
+    """C and gamma by three inner folds. Backend are precomputed, so the values of C share them."""
     distances = euclidean_distances(X, squared=True)
     gammas = np.multiply(SVC_WIDTHS, 2 / distances.mean())
     folds = KFold(3, shuffle=True, random_state=0)

@@ -1,4 +1,4 @@
-"""The one SVM that every reducer feeds. Kernels are precomputed, so the values of C share them."""
+"""The one SVM that every reducer feeds. Backend are precomputed, so the values of C share them."""
 
 import numpy as np
 from sklearn.metrics import recall_score, roc_auc_score

@@ -33,13 +33,13 @@ def _fingerprint(result: tuple[Any, ...]) -> str:
 
 
 def evaluate_native(shape: Shape, dtype: Any, inputs: Inputs) -> Work:
-    from steadfit._backend import get_kernels
-    from steadfit._ldl.losses import LOSSES
-    from steadfit._ldl.margin import Margin
-    from steadfit._ldl.objective import Objective
-    from steadfit._ldl.rows import make_rows
+    from steadfit._backend import get_backend
+    from steadfit._softmax.losses import LOSSES
+    from steadfit._softmax.margin import Margin
+    from steadfit._softmax.objective import Objective
+    from steadfit._softmax.rows import make_rows
 
-    (X, D), kernels = _data(shape, dtype, inputs), get_kernels()
+    (X, D), kernels = _data(shape, dtype, inputs), get_backend()
     rows = kernels.pack_dense([X], len(X), np.zeros(shape[1]), np.ones(shape[1]), dtype)
     targets = kernels.pack_targets(rows, make_rows(X, D, np.ones(len(D)), kernels).targets)
     objective = Objective(LOSSES["absolute"], Margin(MARGIN, 1.0), True, 0.0, MU)

@@ -49,7 +49,7 @@ def predict_row(name: str, dataset: str, inputs: Inputs) -> Work:
 
 def search(name: str, inputs: Inputs) -> Work:
     from steadfit import LDL4C, LDL4CCV
-    from steadfit._backend import get_kernels
+    from steadfit._backend import get_backend
     from steadfit.model_selection import DistributionKFold
 
     X, D = distributions(inputs.rows(2500) + 2000, 24, 6)
@@ -61,7 +61,7 @@ def search(name: str, inputs: Inputs) -> Work:
     if name != US:
         candidates = model.fit(X, D).cv_results_["params"][:: 24 if inputs.tiny else 1]
         grid = [{key: [value] for key, value in candidate.items()} for candidate in candidates]
-        model = GridSearchCV(LDL4C(), grid, cv=folds, n_jobs=get_kernels().thread_count())
+        model = GridSearchCV(LDL4C(), grid, cv=folds, n_jobs=get_backend().thread_count())
     return Work(partial(model.fit, X, D), lambda m: f"test accuracy {m.score(X_test, D_test):.3f}")
 
 

@@ -27,10 +27,10 @@ def _recall(points: np.ndarray, neighbors_of: Any) -> str:
 def neighbors(name: str, d: int, inputs: Inputs) -> Work:
     X = np.random.default_rng(0).standard_normal((inputs.rows(20_000), d), np.float32)
     if name == US:
-        from steadfit._backend import get_kernels
+        from steadfit._backend import get_backend
 
         def run() -> np.ndarray:
-            return get_kernels().nearest_neighbors(X, 10).ids
+            return get_backend().nearest_neighbors(X, 10).ids
     else:
         import faiss
 

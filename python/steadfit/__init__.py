@@ -4,14 +4,18 @@ import importlib
 from types import ModuleType
 
 from steadfit import metrics as metrics
-from steadfit._crowd import CrowdLDL4C, PredictionSets, Votes
+from steadfit._cells import CellMap
+from steadfit._crowd import CrowdLDL4C
 from steadfit._detector import RGDRDetector
+from steadfit._graph import RGDR
+from steadfit._installation import show_versions
+from steadfit._labels import Votes
 from steadfit._ldl import LDL4C, LDL4CCV
-from steadfit._rgdr import RGDR, CellMap, OutlierMap, RobustPCA
-from steadfit._storage import load, save
-from steadfit._versions import show_versions
+from steadfit._sets import PredictionSets
+from steadfit._storage import load, save, trusted_types
+from steadfit._subspace import OutlierMap, RobustPCA
+from steadfit._version import __version__ as __version__
 
-__version__ = "0.1.0"
 __all__ = [
     "LDL4C",
     "LDL4CCV",
@@ -26,6 +30,7 @@ __all__ = [
     "load",
     "save",
     "show_versions",
+    "trusted_types",
 ]
 
 

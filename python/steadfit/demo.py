@@ -17,8 +17,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from steadfit import LDL4C, RGDR, CrowdLDL4C, RGDRDetector, RobustPCA, Votes, __version__
+from steadfit._installation import describe_backend
 from steadfit._typing import Array
-from steadfit._versions import describe_backend
 
 __all__ = ["main"]
 

@@ -13,10 +13,8 @@ from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.utils import _safe_indexing, check_random_state, check_scalar, get_tags, indexable
 from sklearn.utils.parallel import Parallel, delayed
 
-from steadfit._frames import take_rows
-from steadfit._targets import read_targets, warn_if_rows_are_shuffled
-from steadfit._targets.targets import classes_of
-from steadfit._targets.votes import VoteDistributions
+from steadfit._input import take_rows
+from steadfit._labels import VoteDistributions, classes_of, read_targets, warn_if_rows_are_shuffled
 from steadfit._typing import Array
 
 __all__ = ["DistributionKFold", "cross_val_predict_proba"]

@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from bench.crowd.__main__ import main as run_benchmark
 from bench.crowd.data import load_real, simulate
 from steadfit import CrowdLDL4C, Votes, load, save
-from steadfit._targets.votes import ballots_of
+from steadfit._labels.votes import ballots_of
 from steadfit.datasets import make_votes
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

@@ -6,23 +6,25 @@ import functools
 import warnings
 
 from steadfit._backend import loader
-from steadfit._backend.native import NativeKernels
-from steadfit._backend.reference import Kernels
-
-__all__ = ["Kernels", "get_kernels"]
+from steadfit._backend.native import NativeBackend
+from steadfit._backend.reference import Backend
+from steadfit._backend.reference.crowd import softmax_in_place
+from steadfit._backend.reference.graph import as_adjacency
+from steadfit._backend.reference.packed import unpack
+from steadfit._backend.reference.subspace import geman_mcclure
 
 
 @functools.cache
-def get_kernels(backend: str = "auto", n_threads: int | None = None) -> Kernels:
-    """Return the kernels that an estimator's `backend` and `n_threads` ask for."""
+def get_backend(backend: str = "auto", n_threads: int | None = None) -> Backend:
+    """Return the backend that an estimator's `backend` and `n_threads` ask for."""
     if backend == "numpy":
-        return Kernels()
+        return Backend()
     if loader.ISA is not None:
-        return NativeKernels(loader.ISA, max(n_threads or 0, 0))
+        return NativeBackend(loader.ISA, max(n_threads or 0, 0))
     if backend == "native":
         raise ImportError(f"backend='native' is not available: {loader.WHY_MISSING}")
     _warn_of_fallback()
-    return Kernels()
+    return Backend()
 
 
 @functools.cache

@@ -1,7 +1,3 @@
-"""Learning from the voters themselves."""
+"""CrowdLDL4C: the voters, with a softmax model of the features as their prior."""
 
 from steadfit._crowd.estimator import CrowdLDL4C
-from steadfit._crowd.prediction_sets import PredictionSets
-from steadfit._targets import Votes
-
-__all__ = ["CrowdLDL4C", "PredictionSets", "Votes"]

@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from steadfit._backend.reference.crowd import softmax_in_place
-from steadfit._crowd.habits import discerning_votes, first_guess
+from steadfit._backend import softmax_in_place
 from steadfit._crowd.likelihood import JointFit, VoteLikelihood
-from steadfit._crowd.priors import precisions_for
 from steadfit._optim import Stopping
-from steadfit._runtime.progress import Progress
+from steadfit._runtime import Progress
 from steadfit._typing import Array
+from steadfit._voters import discerning_votes, first_guess, precisions_for
 
 # A label that is found this many times as often as it is voted for has stopped meaning what the
 # voters mean by it. A stray label can come to stand for "the voters disagree".
@@ -115,7 +114,7 @@ def _strayed_labels(likelihood: VoteLikelihood, posterior: Array) -> Array:
 def _information_ratio(likelihood: VoteLikelihood, fit: JointFit) -> float:
     """What the features say of the true label, over what the votes say."""
     weights = likelihood.votes.weights
-    by_features = likelihood.kernels.logits(likelihood.mapped.rows, fit.theta)
+    by_features = likelihood.backend.logits(likelihood.mapped.rows, fit.theta)
     softmax_in_place(by_features)
     by_votes = likelihood.evidence(fit.confusions)
     by_votes += np.log(np.maximum(weights @ by_features, _EPSILON))  # the labels' prevalence

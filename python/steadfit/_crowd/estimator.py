@@ -4,27 +4,37 @@ from __future__ import annotations
 
 from typing import Any
 
-from steadfit import _frames
 from steadfit._crowd.fitting import CrowdFit
-from steadfit._crowd.inputs import read_crowd_targets, require_memory_for_consensus
-from steadfit._crowd.model import CrowdModel, Voters, review_priority
-from steadfit._crowd.report import voter_columns
-from steadfit._ldl.classifier import PredictorClassifier
-from steadfit._ldl.features import FeatureOptions, feature_kinds
-from steadfit._ldl.rows import make_rows
-from steadfit._ldl.summary import summarise
-from steadfit._ldl.wild_cells import warn_of_wild_cells
-from steadfit._model import Columns, Convergence, Fitted
+from steadfit._crowd.model import CrowdModel
+from steadfit._estimator import Columns, Convergence, Fitted
+from steadfit._input import check_features, check_number, check_option, frames
+from steadfit._labels import (
+    Votes,
+    as_list,
+    check_class_weight,
+    class_weights,
+    read_training_targets,
+    some,
+    table_kind_of,
+)
+from steadfit._ldl import PredictorClassifier
 from steadfit._optim import Stopping
-from steadfit._runtime.blas import single_threaded_blas
-from steadfit._runtime.shards import InMemory
-from steadfit._targets import Votes, check_class_weight, class_weights, read_training_targets
-from steadfit._targets.cells import some
-from steadfit._targets.targets import as_list
-from steadfit._targets.votes import table_kind_of
+from steadfit._runtime import InMemory, single_threaded_blas
+from steadfit._softmax import (
+    FeatureOptions,
+    feature_kinds,
+    make_rows,
+    summarise,
+    warn_of_wild_cells,
+)
 from steadfit._typing import Array
-from steadfit._validation.features import check_features
-from steadfit._validation.parameters import check_number, check_option
+from steadfit._voters import (
+    Voters,
+    read_crowd_targets,
+    require_memory_for_consensus,
+    review_priority,
+    voter_columns,
+)
 
 
 class CrowdLDL4C(PredictorClassifier):
@@ -164,7 +174,7 @@ class CrowdLDL4C(PredictorClassifier):
             This estimator.
         """
         self._check_parameters()
-        features, columns, kernels = check_features(X, self), Columns.of(X), self._kernels()
+        features, columns, backend = check_features(X, self), Columns.of(X), self._get_backend()
         require_memory_for_consensus(y)
         checked, _ = read_training_targets(X, features.shape[0], y, sample_weight)
         targets = read_crowd_targets(X, checked, y, gold, sample_weight)
@@ -172,8 +182,8 @@ class CrowdLDL4C(PredictorClassifier):
             self.kernel, self.gamma, self.n_landmarks, self.standardize, seed=self._seed()
         )
         with single_threaded_blas, self._progress("step") as progress:
-            rows = InMemory(make_rows(features, targets.shares, targets.votes.weights, kernels))
-            summary = summarise(rows, kernels)
+            rows = InMemory(make_rows(features, targets.shares, targets.votes.weights, backend))
+            summary = summarise(rows, backend)
             warn_of_wild_cells(rows, summary, columns)
             class_weights(self.class_weight, targets.classes, summary.label_mean)  # to fail early
             outcome = CrowdFit(
@@ -184,7 +194,7 @@ class CrowdLDL4C(PredictorClassifier):
                 self.alpha,
                 self.class_weight,
                 Stopping(self.max_iter, self.tol),
-                kernels,
+                backend,
                 progress,
             ).run()
         kind = table_kind_of(y) if isinstance(y, Votes) else None
@@ -192,7 +202,7 @@ class CrowdLDL4C(PredictorClassifier):
             columns,
             targets.classes,
             outcome.predictor,
-            Convergence.of(outcome.history, outcome.converged, kernels.name),
+            Convergence.of(outcome.history, outcome.converged, backend.name),
             outcome.alpha,
             outcome.temperature,
             Voters.of(targets.voters, outcome.confusions, targets.votes, outcome.consensus, kind),
@@ -219,7 +229,9 @@ class CrowdLDL4C(PredictorClassifier):
               commonest mistake, and the share of that true label's items on which they make it.
         """
         model = self._model
-        return _frames.from_columns(voter_columns(model), model.voters.table_kind, model.voters.ids)
+        return frames.from_columns(
+            voter_columns(model.voters, model.classes), model.voters.table_kind, model.voters.ids
+        )
 
     def voter_confusion(self, voter: Any) -> Array:
         """Give one voter's confusion matrix, without forming everyone's.

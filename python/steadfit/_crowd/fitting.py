@@ -16,35 +16,38 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadfit._backend import Kernels
-from steadfit._crowd.calibration import Judge, intercept_shift, judge_by_shares, judge_by_votes
-from steadfit._crowd.caseloads import caseload_evidence
-from steadfit._crowd.confusions import Confusions
+from steadfit._backend import Backend
 from steadfit._crowd.consensus import Learned, find_consensus, learn_voters, learn_voters_afresh
-from steadfit._crowd.folds import held_out_rows
-from steadfit._crowd.inputs import CrowdTargets
-from steadfit._crowd.likelihood import JointFit, Mapped, VoteLikelihood
-from steadfit._crowd.search import (
+from steadfit._crowd.likelihood import JointFit, VoteLikelihood
+from steadfit._labels import apply_class_weights, class_weights
+from steadfit._optim import Stopping
+from steadfit._runtime import InMemory, Progress, require_memory
+from steadfit._softmax import (
+    FINEST_FLOAT32_TOL,
     ROUGHLY,
     USUAL_PENALTY,
     Choice,
+    FeatureOptions,
+    Judge,
+    Mapped,
+    Predictor,
+    Rows,
     Search,
+    Summary,
     fit_logistic,
+    held_out_rows,
+    intercept_shift,
+    judge_by_shares,
+    judge_by_votes,
     logistic_problem,
+    make_feature_map,
+    make_rows,
     penalty,
+    require_memory_for_models,
+    working_dtype,
 )
-from steadfit._ldl.features import FeatureOptions, make_feature_map, working_dtype
-from steadfit._ldl.precision import FINEST_FLOAT32_TOL
-from steadfit._ldl.predictors import Predictor
-from steadfit._ldl.problem import require_memory_for_models
-from steadfit._ldl.rows import Rows, make_rows
-from steadfit._ldl.summary import Summary
-from steadfit._optim import Stopping
-from steadfit._runtime.memory import require_memory
-from steadfit._runtime.progress import Progress
-from steadfit._runtime.shards import InMemory
-from steadfit._targets import apply_class_weights, class_weights
 from steadfit._typing import Array
+from steadfit._voters import Confusions, CrowdTargets, caseload_evidence
 
 # Each voter has a confusion matrix of their own while that takes at most a parameter for each
 # vote, or so few that it costs nothing. Beyond, the votes could not fill the matrices anyway.
@@ -88,7 +91,7 @@ class CrowdFit:
     alpha: float | str
     class_weight: Any
     stopping: Stopping
-    kernels: Kernels
+    backend: Backend
     progress: Progress
 
     def run(self) -> Outcome:
@@ -107,10 +110,10 @@ class CrowdFit:
         caseload = caseload_evidence(votes, *layout.leaning.shape)
         is_unheard_of = self.summary.label_mean == 0
         likelihood = VoteLikelihood(
-            usual.mapped, votes, caseload, layout, is_unheard_of, usual.alpha, self.kernels
+            usual.mapped, votes, caseload, layout, is_unheard_of, usual.alpha, self.backend
         )
         roughly = self.stopping._replace(tol=max(self.stopping.tol, _FIRST_TOL))
-        theta = logistic_problem(usual.mapped, self.rows.part, self.summary, self.kernels).start()
+        theta = logistic_problem(usual.mapped, self.rows.part, self.summary, self.backend).start()
         first = learn_voters_afresh(likelihood, theta, roughly, self.progress)
         likelihood, fit = first.likelihood, first.fit
         leaders = self._search_by_votes(usual, first, theta)
@@ -149,14 +152,14 @@ class CrowdFit:
         if self.alpha != "auto":
             return [usual]
         weights = self.targets.votes.weights
-        held_out = held_out_rows(usual.mapped, weights, self.options.seed, self.kernels)
+        held_out = held_out_rows(usual.mapped, weights, self.options.seed, self.backend)
         if not held_out:
             return [usual]
         folds = []
         for rows in held_out:
             kept = weights.copy()
             kept[rows] = 0
-            folds.append(make_rows(self.X, consensus(kept), kept, self.kernels))
+            folds.append(make_rows(self.X, consensus(kept), kept, self.backend))
         scored = np.concatenate(held_out)
         search = Search(
             folds,
@@ -164,7 +167,7 @@ class CrowdFit:
             weights[scored],
             self.summary,
             make_judge(scored),
-            self.kernels,
+            self.backend,
             self.progress,
         )
         return search.best_of(usual.mapped, self._rivals())
@@ -190,14 +193,14 @@ class CrowdFit:
         weights = self.targets.votes.weights
         factors = class_weights(self.class_weight, self.targets.classes, weights @ consensus)
         D, tilted = apply_class_weights(consensus, weights, factors)
-        rows = make_rows(self.X, D, tilted * (weights.sum() / tilted.sum()), self.kernels)
-        problem = logistic_problem(choice.mapped, rows, self.summary, self.kernels)
+        rows = make_rows(self.X, D, tilted * (weights.sum() / tilted.sum()), self.backend)
+        problem = logistic_problem(choice.mapped, rows, self.summary, self.backend)
         start = choice.theta if factors is None else None
         solution = fit_logistic(problem, choice.alpha, start, self.stopping, self.progress)
         theta = choice.sharpness * solution.theta
         if choice.sharpness != 1:
             del problem  # and its packed targets
-            logits = self.kernels.logits(choice.mapped.rows, theta)
+            logits = self.backend.logits(choice.mapped.rows, theta)
             theta[:, -1] += intercept_shift(logits, D, rows.weights)
         return Outcome(
             choice.mapped.features.predictor(theta),
@@ -214,11 +217,11 @@ class CrowdFit:
         return self.rows.part.X
 
     def _map(self, options: FeatureOptions) -> Mapped:
-        features = make_feature_map(self.rows, self.summary, options, self.kernels)
+        features = make_feature_map(self.rows, self.summary, options, self.backend)
         require_memory_for_models(self.summary, features)
         wanted = np.float32 if self.stopping.tol >= FINEST_FLOAT32_TOL else np.float64
         dtype = working_dtype(self.summary, features, wanted)
-        return Mapped(options, features, features.pack(self.X, dtype, self.kernels, 0))
+        return Mapped(options, features, features.pack(self.X, dtype, self.backend, 0))
 
     def _layout(self) -> Confusions:
         m, slots = len(self.targets.classes), len(self.targets.voters) + 1

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from steadfit._backend import Kernels
-from steadfit._backend.reference.crowd import softmax_in_place
+from steadfit._backend import Backend, softmax_in_place
 from steadfit._backend.types.crowd import VotedRows, VoteTable
-from steadfit._crowd.confusions import Confusions, Tabulated, curvature, tabulate
-from steadfit._crowd.priors import NO_CONFUSIONS, Precisions
-from steadfit._ldl.features import FeatureMap, FeatureOptions
-from steadfit._optim import LBFGS, Descent, Point, Stopping
-from steadfit._runtime.progress import Progress
+from steadfit._optim import LBFGS, Continuation, Point, Stopping
+from steadfit._runtime import Progress
+from steadfit._softmax import Mapped
 from steadfit._typing import Array
+from steadfit._voters import NO_CONFUSIONS, Confusions, Precisions, Tabulated, curvature, tabulate
 
 # For a label that is held to its votes, each vote for another counts this many nats against it.
 _HANDICAP = 5.0
@@ -24,14 +22,6 @@ _HANDICAP = 5.0
 _CURVATURE_LEFT = 0.5
 # The voters have many parameters. Ten pairs of them take twice the memory, and save few iterations.
 _CURVATURE_PAIRS = 5
-
-
-class Mapped(NamedTuple):
-    """A feature map, and the training rows as it packs them."""
-
-    options: FeatureOptions
-    features: FeatureMap
-    rows: Any
 
 
 class JointFit(NamedTuple):
@@ -55,7 +45,7 @@ class VoteLikelihood:
     layout: Confusions
     held: Array
     alpha: float
-    kernels: Kernels
+    backend: Backend
     priors: Precisions = NO_CONFUSIONS
     trust: float = 1.0
 
@@ -86,7 +76,7 @@ class VoteLikelihood:
         # A trial step may overflow. The line search takes NaN for a rise.
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             table, constant, on_confusions = self._tabulate(confusions)
-            value, on_theta, tallies = self.kernels.evaluate_votes(
+            value, on_theta, tallies = self.backend.evaluate_votes(
                 self.mapped.rows, self.votes, theta, self._trusted(table)
             )
             gradient = self._precisions * x
@@ -101,7 +91,7 @@ class VoteLikelihood:
         point = self(np.append(start.theta, start.confusions.flat()))
         if not np.isfinite(point.value):
             raise ValueError("The objective overflows. Lower sample_weight or alpha.")
-        descent = Descent(point, stopping, progress)
+        descent = Continuation(point, stopping._replace(progress=progress))
         converged = descent.run(self._optimiser(start), [self], point)
         return JointFit(*self.split(descent.best.x), descent.history, converged)
 
@@ -111,14 +101,14 @@ class VoteLikelihood:
 
     def posterior(self, fit: JointFit) -> Array:
         """(n, m) the probability of each true label, given a row's features and votes."""
-        logits = self.kernels.logits(self.mapped.rows, fit.theta)
+        logits = self.backend.logits(self.mapped.rows, fit.theta)
         joint = self._add_evidence(fit.confusions, logits)
         softmax_in_place(joint)
         return joint
 
     def _add_evidence(self, confusions: Confusions, logits: Array) -> Array:
         table = self._trusted(self._tabulate(confusions).table)
-        return self.kernels.add_vote_evidence(logits, self.votes, table)
+        return self.backend.add_vote_evidence(logits, self.votes, table)
 
     def _tabulate(self, confusions: Confusions) -> Tabulated:
         return tabulate(confusions, self.cast, self._handicap, self.caseload)
@@ -132,4 +122,4 @@ class VoteLikelihood:
         metric, whitener = self.mapped.features.preconditioner(per_logit, self.alpha)
         of_votes = _CURVATURE_LEFT * self.trust * curvature(start.confusions, self.cast).flat()
         metric = np.append(np.tile(metric, m), 1 / (of_votes + self._precisions[size:]))
-        return LBFGS(metric, self.kernels, whitener, size, _CURVATURE_PAIRS)
+        return LBFGS(metric, self.backend, whitener, size, _CURVATURE_PAIRS)

@@ -1,5 +1,3 @@
 """The outlier detector."""
 
 from steadfit._detector.estimator import RGDRDetector
-
-__all__ = ["RGDRDetector"]

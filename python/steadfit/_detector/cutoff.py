@@ -8,7 +8,7 @@ from typing import Annotated
 
 import numpy as np
 
-from steadfit._records import Axes, Record
+from steadfit._estimator import Axes, Record
 from steadfit._typing import Array
 
 _FENCE_WIDTH = 1.5  # Tukey's, in interquartile ranges

@@ -11,21 +11,14 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import OutlierMixin
 
-from steadfit import _frames
-from steadfit._base import FeatureEstimator
+from steadfit._cells import sample_bytes
 from steadfit._detector.cutoff import Cutoff
 from steadfit._detector.fitting import fit_scorer
 from steadfit._detector.model import DetectorModel
-from steadfit._model import Columns, Fitted
-from steadfit._rgdr import cells
-from steadfit._rgdr.matrix import RowBlock
-from steadfit._rgdr.table import Table, refuse_bad_values
-from steadfit._runtime.blas import single_threaded_blas
-from steadfit._runtime.memory import require_memory
-from steadfit._runtime.shards import InMemory
+from steadfit._estimator import Columns, FeatureEstimator, Fitted, Table, refuse_bad_values
+from steadfit._input import check_features, check_number, frames
+from steadfit._runtime import InMemory, RowBlock, require_memory, single_threaded_blas
 from steadfit._typing import Array
-from steadfit._validation.features import check_features
-from steadfit._validation.parameters import check_number
 
 
 class RGDRDetector(OutlierMixin, FeatureEstimator):
@@ -154,7 +147,7 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         model = self._model
         rows = self._new_rows(X, model)
         require_memory(8.0 * rows.size, f"Explaining {len(rows):,} rows", "Pass fewer at a time.")
-        return _frames.like(X, model.scorer.parts(rows, self._kernels()))
+        return frames.like(X, model.scorer.parts(rows, self._get_backend()))
 
     def calibrate(self, X: Any = None, *, contamination: float | str | None = None) -> RGDRDetector:
         """Move `offset_` without a refit. Scores stay as they are, and a later `fit` resets it.
@@ -177,7 +170,7 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         scores = model.cutoff.scores
         if X is not None:
             rows = self._new_rows(X, model)
-            scores = model.scorer.scores(rows, self._kernels())[_has_values(rows)]
+            scores = model.scorer.scores(rows, self._get_backend())[_has_values(rows)]
         if not isinstance(rate, str) and rate * (len(scores) + 1) < 1:
             warnings.warn(
                 f"{len(scores):,} rows cannot show a rate of {rate:g}. The cutoff is their worst "
@@ -193,27 +186,27 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         self._check_parameters()
         rows, columns = check_features(_refuse_sparse(X), self, min_rows=2), Columns.of(X)
         require_memory(
-            cells.sample_bytes(*rows.shape),
+            sample_bytes(*rows.shape),
             f"RGDRDetector on {columns.count:,} columns",
             "Drop some of them.",
         )
-        kernels = self._kernels()
-        table = Table(InMemory(RowBlock(rows)), columns, True, self._seed(), kernels)
+        backend = self._get_backend()
+        table = Table(InMemory(RowBlock(rows)), columns, True, self._seed(), backend)
         has_values = _has_values(rows) if table.has_holes else np.ones(len(rows), bool)
         if not has_values.all():  # they would crowd the others out of the sample
-            table = Table(InMemory(RowBlock(rows[has_values])), columns, True, table.seed, kernels)
+            table = Table(InMemory(RowBlock(rows[has_values])), columns, True, table.seed, backend)
         d = None if isinstance(self.n_components, str) else int(self.n_components)
         if d is not None and d > columns.count:
             raise ValueError(f"n_components={d} is more than X's n_features={columns.count}.")
         with single_threaded_blas, self._progress("row", len(rows)) as progress:
-            scorer = fit_scorer(table, d, int(self.n_neighbors), kernels)
-            scores = scorer.scores(rows, kernels, progress)
+            scorer = fit_scorer(table, d, int(self.n_neighbors), backend)
+            scores = scorer.scores(rows, backend, progress)
         cutoff = Cutoff.of(scores[has_values], self.contamination, scorer.least_fence)
         self._model = DetectorModel(columns, scorer, cutoff)
         return -scores - cutoff.offset
 
     def _scores(self, X: Any, model: DetectorModel) -> Array:
-        return model.scorer.scores(self._new_rows(X, model), self._kernels())
+        return model.scorer.scores(self._new_rows(X, model), self._get_backend())
 
     def _new_rows(self, X: Any, model: DetectorModel) -> Array:
         rows = self._check_new_rows(_refuse_sparse(X), model)

@@ -6,7 +6,8 @@ import math
 
 import numpy as np
 
-from steadfit._backend import Kernels
+from steadfit._backend import Backend
+from steadfit._cells import describe_cells, draw_sample, learn_cells, standardise
 from steadfit._detector.cutoff import fence
 from steadfit._detector.model import Scorer
 from steadfit._detector.terms import (
@@ -17,10 +18,14 @@ from steadfit._detector.terms import (
     Term,
     WorstCellTerm,
 )
-from steadfit._rgdr import cells, start
-from steadfit._rgdr.cells.covariance import noise_edge
-from steadfit._rgdr.cells.model import standardise
-from steadfit._rgdr.table import Table
+from steadfit._estimator import Table
+from steadfit._robust import (
+    StartSample,
+    noise_edge,
+    robust_start,
+    squared_distances,
+    summarise_columns,
+)
 from steadfit._typing import Array
 
 # These shares, counts and weights were chosen by the comparisons in bench/tables.
@@ -44,21 +49,21 @@ _FLAG_RATE = 0.025  # RobustPCA's default; here it only says which cells may fil
 
 
 def fit_scorer(
-    table: Table, n_components: int | None, n_neighbors: int, kernels: Kernels
+    table: Table, n_components: int | None, n_neighbors: int, backend: Backend
 ) -> Scorer:
     """None chooses the number of components."""
     rng = table.rng()
-    sample = rng.permutation(cells.draw_sample(table))
-    summary = cells.summarise_columns(sample, kernels.thread_count())
+    sample = rng.permutation(draw_sample(table))
+    summary = summarise_columns(sample, backend.thread_count())
     centre, spreads, steps = summary
     spreads = np.where(spreads > 0, spreads, np.where(centre, _CONSTANT_SPREAD * np.abs(centre), 1))
     scale = np.clip(steps, spreads, _MOST_STEP_SPREADS * spreads)
     learnt = None
     if table.has_holes:
-        learnt = cells.learn_cells(sample, summary, _FLAG_RATE, False, kernels)
+        learnt = learn_cells(sample, summary, _FLAG_RATE, False, backend)
     rows = ScaledRows.of(standardise(sample if learnt is None else learnt.completed, centre, scale))
 
-    trusted = _trusted_rows(rows, rng, kernels)
+    trusted = _trusted_rows(rows, rng, backend)
     # The trusted rows may all share one level of a discrete column. Its others are not far off.
     blur = steps / scale / 2 * rng.choice([-1, 1], (len(trusted), len(scale)))
     subspace = _subspace_term(rows.values[trusted] + (blur - blur.mean(axis=0)), n_components)
@@ -68,7 +73,7 @@ def fit_scorer(
         WorstCellTerm(subspace),
         MedianTerm(),
     ]
-    totals = np.column_stack([term.totals(rows, kernels) for term in terms])
+    totals = np.column_stack([term.totals(rows, backend) for term in terms])
     weights = _WEIGHTS[:-1] / _usual_sizes(totals)
 
     # The trusted rows cover only the densest parts of a curved shape. The regular ones cover all.
@@ -76,10 +81,8 @@ def fit_scorer(
     is_regular = scores <= max(_joint_fence(totals, weights), fence(scores))
     k = max(n_neighbors // 2, 1)
     terms.append(_neighbor_term(rows.softened[is_regular], _REGULAR_REFERENCES, k))
-    totals = np.column_stack([totals, terms[-1].totals(rows, kernels)])
-    cell_model = (
-        learnt.model if learnt else cells.describe_cells(sample, summary, is_regular, _FLAG_RATE)
-    )
+    totals = np.column_stack([totals, terms[-1].totals(rows, backend)])
+    cell_model = learnt.model if learnt else describe_cells(sample, summary, is_regular, _FLAG_RATE)
     weights = _WEIGHTS / _usual_sizes(totals)
     return Scorer(centre, scale, cell_model, tuple(terms), weights, _joint_fence(totals, weights))
 
@@ -98,7 +101,7 @@ def _neighbor_term(softened: Array, n_references: int, n_neighbors: int) -> Neig
     return NeighborTerm(references, min(n_neighbors, len(references) - 1))
 
 
-def _trusted_rows(rows: ScaledRows, rng: np.random.Generator, kernels: Kernels) -> Array:
+def _trusted_rows(rows: ScaledRows, rng: np.random.Generator, backend: Backend) -> Array:
     """The majority that lies where rows are dense, and not far from the robust subspace.
 
     Density keeps the core of every large group. The subspace keeps out a small tight cluster,
@@ -106,11 +109,11 @@ def _trusted_rows(rows: ScaledRows, rng: np.random.Generator, kernels: Kernels) 
     """
     Y, survey = rows.values, rows.softened[:_SURVEY_ROWS]
     k = min(max(int(_GROUP_SHARE * len(survey)), 3), len(survey) - 1)
-    radii = NeighborTerm(survey, k).totals(rows, kernels)
+    radii = NeighborTerm(survey, k).totals(rows, backend)
 
     d = min(_count_strong_axes(survey), _MOST_START_COMPONENTS, max(Y.shape[1] - 1, 1))
-    subspace = start.robust_start(Y[:_START_ROWS], d, rng, kernels).subspace
-    squared = start.squared_distances(Y, subspace)
+    subspace = robust_start(Y[:_START_ROWS], d, rng, backend).subspace
+    squared = squared_distances(Y, subspace)
     is_far = squared > max(fence(squared), _RIDGE)
     count = max(math.ceil(_TRUSTED_SHARE * len(Y)), 2)
     return np.sort(np.lexsort((radii, is_far))[:count])
@@ -126,7 +129,7 @@ def _subspace_term(rows: Array, n_components: int | None) -> SubspaceTerm:
     n, p = rows.shape
     most = n_components or max(min(n // _ROWS_PER_COMPONENT, _MOST_COMPONENTS), 1)
     d = min(most, n - 1, p)
-    mean, components = start.StartSample(rows).start(np.arange(n), d).subspace
+    mean, components = StartSample(rows).start(np.arange(n), d).subspace
     variances = ((rows - mean) @ components.T).var(axis=0, ddof=1)
     # In each direction off the first 1, 2, ... components, of which the rows lose one each.
     counts = np.arange(1, d + 1)

@@ -8,16 +8,12 @@ from typing import Annotated
 
 import numpy as np
 
-from steadfit._backend import Kernels
+from steadfit._backend import Backend
+from steadfit._cells import CellModel, standardise
 from steadfit._detector.cutoff import Cutoff
 from steadfit._detector.terms import ScaledRows, Term
-from steadfit._model import Columns
-from steadfit._records import Axes, Record
-from steadfit._rgdr.cells.model import CellModel, standardise
-from steadfit._runtime.blas import single_threaded_blas
-from steadfit._runtime.memory import row_blocks
-from steadfit._runtime.progress import SILENT, Progress
-from steadfit._runtime.threads import map_in_threads
+from steadfit._estimator import Axes, Columns, Record
+from steadfit._runtime import SILENT, Progress, map_in_threads, row_blocks, single_threaded_blas
 from steadfit._typing import Array
 
 # A sum over fewer cells is smaller but also less steady. Scaling it up by this power of the share
@@ -49,30 +45,30 @@ class Scorer(Record, kind="detector scorer"):
     def subspace(self) -> Term:
         return self.terms[1]
 
-    def scores(self, X: Array, kernels: Kernels, progress: Progress = SILENT) -> Array:
-        return _by_blocks(self._scores, X, np.empty(len(X)), kernels, progress)
+    def scores(self, X: Array, backend: Backend, progress: Progress = SILENT) -> Array:
+        return _by_blocks(self._scores, X, np.empty(len(X)), backend, progress)
 
-    def parts(self, X: Array, kernels: Kernels) -> Array:
+    def parts(self, X: Array, backend: Backend) -> Array:
         """Each feature's part in each row's score. A missing cell has none."""
-        return _by_blocks(self._parts, X, np.empty(X.shape), kernels, SILENT)
+        return _by_blocks(self._parts, X, np.empty(X.shape), backend, SILENT)
 
-    def _scores(self, X: Array, kernels: Kernels) -> Array:
+    def _scores(self, X: Array, backend: Backend) -> Array:
         has_holes = np.isnan(X).any(axis=1)
         scores = np.empty(len(X))
         if not has_holes.all():
             rows = ScaledRows.of(standardise(X[~has_holes], self.centre, self.scale))
-            totals = [term.totals(rows, kernels) for term in self.terms]
+            totals = [term.totals(rows, backend) for term in self.terms]
             scores[~has_holes] = np.einsum("t,ti->i", self.weights, totals)
         if has_holes.any():
-            scores[has_holes] = self._parts(X[has_holes], kernels).sum(axis=1)
+            scores[has_holes] = self._parts(X[has_holes], backend).sum(axis=1)
         return scores
 
-    def _parts(self, X: Array, kernels: Kernels) -> Array:
-        filled = self.cells.fill(X.astype(np.float64, copy=False), kernels)
+    def _parts(self, X: Array, backend: Backend) -> Array:
+        filled = self.cells.fill(X.astype(np.float64, copy=False), backend)
         rows = ScaledRows.of(standardise(filled, self.centre, self.scale))
         parts = np.zeros(X.shape)
         for weight, term in zip(self.weights, self.terms, strict=True):
-            part = term.parts(rows, kernels)
+            part = term.parts(rows, backend)
             part *= weight
             parts += part
         observed = ~np.isnan(X)
@@ -83,15 +79,15 @@ class Scorer(Record, kind="detector scorer"):
 
 
 def _by_blocks(
-    compute: Callable[[Array, Kernels], Array],
+    compute: Callable[[Array, Backend], Array],
     X: Array,
     out: Array,
-    kernels: Kernels,
+    backend: Backend,
     progress: Progress,
 ) -> Array:
     # At least a few hundred rows, or preparing the neighbour search would cost more than using it.
     blocks = row_blocks(len(X), X.shape[1], entries=max(_BLOCK_CELLS, 256 * X.shape[1]))
-    serial, threads = kernels.serial(), min(kernels.thread_count(), len(blocks))
+    serial, threads = backend.serial(), min(backend.thread_count(), len(blocks))
     with single_threaded_blas:
         results = map_in_threads(lambda rows: compute(X[rows], serial), blocks, threads)
         for rows, result in zip(blocks, results, strict=True):

@@ -9,9 +9,9 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from steadfit._backend import Kernels
-from steadfit._records import Axes, Record
-from steadfit._rgdr.matrix import Subspace, as_matrix
+from steadfit._backend import Backend
+from steadfit._estimator import Axes, Record
+from steadfit._robust import Subspace, as_matrix
 from steadfit._typing import Array
 
 # Beyond this many deviations a value counts by its logarithm, so that one long-tailed column
@@ -39,11 +39,11 @@ class ScaledRows(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Term(Record, ABC):
     @abstractmethod
-    def totals(self, rows: ScaledRows, kernels: Kernels) -> Array:
+    def totals(self, rows: ScaledRows, backend: Backend) -> Array:
         """One for each row."""
 
     @abstractmethod
-    def parts(self, rows: ScaledRows, kernels: Kernels) -> Array:
+    def parts(self, rows: ScaledRows, backend: Backend) -> Array:
         """Each row's total, split among its features. It is a new array, and never negative."""
 
 
@@ -58,21 +58,21 @@ class NeighborTerm(Term, kind="distance from neighbours"):
         if not 0 < self.n_neighbors < len(self.references):
             raise ValueError("n_neighbors does not suit the references")
 
-    def totals(self, rows: ScaledRows, kernels: Kernels) -> Array:
-        _, squared = self._search(rows, kernels, with_ids=False)
+    def totals(self, rows: ScaledRows, backend: Backend) -> Array:
+        _, squared = self._search(rows, backend, with_ids=False)
         return _without_itself(squared, squared).mean(axis=1)
 
-    def parts(self, rows: ScaledRows, kernels: Kernels) -> Array:
-        ids, squared = self._search(rows, kernels, with_ids=True)
+    def parts(self, rows: ScaledRows, backend: Backend) -> Array:
+        ids, squared = self._search(rows, backend, with_ids=True)
         ids, squared = _without_itself(ids, squared), _without_itself(squared, squared)
-        parts = kernels.mean_squared_gaps(self.references, rows.softened, ids)
+        parts = backend.mean_squared_gaps(self.references, rows.softened, ids)
         # Both kernels round to float32, and the parts must add up to the total.
         parts *= (squared.mean(axis=1) / (parts.sum(axis=1) + 1e-300))[:, None]
         return parts
 
-    def _search(self, rows: ScaledRows, kernels: Kernels, with_ids: bool) -> tuple[Array, Array]:
+    def _search(self, rows: ScaledRows, backend: Backend, with_ids: bool) -> tuple[Array, Array]:
         k = self.n_neighbors + 1
-        return kernels.nearest_references(self.references, rows.softened, k, with_ids)
+        return backend.nearest_references(self.references, rows.softened, k, with_ids)
 
 
 def _without_itself(by_rank: Array, squared: Array) -> Array:
@@ -120,12 +120,12 @@ class SubspaceTerm(Term, kind="distance by the subspace"):
     def n_components(self) -> int:
         return len(self.components)
 
-    def totals(self, rows: ScaledRows, kernels: Kernels) -> Array:
-        matrix = as_matrix(rows.values, np.ones(len(self.mean)), kernels)
+    def totals(self, rows: ScaledRows, backend: Backend) -> Array:
+        matrix = as_matrix(rows.values, np.ones(len(self.mean)), backend)
         scores, squared = matrix.locate(Subspace(self.mean, self.components))
         return scores**2 @ (1 / self.variances) + squared / self.residual_variance
 
-    def parts(self, rows: ScaledRows, kernels: Kernels) -> Array:
+    def parts(self, rows: ScaledRows, backend: Backend) -> Array:
         # Of all whitenings, the symmetric one stays closest to the features themselves.
         whitened = self._whitening(rows.values - self.mean)
         return np.square(whitened, out=whitened)
@@ -150,10 +150,10 @@ class WorstCellTerm(Term, kind="worst cell"):
 
     subspace: SubspaceTerm
 
-    def totals(self, rows: ScaledRows, kernels: Kernels) -> Array:
+    def totals(self, rows: ScaledRows, backend: Backend) -> Array:
         return self._squared_residuals(rows).max(axis=1)
 
-    def parts(self, rows: ScaledRows, kernels: Kernels) -> Array:
+    def parts(self, rows: ScaledRows, backend: Backend) -> Array:
         squared = self._squared_residuals(rows)
         worst = squared.max(axis=1, keepdims=True)
         # Cells that are nearly as bad share the blame, so that it does not flicker between them.
@@ -178,10 +178,10 @@ class WorstCellTerm(Term, kind="worst cell"):
 class MedianTerm(Term, kind="distance from the medians"):
     """The squared Manhattan distance. It sees rows that are somewhat extreme in many columns."""
 
-    def totals(self, rows: ScaledRows, kernels: Kernels) -> Array:
+    def totals(self, rows: ScaledRows, backend: Backend) -> Array:
         return np.abs(rows.softened).sum(axis=1, dtype=np.float64) ** 2
 
-    def parts(self, rows: ScaledRows, kernels: Kernels) -> Array:
+    def parts(self, rows: ScaledRows, backend: Backend) -> Array:
         sizes = np.abs(rows.softened, dtype=np.float64)
         sizes *= sizes.sum(axis=1, keepdims=True)
         return sizes

@@ -6,15 +6,12 @@ from typing import Any
 
 from sklearn.base import ClassifierMixin
 
-from steadfit._base import IterativeEstimator
+from steadfit._estimator import Fitted, IterativeEstimator
+from steadfit._input import check_number, check_option
+from steadfit._labels import Targets, check_class_weight, row_weights
 from steadfit._ldl.defaults import ObjectiveOptions
-from steadfit._ldl.features import FeatureOptions
-from steadfit._ldl.losses import LOSSES
-from steadfit._ldl.training import Inputs
-from steadfit._model import Fitted
-from steadfit._targets import Targets, check_class_weight, row_weights
+from steadfit._softmax import LOSSES, FeatureOptions, Inputs
 from steadfit._typing import Array
-from steadfit._validation.parameters import check_number, check_option
 from steadfit.metrics import get_scorer
 
 
@@ -33,12 +30,12 @@ class PredictorClassifier(ClassifierMixin, IterativeEstimator):
     def predict_proba(self, X: Any) -> Array:
         """Return a distribution over `classes_` for each row."""
         model = self._model
-        return model.predictor.proba(self._check_new_rows(X, model), self._kernels())
+        return model.predictor.proba(self._check_new_rows(X, model), self._get_backend())
 
     def predict(self, X: Any) -> Array:
         """Return each row's most probable label; a tie goes to the first."""
         model = self._model
-        logits = model.predictor.logits(self._check_new_rows(X, model), self._kernels())
+        logits = model.predictor.logits(self._check_new_rows(X, model), self._get_backend())
         return model.classes[logits.argmax(axis=1)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -6,11 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadfit._ldl.features import FeatureMap
-from steadfit._ldl.losses import LOSSES
-from steadfit._ldl.margin import Margin
-from steadfit._ldl.objective import Objective
-from steadfit._ldl.summary import Summary
+from steadfit._softmax import LOSSES, FeatureMap, Margin, Objective, Summary
 
 # The next three were chosen on the 16 public sets and on crowd votes. The margin is a multiple of
 # the top label's median lead. A narrower one makes the term a step, which is hard to minimise; a

@@ -6,24 +6,31 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._ldl.calibration import temperature_on_problem
+from steadfit._estimator import Columns, Convergence, Fitted
+from steadfit._input import check_features, check_number, check_option
+from steadfit._labels import read_training_targets
 from steadfit._ldl.classifier import DistributionClassifier, make_inputs
 from steadfit._ldl.defaults import resolve_objective
-from steadfit._ldl.features import FeatureMap, feature_kinds, make_feature_map
 from steadfit._ldl.model import SingleModel
-from steadfit._ldl.objective import Objective
-from steadfit._ldl.path import Solution, fit_path
-from steadfit._ldl.precision import FINEST_FLOAT32_TOL, choose_dtype, finish_in_float64
-from steadfit._ldl.problem import Problem, shortcut_error
-from steadfit._ldl.training import TrainingSet, prepare
-from steadfit._model import Columns, Convergence, Fitted
 from steadfit._optim import Stopping
-from steadfit._runtime.blas import single_threaded_blas
-from steadfit._runtime.shards import InMemory
-from steadfit._targets import read_training_targets
+from steadfit._runtime import InMemory, single_threaded_blas
+from steadfit._softmax import (
+    FINEST_FLOAT32_TOL,
+    FeatureMap,
+    Objective,
+    Problem,
+    Solution,
+    TrainingSet,
+    choose_dtype,
+    feature_kinds,
+    finish_in_float64,
+    fit_path,
+    make_feature_map,
+    prepare,
+    shortcut_error,
+    temperature_on_problem,
+)
 from steadfit._typing import Array
-from steadfit._validation.features import check_features
-from steadfit._validation.parameters import check_number, check_option
 
 
 class LDL4C(DistributionClassifier):
@@ -194,14 +201,12 @@ class LDL4C(DistributionClassifier):
         with single_threaded_blas:
             inputs = InMemory(make_inputs(features, targets, weights, sample_weight))
             model = self._fit_model(
-                prepare(inputs, Columns.of(X), targets.classes, self.class_weight, self._kernels())
+                prepare(
+                    inputs, Columns.of(X), targets.classes, self.class_weight, self._get_backend()
+                )
             )
         self._finish_fit(model)
         return self
-
-    @classmethod
-    def _model_from_release_1(cls, attributes: dict[str, Any]) -> SingleModel:
-        return SingleModel.from_release_1(attributes)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -214,10 +219,10 @@ class LDL4C(DistributionClassifier):
     def _fit_model(self, training: TrainingSet) -> SingleModel:
         columns, classes, shards, summary = training
         del training
-        kernels, stopping = self._kernels(), Stopping(self.max_iter, self.tol)
+        backend, stopping = self._get_backend(), Stopping(self.max_iter, self.tol)
         seed = 0 if self.kernel == "linear" else self._seed()
         features = make_feature_map(
-            shards, summary, self._feature_options(self.kernel, self.gamma, seed), kernels
+            shards, summary, self._feature_options(self.kernel, self.gamma, seed), backend
         )
         objective = resolve_objective(
             self._objective_options(self.alpha, self.margin), summary, features
@@ -226,7 +231,7 @@ class LDL4C(DistributionClassifier):
 
         dtype = choose_dtype(summary, features, objective)
         takes_shortcut = shortcut_error(summary, features, objective) <= self.tol
-        problem = Problem.of(shards, summary, features, dtype, kernels, takes_shortcut)
+        problem = Problem.of(shards, summary, features, dtype, backend, takes_shortcut)
         needs_finish = (
             dtype == np.float32 and not summary.is_float32 and self.tol < FINEST_FLOAT32_TOL
         )
@@ -237,7 +242,7 @@ class LDL4C(DistributionClassifier):
             (solution,) = fit_path(problem, [objective], first, [start], progress=progress)
             if needs_finish and solution.converged:
                 del problem
-                problem = Problem.of(shards, summary, features, np.float64, kernels)
+                problem = Problem.of(shards, summary, features, np.float64, backend)
                 solution = finish_in_float64(problem, objective, solution, stopping, progress)
         temperature = temperature_on_problem(problem, solution.theta) if self.calibrate else 1.0
         return make_model(columns, classes, problem, objective, solution, temperature)
@@ -252,7 +257,7 @@ class LDL4C(DistributionClassifier):
             or earlier.classes.tolist() != classes.tolist()
         ):
             return None
-        theta = features.theta(earlier.predictor, self._kernels())
+        theta = features.theta(earlier.predictor, self._get_backend())
         if theta is not None:
             theta *= earlier.temperature
             theta[:, -1] *= self.fit_intercept
@@ -271,7 +276,7 @@ def make_model(
         columns,
         classes,
         problem.features.predictor(solution.theta / temperature),
-        Convergence.of(solution.history, solution.converged, problem.kernels.name),
+        Convergence.of(solution.history, solution.converged, problem.backend.name),
         objective.alpha,
         objective.margin.width,
         objective.margin.weight,

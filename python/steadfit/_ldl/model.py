@@ -6,10 +6,8 @@ import functools
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
-from steadfit._ldl.landmarks import Landmarks
-from steadfit._ldl.predictors import Blend, KernelExpansion, Linear, Predictor, blend
-from steadfit._model import Columns, Convergence
-from steadfit._records import Axes, Record
+from steadfit._estimator import Axes, Columns, Convergence, Record
+from steadfit._softmax import Blend, KernelExpansion, Linear, Predictor, blend
 from steadfit._typing import Array
 
 
@@ -25,23 +23,6 @@ class SingleModel(Record, kind="ldl4c"):
     margin: float
     margin_weight: float
     temperature: float
-
-    @classmethod
-    def from_release_1(cls, attributes: dict[str, Any]) -> SingleModel:
-        if "coef_" in attributes:
-            predictor: Predictor = Linear(attributes["coef_"], attributes["intercept_"])
-        else:
-            predictor = KernelExpansion(
-                Landmarks(attributes["landmarks_"], attributes["feature_factors_"]),
-                *(attributes[name] for name in ("kernel_", "gamma_", "dual_coef_", "intercept_")),
-            )
-        return cls(
-            Columns.from_release_1(attributes),
-            attributes["classes_"],
-            predictor,
-            Convergence.from_release_1(attributes),
-            *(attributes[name] for name in ("alpha_", "margin_", "margin_weight_", "temperature_")),
-        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,23 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
+from steadfit._optim.descent import Descent, Stopping
 from steadfit._optim.lbfgs import LBFGS, Function, Point
-from steadfit._runtime.progress import SILENT, Progress
 
 # One short step is common near a kink; three in a row mean that the function is flat.
 _WINDOW = 3
 # Each sharper stage gains a fraction of what the last did, so after one that gains less than this
 # many times `tol`, about `tol` is left.
 _LAST_STAGE_GAIN = 10
-
-
-class Stopping(NamedTuple):
-    """`tol` is the relative gain, over three iterations, that counts as none."""
-
-    max_iter: int
-    tol: float
 
 
 def until_flat(optimiser: LBFGS, function: Function, start: Point, tol: float) -> Iterator[Point]:
@@ -32,26 +24,24 @@ def until_flat(optimiser: LBFGS, function: Function, start: Point, tol: float) -
             return
 
 
-class Descent:
-    """One minimisation. `history` is the lowest exact value at the start and after each step."""
+class Continuation(Descent):
+    """A descent of the exact objective, which a step on a smoothed one may raise for a while."""
 
-    def __init__(self, start: Point, stopping: Stopping, progress: Progress = SILENT) -> None:
+    def __init__(self, start: Point, stopping: Stopping) -> None:
+        super().__init__(start.exact, stopping)
         self.best = start
-        self.history = [start.exact]
         self.stages_begun = 0
-        self._stopping, self._progress = stopping, progress
 
     def count(self, point: Point | None = None) -> bool:
         """Count an iteration, which reached `point` if any, and say whether another is allowed."""
-        if point is not None and point.exact <= self.best.exact:
+        point = self.best if point is None else point
+        if self.accepts(point.exact):
             self.best = point
-        self.history.append(self.best.exact)
-        self._progress.advance(T=self.best.exact)
-        return len(self.history) <= self._stopping.max_iter
+        return self.iterations_left > 0
 
     def run(self, optimiser: LBFGS, stages: Iterable[Function], point: Point) -> bool:
         """Minimise each stage in turn, from a point of the first. False if iterations ran out."""
-        tol = self._stopping.tol
+        tol = self.stopping.tol
         for stage, function in enumerate(stages):
             self.stages_begun, before = stage + 1, self.best.exact
             start = function(point.x) if stage > 0 else point

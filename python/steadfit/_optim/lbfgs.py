@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadfit._backend import Kernels
+from steadfit._backend import Backend
 from steadfit._typing import Array
 
 # The usual number of curvature pairs; a huge model keeps as many as fit in 1 GiB, and at least 3.
@@ -46,7 +46,7 @@ class LBFGS:
     def __init__(
         self,
         metric: Array,
-        kernels: Kernels,
+        backend: Backend,
         whitener: Array | None = None,
         n_whitened: int | None = None,
         memory: int = _MEMORY,
@@ -54,7 +54,7 @@ class LBFGS:
         self.metric = metric  # a guess at the inverse Hessian's diagonal; 0 freezes a variable
         self._whitener = whitener
         self._n_whitened = n_whitened
-        self._kernels = kernels
+        self._backend = backend
         memory = max(3, min(memory, _MEMORY_BYTES // (2 * metric.nbytes)))
         self._steps = np.empty((memory, len(metric)))
         self._changes = np.empty_like(self._steps)
@@ -68,7 +68,7 @@ class LBFGS:
         """Yield ever lower points, until no step makes progress."""
         gradient = self._whiten(point.gradient, transpose=True)
         while True:
-            direction = self._kernels.lbfgs_direction(
+            direction = self._backend.lbfgs_direction(
                 self._steps,
                 self._changes,
                 self._curvatures,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -83,3 +83,10 @@ def distinct_rows(X: Any) -> Array:
         for row, values in enumerate(X + 0.0):  # adding 0 turns -0.0 into 0.0
             first.setdefault(values.tobytes(), row)
     return np.fromiter(first.values(), np.intp)
+
+
+class RowBlock(NamedTuple):
+    """Consecutive rows of the user's X: float32, float64 or CSR."""
+
+    X: Any
+    first_row: int = 0

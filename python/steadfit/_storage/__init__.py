@@ -7,6 +7,10 @@ from typing import Any
 
 from steadfit._storage.archive import read_archive, write_archive
 from steadfit._storage.estimators import read_estimator, write_estimator
+from steadfit._storage.old import answer_to_old_paths, upgrade_pickle
+from steadfit._storage.trust import trusted_types
+
+answer_to_old_paths()
 
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:

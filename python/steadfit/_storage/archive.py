@@ -13,10 +13,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from steadfit._estimator import FORMAT_VERSION
 from steadfit._storage.files import open_to_replace
 from steadfit._typing import Array
+from steadfit._version import __version__
 
-FORMAT_VERSION = 2
 _MAGIC = "steadfit"
 # Booleans, numbers and text: nothing that needs pickle.
 PLAIN_KINDS = "biufUSMm"
@@ -27,8 +28,6 @@ class _Unreadable(Exception):
 
 
 def write_archive(path: str | os.PathLike[str], tree: Any, arrays: dict[str, Array]) -> None:
-    from steadfit import __version__
-
     header = {
         "format": _MAGIC,
         "format_version": FORMAT_VERSION,

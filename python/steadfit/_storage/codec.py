@@ -10,9 +10,9 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 
+from steadfit._input import check_features
 from steadfit._storage.archive import PLAIN_KINDS
 from steadfit._typing import Array
-from steadfit._validation.features import check_features
 
 
 def encode(value: Any, arrays: dict[str, Array], describe: Callable[[Any], Any]) -> Any:

@@ -7,16 +7,15 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from steadfit._base import Estimator
-from steadfit._records import check_record, from_plain, to_plain
+from steadfit._estimator import FORMAT_VERSION, Estimator, check_record, from_plain, to_plain
 from steadfit._storage.codec import decode, encode
+from steadfit._storage.old import upgrade_description
 from steadfit._typing import Array
 
 USE_SKOPS = (
     "To keep a Pipeline or another library's estimator without pickle, use skops: "
     "skops.io.dump(pipeline, path), and later "
-    "skops.io.load(path, trusted=skops.io.get_untrusted_types(file=path)) "
-    "once you have read that list."
+    "skops.io.load(path, trusted=steadfit.trusted_types())."
 )
 
 
@@ -72,23 +71,15 @@ def _plain_parameters(estimator: Estimator) -> dict[str, Any]:
 
 
 def read_estimator(tree: Any, arrays: dict[str, Array], version: int) -> Any:
-    description = decode(tree, arrays, _restore)
-    estimator = _restore_format_1(description) if version == 1 else _restore(description)
+    def restore(description: dict[str, Any]) -> Any:
+        if version < FORMAT_VERSION:
+            description = upgrade_description(_class_of(description), description, restore)
+        return _assemble(description, from_plain(description["model"]))
+
+    estimator = restore(decode(tree, arrays, restore))
     if not hasattr(estimator, "_model"):
         raise ValueError("it has no fitted model")
     return estimator
-
-
-def _restore(description: dict[str, Any]) -> Any:
-    return _assemble(description, from_plain(description["model"]))
-
-
-def _restore_format_1(description: dict[str, Any]) -> Any:
-    """Format 1 listed the fitted attributes, and described each member of an ensemble alike."""
-    attributes = description["fitted"]
-    if "estimators_" in attributes:
-        attributes["estimators_"] = list(map(_restore_format_1, attributes["estimators_"]))
-    return _assemble(description, _class_of(description)._model_from_release_1(attributes))
 
 
 def _class_of(description: dict[str, Any]) -> Any:

@@ -9,6 +9,8 @@ import dask.array as da
 import numpy as np
 import scipy.sparse as sp
 
+from steadfit._estimator import replace_field
+
 
 def in_whole_rows(values: Any, *, sized: bool = True) -> da.Array:
     """With `sized`, chunk lengths that are not known yet are computed."""
@@ -79,7 +81,7 @@ def model_for_blocks(estimator: Any, X: Any, array: da.Array) -> Any:
     """Check the names and width of X once; return a local model that takes its bare blocks."""
     local = estimator.to_local()
     estimator._compare_columns(header(X, array), local._model)
-    del local.feature_names_in_
+    local._model = replace_field(local._model, ["columns", "names"], None)
     return local
 
 

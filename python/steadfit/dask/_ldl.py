@@ -7,24 +7,21 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from steadfit import _frames
-from steadfit._ldl.estimator import LDL4C
-from steadfit._ldl.training import Inputs, prepare
-from steadfit._model import Columns
-from steadfit._runtime.blas import single_threaded_blas
-from steadfit._runtime.shards import Shards
-from steadfit._targets import (
+from steadfit._estimator import Columns
+from steadfit._input import check_features, check_weight_values, frames, require_some_weight
+from steadfit._labels import (
+    VoteDistributions,
     Votes,
+    column_labels,
     read_targets,
     read_training_targets,
     require_usable_classes,
     row_weights,
 )
-from steadfit._targets.parser import column_labels
-from steadfit._targets.votes import VoteDistributions
+from steadfit._ldl import LDL4C
+from steadfit._runtime import Shards, single_threaded_blas
+from steadfit._softmax import Inputs, prepare
 from steadfit._typing import Array
-from steadfit._validation.features import check_features
-from steadfit._validation.values import check_weight_values, require_some_weight
 from steadfit.dask import _arrays
 from steadfit.dask._shards import distribute
 
@@ -45,7 +42,7 @@ class DaskLDL4C(LDL4C):
         with single_threaded_blas:
             # No name holds the rows, so the workers can free them once they are packed.
             model = self._fit_model(
-                prepare(*_load(X, y, sample_weight), self.class_weight, self._kernels())
+                prepare(*_load(X, y, sample_weight), self.class_weight, self._get_backend())
             )
         self._finish_fit(model)
         return self
@@ -106,7 +103,7 @@ def _label_names(y: Any) -> list[Any] | None:
     if isinstance(y, Votes | VoteDistributions):
         return read_targets(y).classes.tolist()
     return (
-        list(y.columns) if hasattr(y, "to_dask_array") and y.ndim == 2 else _frames.column_names(y)
+        list(y.columns) if hasattr(y, "to_dask_array") and y.ndim == 2 else frames.column_names(y)
     )
 
 
@@ -132,11 +129,11 @@ def _check_part(part: _RawPart, classes: Array) -> Inputs:
 
 
 def _proba(local: LDL4C, X: Any, first_row: int) -> Array:
-    return local._model.predictor.proba(X, local._kernels(), first_row)
+    return local._model.predictor.proba(X, local._get_backend(), first_row)
 
 
 def _labels(local: LDL4C, X: Any, first_row: int) -> Array:
-    logits = local._model.predictor.logits(X, local._kernels(), first_row)
+    logits = local._model.predictor.logits(X, local._get_backend(), first_row)
     return local.classes_[logits.argmax(axis=1)]
 
 
@@ -146,5 +143,5 @@ def _weighted_hits(part: _RawPart, model: LDL4C, names: list[Any] | None) -> tup
     if not weights.any():
         return 0.0, 0.0
     if names is not None:
-        y = _frames.from_columns(dict(zip(names, y.T, strict=True)))
+        y = frames.from_columns(dict(zip(names, y.T, strict=True)))
     return model.score(X, y, weights) * weights.sum(), weights.sum()

@@ -9,18 +9,20 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import dask.array as da
 import numpy as np
 
-from steadfit._model import Columns
-from steadfit._records import to_plain
-from steadfit._rgdr import RGDR, OutlierMap, RobustPCA
-from steadfit._rgdr.base import SubspaceEstimator
-from steadfit._rgdr.cells import CellMap
-from steadfit._rgdr.graph.model import Graph, embedding
-from steadfit._rgdr.matrix import RowBlock
-from steadfit._rgdr.outlier_map import make_outlier_map
-from steadfit._rgdr.table import as_dense
-from steadfit._runtime.blas import single_threaded_blas
+from steadfit._cells import CellMap
+from steadfit._estimator import Columns, as_dense, to_plain
+from steadfit._graph import RGDR
+from steadfit._input import check_features
+from steadfit._runtime import RowBlock, single_threaded_blas
+from steadfit._subspace import (
+    Graph,
+    OutlierMap,
+    RobustPCA,
+    SubspaceEstimator,
+    embedding,
+    make_outlier_map,
+)
 from steadfit._typing import Array
-from steadfit._validation.features import check_features
 from steadfit.dask import _arrays
 from steadfit.dask._shards import OnCluster, distribute
 
@@ -150,16 +152,18 @@ def _as_array(parts: Any, chunks: list[int], trailing: tuple[int, ...]) -> da.Ar
 
 
 def _transform(local: SubspaceEstimator, X: Any, first_row: int) -> Array:
-    return local._model.transform(X, local._kernels(), first_row)
+    return local._model.transform(X, local._get_backend(), first_row)
 
 
 def _distances(local: SubspaceEstimator, X: Any, first_row: int) -> Array:
-    return local._model.distances(X, local._kernels(), first_row)
+    return local._model.distances(X, local._get_backend(), first_row)
 
 
 def _cell_map_side_by_side(local: SubspaceEstimator, X: Any, first_row: int) -> Array:
-    return np.hstack(local._model.cell_model(X, first_row).cell_map(as_dense(X), local._kernels()))
+    return np.hstack(
+        local._model.cell_model(X, first_row).cell_map(as_dense(X), local._get_backend())
+    )
 
 
 def _clean(local: SubspaceEstimator, X: Any, first_row: int) -> Array:
-    return local._model.cell_model(X, first_row).clean(as_dense(X), local._kernels())
+    return local._model.cell_model(X, first_row).clean(as_dense(X), local._get_backend())

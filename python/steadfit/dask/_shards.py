@@ -10,8 +10,7 @@ import dask.array as da
 import numpy as np
 from distributed import Client, Future, get_client, wait
 
-from steadfit._runtime.blas import single_threaded_blas
-from steadfit._runtime.shards import Part, Result, Shards, add_fieldwise
+from steadfit._runtime import Part, Result, Shards, add_fieldwise, single_threaded_blas
 
 
 class _OnEachPart:

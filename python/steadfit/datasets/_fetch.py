@@ -6,7 +6,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from steadfit._optional import require
+from steadfit._runtime import require
 from steadfit._typing import Array
 from steadfit.datasets._matlab import load_mat
 

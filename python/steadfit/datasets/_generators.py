@@ -9,10 +9,9 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils import check_random_state, check_scalar
 
-from steadfit._targets.ballots import Ballots
-from steadfit._targets.votes import Votes
+from steadfit._input import as_floats
+from steadfit._labels import Ballots, Votes
 from steadfit._typing import Array
-from steadfit._validation.values import as_floats
 
 _KINDS = ("scattered", "cluster", "leverage", "pixels")
 

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._targets.cells import to_array
-from steadfit._targets.tables import choose_rows, read_long_table
-from steadfit._targets.votes import VoteDistributions
+from steadfit._labels import VoteDistributions, choose_rows, read_long_table, to_array
 
 
 def votes_to_distribution(

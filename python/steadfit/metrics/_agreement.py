@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._targets import Votes
-from steadfit._targets.targets import as_list, positions
+from steadfit._input import check_option
+from steadfit._labels import Votes, as_list, positions
 from steadfit._typing import Array
-from steadfit._validation.parameters import check_option
 
 
 def krippendorff_alpha(votes: Votes, *, level: str = "nominal", order: Any = None) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._targets.pairs import read_pair
+from steadfit._labels import read_pair
 
 
 def plug_in_bound(D_true: Any, D_pred: Any, *, sample_weight: Any = None) -> float:

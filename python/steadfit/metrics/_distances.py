@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import rel_entr
 
-from steadfit._targets.pairs import read_pair
+from steadfit._labels import read_pair
 from steadfit._typing import Array
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from steadfit._targets.pairs import pair_with_estimator
+from steadfit._labels import pair_with_estimator
 from steadfit.metrics import _distances as distances
 from steadfit.metrics import _top_label as top_label
 

@@ -5,23 +5,23 @@ from __future__ import annotations
 from typing import Any
 
 from steadfit._backend import loader
-from steadfit._backend.native.affine import NativeAffineKernels
-from steadfit._backend.native.cells import NativeCellKernels
-from steadfit._backend.native.crowd import NativeCrowdKernels
-from steadfit._backend.native.graph import NativeGraphKernels
-from steadfit._backend.native.ldl import NativeLDLKernels
-from steadfit._backend.native.subspace import NativeSubspaceKernels
-from steadfit._backend.reference import Kernels
+from steadfit._backend.native.affine import NativeAffineRoutines
+from steadfit._backend.native.cells import NativeCellRoutines
+from steadfit._backend.native.crowd import NativeCrowdRoutines
+from steadfit._backend.native.graph import NativeGraphRoutines
+from steadfit._backend.native.ldl import NativeLDLRoutines
+from steadfit._backend.native.subspace import NativeSubspaceRoutines
+from steadfit._backend.reference import Backend
 
 
-class NativeKernels(
-    NativeAffineKernels,
-    NativeSubspaceKernels,
-    NativeLDLKernels,
-    NativeGraphKernels,
-    NativeCrowdKernels,
-    NativeCellKernels,
-    Kernels,
+class NativeBackend(
+    NativeAffineRoutines,
+    NativeSubspaceRoutines,
+    NativeLDLRoutines,
+    NativeGraphRoutines,
+    NativeCrowdRoutines,
+    NativeCellRoutines,
+    Backend,
 ):
     name = "native"
 
@@ -32,13 +32,13 @@ class NativeKernels(
     def thread_count(self) -> int:
         return self.threads
 
-    def serial(self) -> Kernels:
-        return NativeKernels(self.isa, 1)
+    def serial(self) -> Backend:
+        return NativeBackend(self.isa, 1)
 
 
-def _on_this_machine(threads: int) -> NativeKernels:
+def _on_this_machine(threads: int) -> NativeBackend:
     if loader.ISA is None:
         raise ImportError(
             f"This process cannot run steadfit's native kernels: {loader.WHY_MISSING}"
         )
-    return NativeKernels(loader.ISA, threads)
+    return NativeBackend(loader.ISA, threads)

@@ -10,7 +10,7 @@ from steadfit._backend.native.base import NativeBase
 from steadfit._typing import Array
 
 
-class NativeAffineKernels(NativeBase):
+class NativeAffineRoutines(NativeBase):
     def affine(
         self, X: Any, weights: Array, centre: Array | None, bias: Array | None, softmax: bool
     ) -> Array | None:

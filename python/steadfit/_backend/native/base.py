@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from steadfit._backend import loader
-from steadfit._runtime.cpus import allowed_threads
-from steadfit._runtime.memory import row_blocks
-from steadfit._runtime.threads import raise_if_abandoned
+from steadfit._runtime import allowed_threads, raise_if_abandoned, row_blocks
 from steadfit._typing import Array
 
 

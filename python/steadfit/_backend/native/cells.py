@@ -7,7 +7,7 @@ from steadfit._backend.types.cells import FactorModel, Judgement, RowSums, Trust
 from steadfit._typing import Array
 
 
-class NativeCellKernels(NativeBase):
+class NativeCellRoutines(NativeBase):
     def judge_cells(
         self, Y: Array, precision: Array, rule: TrustRule, weights: Array | None = None
     ) -> Judgement:

@@ -9,7 +9,7 @@ from steadfit._backend.types.crowd import FullTable, VotedRows, VoteEvaluation, 
 from steadfit._typing import Array
 
 
-class NativeCrowdKernels(NativeBase):
+class NativeCrowdRoutines(NativeBase):
     def add_vote_evidence(self, logits: Array, votes: VotedRows, table: VoteTable) -> Array:
         is_full = isinstance(table, FullTable)
         kernel: Any = self.core.add_full_evidence if is_full else self.core.add_factored_evidence

@@ -7,7 +7,7 @@ from steadfit._backend.types.graph import EdgeRule, Edges, Neighbors
 from steadfit._typing import Array
 
 
-class NativeGraphKernels(NativeBase):
+class NativeGraphRoutines(NativeBase):
     def nearest_neighbors(
         self,
         points: Array,

@@ -13,7 +13,7 @@ from steadfit._backend.types.ldl import Evaluation, RowObjective, RowTargets
 from steadfit._typing import Array
 
 
-class NativeLDLKernels(NativeBase):
+class NativeLDLRoutines(NativeBase):
     def label_statistics(self, D: Array) -> tuple[Array, Array, Array]:
         return self.core.label_statistics(D, self.threads)
 

@@ -7,7 +7,7 @@ from steadfit._backend.types.subspace import CentredRows, Reweighted, RobustLoss
 from steadfit._typing import Array
 
 
-class NativeSubspaceKernels(NativeBase):
+class NativeSubspaceRoutines(NativeBase):
     def locate(self, rows: CentredRows, basis: Array) -> tuple[Array, Array]:
         return self.core.locate(*rows, basis, self.threads)
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from steadfit._backend.reference.affine import AffineKernels
-from steadfit._backend.reference.cells import CellKernels
-from steadfit._backend.reference.crowd import CrowdKernels
-from steadfit._backend.reference.graph import GraphKernels
-from steadfit._backend.reference.ldl import LDLKernels
-from steadfit._backend.reference.subspace import SubspaceKernels
+from steadfit._backend.reference.affine import AffineRoutines
+from steadfit._backend.reference.cells import CellRoutines
+from steadfit._backend.reference.crowd import CrowdRoutines
+from steadfit._backend.reference.graph import GraphRoutines
+from steadfit._backend.reference.ldl import LDLRoutines
+from steadfit._backend.reference.subspace import SubspaceRoutines
 
 
-class Kernels(AffineKernels, SubspaceKernels, LDLKernels, GraphKernels, CrowdKernels, CellKernels):
+class Backend(
+    AffineRoutines, SubspaceRoutines, LDLRoutines, GraphRoutines, CrowdRoutines, CellRoutines
+):
     """Every kernel. X is a float32 or float64 array, or a valid float64 CSR matrix where noted."""
 
     name = "numpy"
@@ -19,6 +21,6 @@ class Kernels(AffineKernels, SubspaceKernels, LDLKernels, GraphKernels, CrowdKer
         """How many threads Python code may use beside these kernels."""
         return 1
 
-    def serial(self) -> Kernels:
+    def serial(self) -> Backend:
         """The same kernels, for use inside a parallel task."""
         return self

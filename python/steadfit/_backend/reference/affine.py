@@ -8,11 +8,11 @@ import numpy as np
 import scipy.sparse as sp
 import scipy.special
 
-from steadfit._runtime.memory import row_blocks
+from steadfit._runtime import row_blocks
 from steadfit._typing import Array
 
 
-class AffineKernels:
+class AffineRoutines:
     def affine(
         self, X: Any, weights: Array, centre: Array | None, bias: Array | None, softmax: bool
     ) -> Array | None:

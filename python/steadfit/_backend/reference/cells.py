@@ -8,12 +8,11 @@ from steadfit._backend.reference.judges import WideJudge, judge_narrow
 from steadfit._backend.reference.packed import pack, packed_outer, unpack
 from steadfit._backend.reference.pairwise import squared_distances
 from steadfit._backend.types.cells import FactorModel, Judgement, RowSums, TrustRule
-from steadfit._runtime.memory import row_blocks
-from steadfit._runtime.shards import add_fieldwise
+from steadfit._runtime import add_fieldwise, row_blocks
 from steadfit._typing import Array
 
 
-class CellKernels:
+class CellRoutines:
     def judge_cells(
         self, Y: Array, precision: Array, rule: TrustRule, weights: Array | None = None
     ) -> Judgement:

@@ -14,11 +14,11 @@ from steadfit._backend.types.crowd import (
     VoteEvaluation,
     VoteTable,
 )
-from steadfit._runtime.memory import row_blocks
+from steadfit._runtime import row_blocks
 from steadfit._typing import Array
 
 
-class CrowdKernels:
+class CrowdRoutines:
     logits: Any
     back_project: Any
 

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from steadfit._backend.reference.pairwise import squared_distances
 from steadfit._backend.reference.subspace import geman_mcclure
 from steadfit._backend.types.graph import GROUP_SIZE, EdgeRule, Edges, Neighbors
-from steadfit._runtime.memory import row_blocks
+from steadfit._runtime import row_blocks
 from steadfit._typing import Array
 
 # Below 1, or two rows that are tied only to each other would swap places for ever.
@@ -20,7 +20,7 @@ _JACOBI_DAMPING = 0.9
 _AXIS_SAMPLE_ROWS = 64
 
 
-class GraphKernels:
+class GraphRoutines:
     """Distances are squared throughout, and so are the scales of the robust loss.
 
     Without `queries`, each point is a query and is not its own neighbour.

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from steadfit._backend.reference.packed import packed_outer, unpack
 from steadfit._backend.types.cells import Judgement, TrustRule
-from steadfit._runtime.memory import row_blocks
+from steadfit._runtime import row_blocks
 from steadfit._typing import Array
 
 # A row with most of its cells beyond their bounds may only lie far along the data. Its bounds are

@@ -11,14 +11,14 @@ from scipy.special import entr
 
 from steadfit._backend.reference.pairwise import manhattan_distances
 from steadfit._backend.types.ldl import Evaluation, RowObjective, RowTargets
-from steadfit._runtime.memory import row_blocks
+from steadfit._runtime import row_blocks
 from steadfit._typing import Array
 
 # exp(-40) is lost in rounding beside 1, and its square is no float32 denormal, which is slow.
 _LARGEST_DECAY = 40.0
 
 
-class LDLKernels:
+class LDLRoutines:
     """What is packed is opaque: only the kernels that packed it can read it."""
 
     def label_statistics(self, D: Array) -> tuple[Array, Array, Array]:
@@ -137,11 +137,11 @@ class LDLKernels:
 
 
 def evaluate_unfused(
-    kernels: Any, rows: Any, targets: RowTargets, theta: Array, objective: RowObjective
+    backend: Any, rows: Any, targets: RowTargets, theta: Array, objective: RowObjective
 ) -> Evaluation:
     """Two passes over the rows, with the loss in numpy between them."""
-    smooth, exact, on_logits = objective.on_logits(kernels.logits(rows, theta), targets)
-    gradient, weights = kernels.back_project(rows, on_logits), theta[:, :-1]
+    smooth, exact, on_logits = objective.on_logits(backend.logits(rows, theta), targets)
+    gradient, weights = backend.back_project(rows, on_logits), theta[:, :-1]
     gradient[:, :-1] += objective.alpha * weights
     penalty = objective.alpha / 2 * float(np.sum(weights * weights))
     return Evaluation(smooth + penalty, exact + penalty, gradient)

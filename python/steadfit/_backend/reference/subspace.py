@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from steadfit._backend.types.subspace import CentredRows, Reweighted, RobustLoss
-from steadfit._runtime.memory import row_blocks
+from steadfit._runtime import row_blocks
 from steadfit._typing import Array
 
 
-class SubspaceKernels:
+class SubspaceRoutines:
     def locate(self, rows: CentredRows, basis: Array) -> tuple[Array, Array]:
         """Each row's coordinates along orthonormal `basis`, and squared distance from its span."""
         scores, squared = np.empty((len(rows.X), len(basis))), np.empty(len(rows.X))

@@ -7,10 +7,8 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from steadfit._ldl.landmarks import Landmarks
-from steadfit._ldl.margin import Margin
 from steadfit._ldl.model import SingleModel
-from steadfit._ldl.predictors import KernelExpansion
+from steadfit._softmax import KernelExpansion, Landmarks, Margin
 from steadfit._typing import Array
 
 # With fewer landmarks than this, a file is small anyway, and the fits were in float64.

@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._ldl.calibration import temperature_on_logits
 from steadfit._ldl.cv.folds import Fold
 from steadfit._ldl.cv.race import Standing
 from steadfit._ldl.cv.trials import LIKELIHOOD_WEIGHT, kept_rows, log_likelihood
-from steadfit._ldl.margin import Margin
-from steadfit._ldl.rows import Rows
+from steadfit._softmax import Margin, Rows, temperature_on_logits
 from steadfit._typing import Array
 
 

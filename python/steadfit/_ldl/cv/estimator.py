@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from steadfit._estimator import Columns, Fitted
+from steadfit._input import check_features, check_number, check_option
+from steadfit._labels import read_training_targets
 from steadfit._ldl.classifier import DistributionClassifier, make_inputs
 from steadfit._ldl.cv.ensemble import HeldOut, equal_voices
 from steadfit._ldl.cv.folds import Fold, make_folds
 from steadfit._ldl.cv.grid import Grid, is_auto, make_candidates
 from steadfit._ldl.cv.members import (
     MemberEstimators,
-    as_member,
     changed_parameters,
     essential_parameters,
 )
@@ -25,17 +27,10 @@ from steadfit._ldl.cv.results import tabulate
 from steadfit._ldl.cv.scoring import make_judge, warn_if_predict_is_useless
 from steadfit._ldl.cv.trials import Judge
 from steadfit._ldl.estimator import LDL4C
-from steadfit._ldl.features import draw_landmarks
 from steadfit._ldl.model import EnsembleModel, Member
-from steadfit._ldl.rows import Rows
-from steadfit._ldl.training import TrainingSet, prepare
-from steadfit._model import Columns, Fitted
 from steadfit._optim import Stopping
-from steadfit._runtime.blas import single_threaded_blas
-from steadfit._runtime.shards import InMemory
-from steadfit._targets import read_training_targets
-from steadfit._validation.features import check_features
-from steadfit._validation.parameters import check_number, check_option
+from steadfit._runtime import InMemory, single_threaded_blas
+from steadfit._softmax import Rows, TrainingSet, draw_landmarks, prepare
 
 # Averaging fewer of the candidates keeps more of the scores' noise; more bring in poor models.
 _SHARE_AVERAGED = 1 / 8
@@ -184,12 +179,12 @@ class LDL4CCV(DistributionClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> LDL4CCV:
         """Search and refit. `groups` goes to the splitter; the rest is as in `LDL4C.fit`."""
         self._check_parameters()
-        features, kernels, seed = check_features(X, self), self._kernels(), self._seed()
+        features, backend, seed = check_features(X, self), self._get_backend(), self._seed()
         targets, weights = read_training_targets(X, features.shape[0], y, sample_weight)
         with single_threaded_blas:
             inputs = make_inputs(features, targets, weights, sample_weight)
             training = prepare(
-                InMemory(inputs), Columns.of(X), targets.classes, self.class_weight, kernels
+                InMemory(inputs), Columns.of(X), targets.classes, self.class_weight, backend
             )
             (rows,) = training.shards.gather(lambda part: part)
             folds = make_folds(self.cv, rows, targets, groups, seed)
@@ -198,15 +193,15 @@ class LDL4CCV(DistributionClassifier):
             score_weights = None if sample_weight is None else inputs.sample_weight
             judge = make_judge(self.scoring, X, y, rows, targets, score_weights, template)
             model = self._fit_model(training, rows, folds, judge, seed)
-            warn_if_predict_is_useless(self.scoring, model, rows, kernels)
+            warn_if_predict_is_useless(self.scoring, model, rows, backend)
         self._finish_fit(model)
         return self
 
     def _fit_model(
         self, training: TrainingSet, rows: Rows, folds: list[Fold], judge: Judge | None, seed: int
     ) -> EnsembleModel:
-        kernels, summary, options = (
-            self._kernels(),
+        backend, summary, options = (
+            self._get_backend(),
             training.summary,
             self._feature_options(seed=seed),
         )
@@ -218,7 +213,7 @@ class LDL4CCV(DistributionClassifier):
             final_landmarks = draw_landmarks(training.shards, summary, options)
         options = options._replace(n_landmarks=min(self.n_landmarks, self.search_landmarks))
         candidates = make_candidates(
-            self._grid(), training, options, self._objective_options(), kernels
+            self._grid(), training, options, self._objective_options(), backend
         )
         total = len(candidates.all)
         count = (
@@ -231,7 +226,7 @@ class LDL4CCV(DistributionClassifier):
         rough = Stopping(self.max_iter, (_RACE_TOL if drops else _SEARCH_TOL) * self.tol)
 
         with self._progress("fit", total * len(folds) + count) as progress:
-            race = Race(candidates, rows, summary, rough, judge, self.n_jobs, kernels)
+            race = Race(candidates, rows, summary, rough, judge, self.n_jobs, backend)
             standings = race.run(folds, count if drops else None, progress)
             shared = self._shared_parameters()
             parameters = [candidates.parameters(i) | shared for i in range(total)]
@@ -241,7 +236,7 @@ class LDL4CCV(DistributionClassifier):
             chosen = held_out.choose(results, count, uses_likelihood=self.scoring is None)
             starts = {i: standings[i].theta_sum / len(folds) for i in chosen}
             models = Refit(starts, candidates, training, final_landmarks, stopping, rough).run(
-                kernels, progress
+                backend, progress
             )
 
         weights = equal_voices(
@@ -265,16 +260,6 @@ class LDL4CCV(DistributionClassifier):
 
     def _grid(self) -> Grid:
         return Grid(self.kernels, self.gammas, self.alphas, self.margins)
-
-    @classmethod
-    def _model_from_release_1(cls, attributes: dict[str, Any]) -> EnsembleModel:
-        names = ("estimator_weights_", "temperature_", "best_params_", "best_score_", "cv_results_")
-        return EnsembleModel(
-            Columns.from_release_1(attributes),
-            attributes["classes_"],
-            list(map(as_member, attributes["estimators_"])),
-            *(attributes[name] for name in names),
-        )
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

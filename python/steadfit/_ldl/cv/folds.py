@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from steadfit._ldl.rows import Rows
-from steadfit._targets import Targets
+from steadfit._labels import Targets
+from steadfit._softmax import Rows
 from steadfit._typing import Array
 from steadfit.model_selection import DistributionKFold
 

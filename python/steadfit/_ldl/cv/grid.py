@@ -7,21 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadfit._backend import Kernels
+from steadfit._backend import Backend
+from steadfit._input import check_number, check_option
 from steadfit._ldl.defaults import ObjectiveOptions, default_margin, resolve_objective
-from steadfit._ldl.features import (
+from steadfit._runtime import map_in_threads
+from steadfit._softmax import (
+    SIMILARITIES,
     FeatureMap,
     FeatureOptions,
     LinearMap,
     NystroemMap,
+    Objective,
+    TrainingSet,
     draw_landmarks,
     feature_kinds,
 )
-from steadfit._ldl.objective import Objective
-from steadfit._ldl.similarities import SIMILARITIES
-from steadfit._ldl.training import TrainingSet
-from steadfit._runtime.threads import map_in_threads
-from steadfit._validation.parameters import check_number, check_option
 
 # Multiples of the values that LDL4C would choose. They span the winners on the 16 public sets,
 # where many rows or a smooth kernel call for far less than the default penalty.
@@ -84,10 +84,10 @@ def make_candidates(
     training: TrainingSet,
     feature_options: FeatureOptions,
     objective_options: ObjectiveOptions,
-    kernels: Kernels,
+    backend: Backend,
 ) -> Candidates:
     summary = training.summary
-    maps = list(_feature_maps(grid, training, feature_options, kernels))
+    maps = list(_feature_maps(grid, training, feature_options, backend))
     margins = (
         default_margin(summary) * np.array(_MARGINS) if is_auto(grid.margins) else grid.margins
     )
@@ -104,7 +104,7 @@ def make_candidates(
 
 
 def _feature_maps(
-    grid: Grid, training: TrainingSet, options: FeatureOptions, kernels: Kernels
+    grid: Grid, training: TrainingSet, options: FeatureOptions, backend: Backend
 ) -> Iterator[FeatureMap]:
     """All share their landmarks, and the gammas of a similarity share the distances among them."""
     _, _, shards, summary = training
@@ -115,16 +115,16 @@ def _feature_maps(
             continue
         drawn = drawn or draw_landmarks(shards, summary, options)
         similarity, landmarks, gammas = SIMILARITIES[name], drawn.landmarks, grid.gammas
-        distances = similarity.distances(landmarks.points, landmarks, kernels)
+        distances = similarity.distances(landmarks.points, landmarks, backend)
         if is_auto(gammas):
             usual = 1 / (similarity.typical_distance(distances, landmarks, summary) or 1.0)
             gammas = usual * np.array(similarity.gamma_grid)
         yield from map_in_threads(
             lambda arguments: NystroemMap(
-                *arguments, options.fit_intercept, kernels.serial(), fast=True
+                *arguments, options.fit_intercept, backend.serial(), fast=True
             ),
             [(drawn, similarity, float(gamma), distances) for gamma in gammas],
-            kernels.thread_count(),
+            backend.thread_count(),
         )
 
 

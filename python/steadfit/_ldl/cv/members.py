@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-
+from steadfit._estimator import Fitted
 from steadfit._ldl.estimator import LDL4C
-from steadfit._ldl.features import FeatureOptions
-from steadfit._ldl.model import Member
-from steadfit._model import Fitted
+from steadfit._softmax import FeatureOptions
 
 # These say how to compute, and not what; a member takes them from its ensemble.
 RUN_TIME_PARAMETERS = ("n_threads", "backend", "verbose")
@@ -33,18 +29,6 @@ class MemberEstimators(Fitted):
             one._model = member.model
             estimators.append(one)
         return estimators
-
-    def __set__(self, estimator: Any, value: Any) -> None:
-        """The weights are cut or repeated to fit, until `estimator_weights_` is assigned too."""
-        model = estimator._model
-        weights = np.resize(model.weights, len(value))
-        estimator._model = replace(model, members=list(map(as_member, value)), weights=weights)
-
-
-def as_member(estimator: Any) -> Member:
-    if not isinstance(estimator, LDL4C):
-        raise ValueError(f"its estimators_ hold a {type(estimator).__name__}, not one of LDL4C")
-    return Member(changed_parameters(estimator.get_params(deep=False)), estimator._model)
 
 
 def changed_parameters(parameters: dict[str, Any]) -> dict[str, Any]:

@@ -11,18 +11,13 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
-from steadfit._backend import Kernels
+from steadfit._backend import Backend
 from steadfit._ldl.cv.folds import Fold
 from steadfit._ldl.cv.grid import Candidates
 from steadfit._ldl.cv.trials import Judge, Task, Trial, run_task
-from steadfit._ldl.features import working_dtype
-from steadfit._ldl.problem import require_memory_for_models
-from steadfit._ldl.rows import Rows
-from steadfit._ldl.summary import Summary
 from steadfit._optim import Stopping
-from steadfit._runtime.memory import memory_limit
-from steadfit._runtime.progress import Progress
-from steadfit._runtime.threads import map_in_threads
+from steadfit._runtime import Progress, map_in_threads, memory_limit
+from steadfit._softmax import Rows, Summary, require_memory_for_models, working_dtype
 from steadfit._typing import Array
 
 # A round has enough folds to hold out this many rows. With fewer, the difference between two
@@ -63,7 +58,7 @@ class Race:
     stopping: Stopping
     judge: Judge | None
     n_jobs: int | None
-    kernels: Kernels
+    backend: Backend
     _lifted: dict[int, Any] = field(default_factory=dict)
 
     def run(self, folds: list[Fold], n_wanted: int | None, progress: Progress) -> list[Standing]:
@@ -104,7 +99,7 @@ class Race:
     def _tasks(
         self, running: list[int], folds: list[Fold], drops: bool, ends_paths: bool
     ) -> Iterator[Task]:
-        kernels = self.kernels if self._workers()[1] == 1 else self.kernels.serial()
+        backend = self.backend if self._workers()[1] == 1 else self.backend.serial()
         by_map = self.candidates.by_map(running)
         self._lifted = {number: X for number, X in self._lifted.items() if number in by_map}
         for map_number, members in by_map.items():
@@ -115,13 +110,13 @@ class Race:
             for fold in folds:
                 yield Task(
                     lifted, dtype, features, self.summary, fold, objectives, self.stopping,
-                    self.judge, drops, ends_paths, kernels,
+                    self.judge, drops, ends_paths, backend,
                 )  # fmt: skip
 
     def _lift(self, map_number: int, dtype: Any, keep: bool) -> Any:
         if map_number in self._lifted:
             return self._lifted[map_number]
-        lifted = self.candidates.maps[map_number].lift(self.rows.X, dtype, self.kernels, 0)
+        lifted = self.candidates.maps[map_number].lift(self.rows.X, dtype, self.backend, 0)
         held = [X for X in (*self._lifted.values(), lifted) if X is not self.rows.X]
         room = min(_KEPT_BYTES, _KEPT_SHARE * memory_limit())
         if keep and sum(X.data.nbytes for X in held) <= room:
@@ -132,7 +127,7 @@ class Race:
         """Whether they are threads, and how many. An enclosing joblib configuration counts."""
         count = effective_n_jobs(self.n_jobs)
         if self.n_jobs is None and count == 1:
-            count = self.kernels.thread_count()
+            count = self.backend.thread_count()
         backend, _ = get_active_backend(prefer="threads")
         return count == 1 or getattr(backend, "uses_threads", False), count
 

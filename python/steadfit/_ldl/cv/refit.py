@@ -7,18 +7,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadfit._backend import Kernels
+from steadfit._backend import Backend
 from steadfit._ldl.cv.compact import compact
 from steadfit._ldl.cv.grid import Candidates
 from steadfit._ldl.estimator import make_model
-from steadfit._ldl.features import FeatureMap, LandmarkRows, NystroemMap, working_dtype
 from steadfit._ldl.model import SingleModel
-from steadfit._ldl.path import SMOOTHING, fit_path, rough_stages
-from steadfit._ldl.problem import Problem, shortcut_error
-from steadfit._ldl.training import TrainingSet
 from steadfit._optim import Stopping
-from steadfit._runtime.progress import Progress
-from steadfit._runtime.threads import map_in_threads
+from steadfit._runtime import Progress, map_in_threads
+from steadfit._softmax import (
+    SMOOTHING,
+    FeatureMap,
+    LandmarkRows,
+    NystroemMap,
+    Problem,
+    TrainingSet,
+    fit_path,
+    rough_stages,
+    shortcut_error,
+    working_dtype,
+)
 from steadfit._typing import Array
 
 # Two maps are fitted at once below this many rows. Above it one keeps every thread busy, and two
@@ -41,13 +48,13 @@ class Refit:
     full: Stopping
     rough: Stopping
 
-    def run(self, kernels: Kernels, progress: Progress) -> list[SingleModel]:
+    def run(self, backend: Backend, progress: Progress) -> list[SingleModel]:
         """The models, in the order of `starts`."""
         by_map = self.candidates.by_map(sorted(self.starts))
         most = 2 if self.training.summary.n_rows < _ROWS_FOR_ONE_AT_A_TIME else 1
-        threads = min(kernels.thread_count(), len(by_map), most)
-        each = kernels if threads == 1 else kernels.serial()
-        tasks = self._tasks(by_map, kernels)
+        threads = min(backend.thread_count(), len(by_map), most)
+        each = backend if threads == 1 else backend.serial()
+        tasks = self._tasks(by_map, backend)
         fitted: dict[int, SingleModel] = {}
         for models in map_in_threads(
             lambda task: self._fit_map(*task, each), tasks, threads, ahead=2
@@ -58,7 +65,7 @@ class Refit:
         return compact([fitted[member] for member in self.starts], tols)
 
     def _tasks(
-        self, by_map: dict[int, list[int]], kernels: Kernels
+        self, by_map: dict[int, list[int]], backend: Backend
     ) -> Iterator[tuple[FeatureMap, list[int], Array | None]]:
         """A map, its members, and any distances among the new landmarks, which neighbours share."""
         similarity = distances = None
@@ -69,11 +76,11 @@ class Refit:
                 continue
             if features.similarity is not similarity:
                 similarity, landmarks = features.similarity, self.landmarks.landmarks
-                distances = similarity.distances(landmarks.points, landmarks, kernels)
+                distances = similarity.distances(landmarks.points, landmarks, backend)
             yield features, members, distances
 
     def _fit_map(
-        self, features: FeatureMap, members: list[int], distances: Array | None, kernels: Kernels
+        self, features: FeatureMap, members: list[int], distances: Array | None, backend: Backend
     ) -> dict[int, SingleModel]:
         columns, classes, shards, summary = self.training
         thetas = np.concatenate([self.starts[member] for member in members], dtype=np.float64)
@@ -89,10 +96,10 @@ class Refit:
                 features.gamma,
                 distances,
                 features.fit_intercept,
-                kernels,
+                backend,
                 fast=True,
             )
-            thetas = features.theta_of_expansion(earlier, kernels)
+            thetas = features.theta_of_expansion(earlier, backend)
 
         best, dtype = next(iter(self.starts)), working_dtype(summary, features, np.float32)
         objectives = {member: self.candidates.all[member].objective for member in members}
@@ -101,7 +108,7 @@ class Refit:
             shortcut_error(summary, features, objective) <= _SHORTCUT_IN_TOLS * stopping[member].tol
             for member, objective in objectives.items()
         )
-        problem = Problem.of(shards, summary, features, dtype, kernels, takes_shortcut)
+        problem = Problem.of(shards, summary, features, dtype, backend, takes_shortcut)
         models = {}
         for member, start in zip(members, np.split(thetas, len(members)), strict=True):
             objective = objectives[member]

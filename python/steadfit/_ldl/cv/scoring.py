@@ -13,17 +13,15 @@ import sklearn.metrics
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
-from steadfit import _frames, metrics
-from steadfit._backend import Kernels
-from steadfit._ldl.calibration import temperature_on_problem
+from steadfit import metrics
+from steadfit._backend import Backend
+from steadfit._estimator import Columns, Convergence
+from steadfit._input import frames
+from steadfit._labels import Targets, VoteDistributions
 from steadfit._ldl.cv.trials import Judge
 from steadfit._ldl.estimator import LDL4C
 from steadfit._ldl.model import EnsembleModel, SingleModel
-from steadfit._ldl.problem import Problem
-from steadfit._ldl.rows import Rows
-from steadfit._model import Columns, Convergence
-from steadfit._targets import Targets
-from steadfit._targets.votes import VoteDistributions
+from steadfit._softmax import Problem, Rows, temperature_on_problem
 from steadfit._typing import Array
 
 # scikit-learn's scorers with these in their names refuse a fold that lacks a label.
@@ -55,7 +53,7 @@ def make_judge(
         return None
     if callable(scoring):
         columns = Columns.of(X)
-        X = X if _frames.is_frame(X) else rows.X
+        X = X if frames.is_frame(X) else rows.X
         y = _indexable(y, targets)
         weights = weights if _takes_weights(scoring) else None
         return _CallableJudge(scoring, X, y, weights, columns, targets, template)
@@ -75,7 +73,7 @@ def make_judge(
 
 
 def warn_if_predict_is_useless(
-    scoring: Any, model: EnsembleModel, rows: Rows, kernels: Kernels
+    scoring: Any, model: EnsembleModel, rows: Rows, backend: Backend
 ) -> None:
     """A score that only ranks the rows can be best for a model that predicts a single label."""
     ranks_rows = (
@@ -86,7 +84,7 @@ def warn_if_predict_is_useless(
     if not ranks_rows:
         return
     probe = slice(None, None, 1 + len(rows.top) // _PROBE_ROWS)
-    predicted = model.predictor.logits(rows.X[probe], kernels).argmax(axis=1)
+    predicted = model.predictor.logits(rows.X[probe], backend).argmax(axis=1)
     usual = np.bincount(predicted).argmax()
     n_predicted, n_present = np.sum(predicted != usual), np.sum(rows.top[probe] != usual)
     if n_predicted < 1 + _HARDLY_EVER * n_present and np.any(rows.top != usual):
@@ -132,15 +130,15 @@ class _CallableJudge:
         temperature = temperature_on_problem(problem, theta) if estimator.calibrate else 1.0
         predictor = problem.features.predictor(theta / temperature)
         unknown = np.nan  # a scorer is there to call predict and predict_proba
-        ending = Convergence.of([unknown], True, problem.kernels.name)
+        ending = Convergence.of([unknown], True, problem.backend.name)
         classes = self.targets.classes
         estimator._model = SingleModel(
             self.columns, classes, predictor, ending, unknown, unknown, unknown, temperature
         )
         extra = {} if self.weights is None else {"sample_weight": self.weights[test]}
-        X = _frames.take_rows(self.X, test)
+        X = frames.take_rows(self.X, test)
         try:
-            return self.scorer(estimator, X, _frames.take_rows(self.y, test), **extra)
+            return self.scorer(estimator, X, frames.take_rows(self.y, test), **extra)
         except ValueError as error:
             if not any(kind in str(error) for kind in _REFUSED_TARGETS):
                 raise

@@ -8,18 +8,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadfit._backend import Kernels
-from steadfit._ldl.calibration import centred_by_label, temperature_on_logits
+from steadfit._backend import Backend
 from steadfit._ldl.cv.folds import Fold
-from steadfit._ldl.features import FeatureMap
-from steadfit._ldl.objective import Objective
-from steadfit._ldl.path import fit_path, rough_stages
-from steadfit._ldl.problem import Packed, Problem
-from steadfit._ldl.rows import Rows
-from steadfit._ldl.summary import Summary
 from steadfit._optim import Stopping
-from steadfit._runtime.blas import single_threaded_blas
-from steadfit._runtime.shards import InMemory
+from steadfit._runtime import InMemory, single_threaded_blas
+from steadfit._softmax import (
+    FeatureMap,
+    Objective,
+    Packed,
+    Problem,
+    Rows,
+    Summary,
+    centred_by_label,
+    fit_path,
+    rough_stages,
+    temperature_on_logits,
+)
 from steadfit._typing import Array
 
 # The held-out logits that a fold keeps of each candidate: plenty to fit one temperature.
@@ -55,7 +59,7 @@ class Task(NamedTuple):
     judge: Judge | None  # None stands for accuracy
     needs_merit: bool
     ends_paths_early: bool
-    kernels: Kernels
+    backend: Backend
 
 
 def kept_rows(n_test_rows: int, n_labels: int) -> slice:
@@ -84,7 +88,7 @@ def run_task(task: Task) -> dict[int, Trial]:
     with single_threaded_blas:
         problem = _training_problem(task)
         held_out = task.lifted.take(task.fold.test)
-        rows = task.features.pack_lifted(held_out.X, task.dtype, task.kernels)
+        rows = task.features.pack_lifted(held_out.X, task.dtype, task.backend)
         clear = _CLEAR_DIFFERENCE / np.sqrt(len(held_out.D))
         paths: list[list[float]] = []  # the merits along each
         for _, group in itertools.groupby(task.objectives.items(), lambda item: item[1].margin):
@@ -92,7 +96,7 @@ def run_task(task: Task) -> dict[int, Trial]:
             paths.append([])
             solutions = fit_path(problem, path, task.stopping, stages=rough_stages(path[0]))
             for number, solution in zip(numbers, solutions, strict=True):
-                logits = task.kernels.logits(rows, solution.theta)
+                logits = task.backend.logits(rows, solution.theta)
                 trials[number] = _score(task, problem, solution.theta, logits, held_out)
                 paths[-1].append(trials[number].merit)
                 if task.ends_paths_early and _is_past_its_best(paths, clear):
@@ -115,11 +119,11 @@ def _is_past_its_best(paths: list[list[float]], clear: float) -> bool:
 
 def _training_problem(task: Task) -> Problem:
     train = task.lifted.take(task.fold.train)
-    rows = task.features.pack_lifted(train.X, task.dtype, task.kernels)
-    packed = Packed(rows, None).with_targets(train.targets, task.kernels)
+    rows = task.features.pack_lifted(train.X, task.dtype, task.backend)
+    packed = Packed(rows, None).with_targets(train.targets, task.backend)
     weight = float(train.weights.sum())
     summary = task.summary._replace(weight=weight, label_mean=train.weights @ train.D / weight)
-    return Problem(InMemory(packed), summary, task.features, task.kernels)
+    return Problem(InMemory(packed), summary, task.features, task.backend)
 
 
 def _score(task: Task, problem: Problem, theta: Array, logits: Array, held_out: Rows) -> Trial:

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 
-from steadfit._optional import require
+from steadfit._runtime import require
 from steadfit.datasets._matlab.version5 import HEADER_BYTES, Version5File
 
 NUMERIC = {"double", "single", "logical", "sparse"} | {

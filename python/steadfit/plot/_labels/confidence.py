@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from steadfit._targets.pairs import pair_with_estimator, read_pair
-from steadfit._validation.parameters import check_number
+from steadfit._input import check_number
+from steadfit._labels import pair_with_estimator, read_pair
 from steadfit.plot._base import Display, as_typed
 
 _Self = TypeVar("_Self", bound="_CurveDisplay")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from steadfit._targets.pairs import pair_with_estimator, read_pair
+from steadfit._labels import pair_with_estimator, read_pair
 from steadfit.plot._base import Display, add_legend, as_typed, final_step
 
 _MOST_POINTS = 5000

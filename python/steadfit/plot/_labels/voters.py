@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._crowd.report import voter_columns
-from steadfit._validation.values import as_floats
+from steadfit._input import as_floats
+from steadfit._voters import voter_columns
 from steadfit.plot._base import Display, as_typed, final_step
 
 _STYLES = {
@@ -63,7 +63,8 @@ class VoterDisplay(Display):
         cls, estimator: Any, *, ax: Any = None, n_named: int = 5, **scatter_kw: Any
     ) -> VoterDisplay:
         """Plot the voters of a fitted `CrowdLDL4C`, or of a Pipeline that ends in one."""
-        report = voter_columns(_crowd_model(estimator)._model)
+        model = _crowd_model(estimator)._model
+        report = voter_columns(model.voters, model.classes)
         return cls(report).plot(ax, n_named=n_named, **scatter_kw)
 
     def plot(self, ax: Any = None, *, n_named: int = 5, **scatter_kw: Any) -> VoterDisplay:

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from steadfit import _frames
+from steadfit._input import as_floats, check_number, frames
 from steadfit._typing import Array
-from steadfit._validation.parameters import check_number
-from steadfit._validation.values import as_floats
 from steadfit.plot._base import Display, final_step
 from steadfit.plot._tables.names import checked_names, last_steps_input, name_ticks, pooled
 
@@ -64,9 +62,9 @@ class CellMapDisplay(Display):
         Rows are named by `row_names`, or else by a DataFrame's index.
         """
         step = final_step(estimator, "cell_map", "a RobustPCA or an RGDR")
-        names = _frames.row_index(X) if row_names is None else row_names
+        names = frames.row_index(X) if row_names is None else row_names
         X = last_steps_input(estimator, X)
-        values = X if _frames.is_frame(X) or isinstance(X, np.ndarray | list) else None
+        values = X if frames.is_frame(X) or isinstance(X, np.ndarray | list) else None
         return cls(step.cell_map(X), values=values, row_names=names).plot(ax, n_rows=n_rows)
 
     def plot(self, ax: Any = None, *, n_rows: int | None = 25) -> CellMapDisplay:
@@ -79,9 +77,9 @@ class CellMapDisplay(Display):
         residuals = as_floats(table, "residuals")
         flags = as_floats(self.cell_map.flags, "flags") > 0
         n, p = residuals.shape
-        row_names = _frames.row_index(table) if self.row_names is None else self.row_names
+        row_names = frames.row_index(table) if self.row_names is None else self.row_names
         row_names = checked_names(row_names, n, "row_names")
-        columns = _frames.column_names(table) if self.column_names is None else self.column_names
+        columns = frames.column_names(table) if self.column_names is None else self.column_names
         columns = checked_names(columns, p, "column_names")
         self.rows_ = np.arange(n)
         if n_rows is not None and n > n_rows:

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from steadfit import _frames
+from steadfit._input import as_floats, check_number, frames
 from steadfit._typing import Array
-from steadfit._validation.parameters import check_number
-from steadfit._validation.values import as_floats
 from steadfit.plot._base import Display, final_step
 from steadfit.plot._tables.names import checked_names, label, last_steps_input, pooled
 
@@ -61,7 +59,7 @@ class ControlChartDisplay(Display):
         Rows are named by `row_names`, or else by a DataFrame's index.
         """
         step = final_step(estimator, "explain", "an RGDRDetector")
-        names = _frames.row_index(X) if row_names is None else row_names
+        names = frames.row_index(X) if row_names is None else row_names
         parts = step.explain(last_steps_input(estimator, X))
         return cls(parts, -step.offset_, row_names=names).plot(ax, n_features=n_features)
 
@@ -69,10 +67,10 @@ class ControlChartDisplay(Display):
         """Draw the chart and the `n_features` that count most. `ax` is None or a pair of axes."""
         check_number("n_features", n_features, 1, integer=True)
         parts = as_floats(self.parts, "parts")
-        rows = _frames.row_index(self.parts) if self.row_names is None else self.row_names
+        rows = frames.row_index(self.parts) if self.row_names is None else self.row_names
         rows = checked_names(rows, len(parts), "row_names")
         names = self.feature_names
-        names = _frames.column_names(self.parts) if names is None else names
+        names = frames.column_names(self.parts) if names is None else names
         names = checked_names(names, parts.shape[1], "feature_names")
         self._two_axes(ax)
         scores = parts.sum(axis=1)

@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from steadfit import _frames
+from steadfit._input import frames
 from steadfit._typing import Array
 from steadfit.plot._base import as_typed
 
@@ -27,7 +27,7 @@ def checked_names(names: Any, count: int, argument: str) -> Any:
         return range(count)
     if len(names) != count:
         raise ValueError(f"{argument} has {len(names):,} names, and needs {count:,}.")
-    return nw.from_native(names, series_only=True).to_list() if _frames.is_series(names) else names
+    return nw.from_native(names, series_only=True).to_list() if frames.is_series(names) else names
 
 
 def label(name: Any) -> str:

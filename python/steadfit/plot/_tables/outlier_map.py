@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from steadfit import _frames
+from steadfit._input import check_number, frames
 from steadfit._typing import Array
-from steadfit._validation.parameters import check_number
 from steadfit.plot._base import Display, final_step
 from steadfit.plot._tables.names import checked_names, label, last_steps_input
 
@@ -50,7 +49,7 @@ class OutlierMapDisplay(Display):
         The worst rows are named by `row_names`, or else by a DataFrame's index.
         """
         step = final_step(estimator, "outlier_map", "an RGDR or a RobustPCA")
-        names = _frames.row_index(X) if row_names is None else row_names
+        names = frames.row_index(X) if row_names is None else row_names
         found = step.outlier_map(last_steps_input(estimator, X))
         return cls(found, row_names=names).plot(ax, n_annotated=n_annotated)
 

@@ -1,0 +1,187 @@
+"""The training rows, wherever they are: their checks, their size, and samples of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from steadfit._backend import Backend
+from steadfit._estimator.fitted import Columns
+from steadfit._runtime import (
+    Result,
+    RowBlock,
+    Shards,
+    draw_rows,
+    map_in_threads,
+    require_memory,
+    row_blocks,
+    stack_rows,
+)
+from steadfit._typing import Array
+
+# Larger values could overflow in a sum of squares, and smaller ones vanish there.
+_LARGEST = 1e140
+# Reading this many takes a millisecond or two, which repays starting a thread.
+_ENTRIES_PER_THREAD = 2_000_000
+
+
+class _Survey(NamedTuple):
+    first_row: int
+    n_rows: int
+    is_sparse: bool
+    has_holes: bool
+    has_values: Array | bool  # for each column, or for all
+
+
+class Table:
+    """Raises ValueError for values that no fit can use, and for NaN unless it `allows_holes`."""
+
+    def __init__(
+        self,
+        blocks: Shards[RowBlock],
+        columns: Columns,
+        allows_holes: bool,
+        seed: int,
+        backend: Backend,
+    ) -> None:
+        surveys = blocks.gather(_survey, columns, allows_holes, backend)
+        self.blocks, self.columns, self.seed = blocks, columns, seed
+        self._counts = {survey.first_row: survey.n_rows for survey in surveys}
+        self.n_rows, self.largest_block = sum(self._counts.values()), max(self._counts.values())
+        self.is_sparse = surveys[0].is_sparse
+        self.has_holes = any(survey.has_holes for survey in surveys)
+        has_values = np.zeros(columns.count, bool)
+        for survey in surveys:
+            has_values |= survey.has_values
+        if not has_values.all():
+            empty = [_name(columns, at) for at in np.flatnonzero(~has_values)[:10]]
+            raise ValueError(f"X has columns with no values: {empty}. Drop them.")
+
+    def rng(self) -> np.random.Generator:
+        """A new generator, so that no step depends on which steps ran before it."""
+        return np.random.default_rng(self.seed)
+
+    def sample(self, size: int) -> Any:
+        """At most `size` rows in float64, the same ones however the table is split."""
+        return stack_rows(self.on_sample(size, _itself))
+
+    def on_sample(self, size: int, function: Callable[..., Result], *args: Any) -> list[Result]:
+        """function(rows, *args) for each block's part of `sample`, computed where the block is."""
+        drawn = draw_rows(self._counts, size, self.rng())
+        return self.blocks.gather(_on_drawn_rows, drawn, function, args)
+
+
+def as_dense(X: Any) -> Array:
+    """X as the solver for cells needs it: dense and contiguous."""
+    if not sp.issparse(X):
+        return np.ascontiguousarray(X)
+    require_memory(
+        8.0 * X.shape[0] * X.shape[1],
+        f"Judging each cell of a sparse X of shape {X.shape}",
+        "Pass cellwise=False and no NaN, and X stays sparse.",
+    )
+    return X.toarray()
+
+
+def refuse_bad_values(block: RowBlock, columns: Columns, allows_holes: bool) -> None:
+    """Name the first infinity, or NaN unless it `allows_holes`."""
+    found = _first_cell(block, columns, np.isinf if allows_holes else lambda x: ~np.isfinite(x))
+    if found is None:
+        return
+    value, place = found
+    remedy = (
+        "Replace it by NaN, which counts as missing."
+        if allows_holes
+        else "Drop or impute such rows, or use RobustPCA or RGDR(cellwise=True), "
+        "which take NaN as missing."
+    )
+    raise ValueError(
+        f"X contains {'NaN' if np.isnan(value) else 'infinity'}, first in {place}. {remedy}"
+    )
+
+
+def refuse_huge_values(block: RowBlock, columns: Columns) -> None:
+    """Name the first value whose square could overflow, such as a code for a missing value."""
+    found = _first_cell(block, columns, lambda x: np.abs(x) >= np.float64(_LARGEST))
+    if found is not None:
+        raise ValueError(
+            f"X holds {found[0]:.1e} in {found[1]}, whose square does not fit in float64. "
+            "Rescale X, or replace the value by NaN if it stands for a missing one."
+        )
+
+
+def _first_cell(
+    block: RowBlock, columns: Columns, is_wanted: Callable[[Array], Array]
+) -> tuple[float, str] | None:
+    """Its value, and its place in words."""
+    X = block.X
+    for rows in [slice(0, X.shape[0])] if sp.issparse(X) else row_blocks(*X.shape):
+        values = X.data if sp.issparse(X) else X[rows]
+        wanted = is_wanted(values)
+        if not wanted.any():
+            continue
+        at: Any = np.unravel_index(wanted.argmax(), wanted.shape)
+        row, column = (
+            (np.searchsorted(X.indptr, at[0], side="right") - 1, X.indices[at])
+            if sp.issparse(X)
+            else at
+        )
+        row += block.first_row + rows.start
+        return float(values[at]), f"row {row}, column {_name(columns, column)!r}"
+    return None
+
+
+def _survey(block: RowBlock, columns: Columns, allows_holes: bool, backend: Backend) -> _Survey:
+    X = block.X
+    values = X.data if sp.issparse(X) else X
+    # One quick pass clears most tables: an ordinary sum of squares rules out every fault below.
+    if 1 / _LARGEST < _sum_of_squares(values, backend.thread_count()) < _LARGEST:
+        return _Survey(block.first_row, X.shape[0], sp.issparse(X), False, True)
+    lowest, highest = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
+    size = float(max(-lowest.min(), highest.max()))
+    if size >= _LARGEST or not allows_holes:
+        refuse_bad_values(block, columns, allows_holes)
+    if size >= _LARGEST:
+        refuse_huge_values(block, columns)
+    if 0 < size <= 1 / _LARGEST:
+        raise ValueError(
+            f"X holds values of size {size:.1e}, whose squares do not fit in float64. Rescale it."
+        )
+    if sp.issparse(X):
+        holes = np.bincount(X.indices[np.isnan(values)], minlength=X.shape[1])
+    else:
+        holes = np.sum([np.isnan(X[rows]).sum(axis=0) for rows in row_blocks(*X.shape)], axis=0)
+    return _Survey(
+        block.first_row, X.shape[0], sp.issparse(X), bool(holes.any()), holes < X.shape[0]
+    )
+
+
+def _sum_of_squares(values: Array, threads: int) -> float:
+    if not (values.flags.c_contiguous or values.flags.f_contiguous):
+        with np.errstate(all="ignore"):
+            return float(np.einsum("ij,ij->", *[np.atleast_2d(values)] * 2))
+    threads = max(min(threads, values.size // _ENTRIES_PER_THREAD), 1)
+    return sum(map_in_threads(_squared_norm, np.array_split(values.ravel("K"), threads), threads))
+
+
+def _squared_norm(values: Array) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.dot(values, values))
+
+
+def _name(columns: Columns, position: Any) -> Any:
+    return int(position) if columns.names is None else columns.names[position]
+
+
+def _on_drawn_rows(
+    block: RowBlock, drawn: dict[int, Array], function: Callable[..., Result], args: tuple[Any, ...]
+) -> Result:
+    rows = drawn[block.first_row]
+    return function(block.X if len(rows) == block.X.shape[0] else block.X[rows], *args)
+
+
+def _itself(X: Any) -> Any:
+    return X

@@ -1,0 +1,240 @@
+"""pandas, Polars and Arrow tables and columns: reading them, and answering in the caller's kind."""
+
+from __future__ import annotations
+
+import contextlib
+import reprlib
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.dependencies import is_into_dataframe, is_into_series, is_pandas_like_dataframe
+from sklearn.utils import _safe_indexing
+
+from steadfit._runtime import require
+from steadfit._typing import Array
+
+# Up to this many cells, converting a frame costs less than looking at its columns' types.
+_FEW_CELLS = 4096
+
+
+class _Container(NamedTuple):
+    is_frame: bool
+    is_series: bool
+    is_pandas_like_frame: bool
+    library: str | None
+
+
+# By type, because asking narwhals takes longer than predicting a row.
+_CONTAINERS: dict[type, _Container] = {}
+
+
+def _container(value: Any) -> _Container:
+    if type(value) not in _CONTAINERS:
+        frame, series = is_into_dataframe(value), is_into_series(value)
+        library = None
+        if is_pandas_like_dataframe(value):  # narwhals would refuse repeated names
+            library = "pandas"
+        elif frame or series:
+            library = nw.from_native(value, allow_series=True).implementation.value
+        _CONTAINERS[type(value)] = _Container(
+            frame, series, is_pandas_like_dataframe(value), library
+        )
+    return _CONTAINERS[type(value)]
+
+
+def is_frame(value: Any) -> bool:
+    return _container(value).is_frame
+
+
+def is_series(value: Any) -> bool:
+    return _container(value).is_series
+
+
+def kind_of(value: Any) -> Any:
+    """The library of a frame or series, such as "pandas", "polars" or "pyarrow"; else None."""
+    return _container(value).library
+
+
+def column_names(value: Any) -> list[Any] | None:
+    """A frame's column names, which in pandas may repeat or be numbers; None for anything else."""
+    container = _container(value)
+    if not container.is_frame:
+        return None
+    if container.is_pandas_like_frame:
+        return value.columns.tolist()
+    if container.library == "pyarrow":
+        return value.column_names
+    return value.columns if container.library == "polars" else nw.from_native(value).columns
+
+
+def feature_names(value: Any) -> list[str] | None:
+    """A frame's column names if all are text, which is when scikit-learn keeps them."""
+    names = column_names(value)
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def row_index(value: Any) -> Any:
+    """The index of a pandas frame or series; None for anything else."""
+    if is_pandas_like_dataframe(value):
+        return value.index
+    return nw.maybe_get_index(nw.from_native(value, series_only=True)) if is_series(value) else None
+
+
+def columns_of(frame: Any) -> list[Any]:
+    """Each column as a narwhals Series."""
+    if is_pandas_like_dataframe(frame):  # narwhals refuses repeated names
+        return [nw.from_native(column, series_only=True) for _, column in frame.items()]
+    return list(nw.from_native(frame).iter_columns())
+
+
+def take_rows(values: Any, rows: Array) -> Any:
+    """Rows by position, as scikit-learn takes them. Its older versions cannot from Arrow."""
+    if kind_of(values) == "pyarrow":
+        return values.take(rows)
+    return _safe_indexing(values, rows)
+
+
+def to_numbers(table: Any, name: str) -> Array:
+    """A frame or series as floats, with NaN for what is missing. float32 stays float32."""
+    if is_series(table):
+        return _column_to_numbers(nw.from_native(table, series_only=True), name)
+    values = _convert_at_once(table)
+    if values is not None:
+        return _as_float(values)
+    converted, refused = [], []
+    for column in columns_of(table):
+        try:
+            converted.append(_column_to_numbers(column, name))
+        except ValueError:
+            refused.append(column)
+    if refused:
+        more = f" and {len(refused) - 10} more" if len(refused) > 10 else ""
+        raise ValueError(
+            f"{name} has columns that are not numeric: {[one.name for one in refused[:10]]}{more}"
+            f"{_first_non_number(refused[0])}. Drop or encode them. If they should be numbers, "
+            "name the file's marks for a missing cell, or its decimal comma, when you read it."
+        )
+    return np.column_stack(converted) if converted else np.empty((len(table), 0))
+
+
+def _first_non_number(column: Any) -> str:
+    cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
+    for row, (value, is_missing) in enumerate(cells):
+        if not (is_missing or is_number(value)):
+            return f". Row {row} of {column.name!r} is {reprlib.repr(value)}"
+    return ""
+
+
+def is_number(cell: Any) -> bool:
+    """Whether an array of floats can hold the cell. Text that spells a number counts."""
+    try:
+        np.empty(1)[0] = cell
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _convert_at_once(frame: Any) -> Array | None:
+    """The frame's numbers, often without a copy; None if some column needs a closer look."""
+    container = _container(frame)
+    values = _convert_few_cells(frame, container.library)
+    if values is not None and values.dtype.kind in "fiub":
+        return values
+    if container.is_pandas_like_frame:
+        dtypes = set(frame.dtypes)
+        if not dtypes or any(dtype.kind not in "fiub" for dtype in dtypes):
+            return None
+        single = np.result_type(*(dtype.type for dtype in dtypes)) == np.float32
+        return frame.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
+    wrapped = nw.from_native(frame)
+    dtypes = set(wrapped.schema.dtypes())
+    numeric = all(dtype.is_float() or dtype.is_integer() for dtype in dtypes)
+    # No integer type of numpy's holds both UInt64 and a signed one.
+    return wrapped.to_numpy() if dtypes and numeric and nw.UInt64() not in dtypes else None
+
+
+def _convert_few_cells(frame: Any, library: str | None) -> Array | None:
+    """A served row, by its library's own quickest call: narwhals takes ten times as long."""
+    n_rows, n_columns = frame.shape
+    if not 0 < n_rows * n_columns <= _FEW_CELLS:
+        return None
+    if library == "pandas":
+        return frame.to_numpy()
+    # Polars would turn dates beside floats into numbers, and can panic on mixed integers alone.
+    if library == "polars" and set(map(type, frame.row(0))) in ({float}, {float, int}):
+        return frame.to_numpy()
+    if library == "pyarrow" and len(batches := frame.to_batches()) == 1:
+        # Arrow refuses other types than integers and floats, and before version 16 lacks the call.
+        with contextlib.suppress(TypeError, NotImplementedError, AttributeError):
+            values = batches[0].to_tensor().to_numpy()
+            return values if values.dtype.kind == "f" else None  # mixed integers can wrap around
+    return None
+
+
+def _as_float(values: Array) -> Array:
+    return values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
+
+
+def to_features(frame: Any) -> Any:
+    """Like `to_numbers`, but a large pandas frame of columns that are sparse around 0 gives CSR."""
+    if (
+        _container(frame).is_pandas_like_frame
+        and frame.size > _FEW_CELLS
+        and hasattr(frame, "sparse")
+        and all(dtype.fill_value == 0 for dtype in frame.dtypes)
+    ):
+        return frame.sparse.to_coo().tocsr()
+    return to_numbers(frame, "X")
+
+
+def _column_to_numbers(column: Any, name: str) -> Array:
+    try:
+        if column.dtype.is_temporal():
+            raise ValueError("it holds dates or times")
+        if column.dtype.is_decimal():
+            column = column.cast(nw.Float64)
+        values, missing = column.to_numpy(), column.is_null().to_numpy()
+        if values.dtype.kind == "c":
+            raise ValueError("Complex data not supported")
+        if values.dtype.kind == "f" or (values.dtype.kind in "iub" and not missing.any()):
+            return _as_float(values)
+        return np.where(missing, np.nan, values.astype(object)).astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold real numbers: {error}") from error
+
+
+def like(table: Any, values: Array, columns: Sequence[Any] | None = None) -> Any:
+    """`values`, one row for each of `table`'s, as a frame of its kind with its index.
+
+    The columns are `table`'s unless others are given. If `table` is no frame, `values` as it is.
+    """
+    if not is_frame(table):
+        return values
+    if is_pandas_like_dataframe(table):
+        names = table.columns if columns is None else columns
+        return _pandas_namespace(table).DataFrame(values, table.index, names)
+    names = column_names(table) if columns is None else columns
+    return from_columns(dict(zip(names or (), values.T, strict=True)), table)
+
+
+def from_columns(columns: Mapping[Any, Any], kind: Any = None, index: Any = None) -> Any:
+    """A frame of the kind of the frame or series `kind`, or that `kind_of` named; else pandas.
+
+    Only pandas has an `index`.
+    """
+    backend: Any = kind if isinstance(kind, str) else kind_of(kind)
+    if backend in (None, "pandas"):
+        return require("pandas", "A table", extra="data").DataFrame(dict(columns), index)
+    named = {str(name): _without_objects(values) for name, values in columns.items()}
+    return nw.from_dict(named, backend=backend).to_native()
+
+
+def _pandas_namespace(table: Any) -> Any:
+    return nw.get_native_namespace(table.iloc[:0, :0])
+
+
+def _without_objects(values: Any) -> Any:
+    """Polars would keep an array of objects opaque; from a list it infers text or numbers."""
+    return values.tolist() if getattr(values, "dtype", None) == np.dtype(object) else values

@@ -1,0 +1,182 @@
+"""Columns of ids or labels, as people save and type them, read into codes."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import unicodedata
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from steadfit._input import frames
+from steadfit._labels.targets import positions
+from steadfit._typing import Array
+
+EMPTY = -1
+# Drop what pasted text carries unseen, and narrow the full-width letters of East Asian keyboards.
+_PLAIN = dict.fromkeys([0, 0x200B, 0x2060, 0xFEFF]) | {c + 0xFEE0: c for c in range(0x21, 0x7F)}
+
+
+class Cells(NamedTuple):
+    """The distinct cleaned `values`, and each cell's position among them, or EMPTY."""
+
+    values: list[Any]
+    codes: Array
+
+    def renamed(self, names: list[Any]) -> Cells:
+        """Give each value a new name. Equal names merge, and None empties the cell."""
+        distinct = [name for name in dict.fromkeys(names) if name is not None]
+        new_codes = positions([*names, None], [None, *distinct]) - 1
+        return Cells(distinct, new_codes[self.codes])
+
+    def as_text(self) -> Cells:
+        return self.renamed([str(value) for value in self.values])
+
+    @property
+    def has_text(self) -> bool:
+        return any(isinstance(value, str) for value in self.values)
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a cell is None, NaN, NaT or pandas' NA."""
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # NA is neither equal nor unequal to itself
+        return True
+
+
+def as_cells(values: Any) -> Array:
+    """An array of numbers where that loses nothing, else of Python objects."""
+    if frames.is_frame(values):
+        columns = [as_cells(column.to_native()) for column in frames.columns_of(values)]
+        if len({column.dtype for column in columns}) > 1:
+            columns = [column.astype(object) for column in columns]
+        return np.column_stack(columns) if columns else np.empty((len(values), 0))
+    if np.ma.isMA(values):
+        values = values.tolist()
+    if hasattr(values, "__array__"):
+        array = np.asarray(values)
+        if array.dtype.kind in "iub" or (array.dtype.kind == "f" and _keeps_digits(array)):
+            return array
+        for to_list in ("to_pylist", "to_list"):  # nullable integers, which numpy would round
+            if hasattr(values, to_list):
+                return np.fromiter(getattr(values, to_list)(), object, len(array))
+    return np.asarray(values, dtype=object)
+
+
+def _keeps_digits(floats: Array) -> bool:
+    return not (np.abs(floats) >= 2**53).any()
+
+
+def read_cells(values: Any, name: str, *, tidy: bool = True, wide: bool = False) -> Cells:
+    """Read one column, or if `wide` also a table. `tidy` removes stray spaces from text."""
+    if sp.issparse(values):
+        raise TypeError(
+            f"{name} is sparse, which cannot tell the label 0 from no vote. Pass a row a vote: "
+            "Votes.from_table(coo.row, coo.col, coo.data)."
+        )
+    cells = as_cells(values)
+    if cells.ndim not in (1, 2) or (cells.shape[1:] not in ((), (1,)) and not wide):
+        raise ValueError(
+            f"{name} must be a column of values, such as table['{name}'], not a "
+            f"{type(values).__name__} of shape {cells.shape}."
+        )
+    shape = cells.shape if wide else len(cells)
+    if cells.dtype == object:
+        flat = cells.ravel().tolist()
+        try:
+            distinct = list(dict.fromkeys(flat))
+        except TypeError as error:
+            raise ValueError(
+                f"{name} must hold one string or number in each cell: {error}. If a cell lists "
+                "several votes, give each a row of its own, as DataFrame.explode does."
+            ) from error
+        codes = positions(flat, distinct)
+    else:
+        numbers, codes = np.unique(cells.ravel(), return_inverse=True)
+        distinct = numbers.tolist()
+    raw = Cells(distinct, codes.reshape(shape))
+    if cells.dtype.kind in "iub":
+        return raw
+    return raw.renamed([_clean(value, name, tidy) for value in distinct])
+
+
+def read_ids(values: Any, name: str) -> Cells:
+    """A spreadsheet can hold 7 in one cell and "7" in the next, and they are one id."""
+    ids = read_cells(values, name)
+    return ids.as_text() if ids.has_text else ids
+
+
+def listed(cells: Cells, name: str) -> list[Any]:
+    """The value of each cell of an argument that may have no gaps."""
+    if not len(cells.codes):
+        raise ValueError(f"{name} is empty; pass None for the default.")
+    if EMPTY in cells.codes:
+        position = np.argmax(cells.codes == EMPTY)
+        raise ValueError(f"{name} is empty at position {position}; fill or drop it.")
+    return [cells.values[code] for code in cells.codes.tolist()]
+
+
+def pad_rows(rows: Any) -> Array | None:
+    """Lists of different lengths as one table with empty cells; None for anything else."""
+    if not isinstance(rows, list | tuple) or not all(isinstance(r, list | tuple) for r in rows):
+        return None
+    if len(set(map(len, rows))) < 2:
+        return None
+    return np.array(list(itertools.zip_longest(*rows)), dtype=object).T
+
+
+def tidy_text(text: str) -> str:
+    """Without stray spaces or unseen characters."""
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFC", text).translate(_PLAIN)
+    return " ".join(text.split())
+
+
+def _clean(value: Any, name: str, tidy: bool) -> Any:
+    """Return a plain Python value, or None if the cell is empty."""
+    if isinstance(value, np.number | np.bool_ | np.str_):
+        value = value.item()
+    if isinstance(value, bytes):
+        value = value.decode()
+    if isinstance(value, str):
+        text = tidy_text(value)
+        return (text if tidy else value) if text else None
+    if is_missing(value):
+        return None
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, float) and math.isinf(value):
+        raise ValueError(
+            f"{name} has {value}, which is no id or label. Correct or empty that cell."
+        )
+    # One empty cell makes pandas read a column of integers as floats.
+    if isinstance(value, float) and value.is_integer():
+        if abs(value) >= 2**53:
+            raise ValueError(
+                f"{name} has {value}, too long for a float to keep its digits. Read that column "
+                "as text (dtype=str)."
+            )
+        return int(value)
+    return value
+
+
+def to_array(values: list[Any]) -> Array:
+    """Text or numbers as such an array, and anything else as objects."""
+    kinds = set(map(type, values))
+    if kinds == {str}:
+        return np.array(values)
+    if kinds <= {int, float, bool}:
+        numbers = np.array(values)
+        if numbers.tolist() == values:  # long ids must not be rounded
+            return numbers
+    return np.fromiter(values, dtype=object, count=len(values))
+
+
+def some(values: list[Any]) -> str:
+    """The first few values, for a message."""
+    more = f" and {len(values) - 5} more" if len(values) > 5 else ""
+    return ", ".join(map(repr, values[:5])) + more

@@ -1,8 +1,0 @@
-"""What `loss=` can name. Every file here is imported: see docs/extending.md."""
-
-from steadfit._ldl.losses.base import LOSSES, Loss, RowLosses
-from steadfit._ldl.registry import import_every_module
-
-__all__ = ["LOSSES", "Loss", "RowLosses"]
-
-import_every_module(__name__)

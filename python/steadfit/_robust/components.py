@@ -1,0 +1,58 @@
+"""The automatic number of components."""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy.sparse as sp
+
+from steadfit._backend import Backend
+from steadfit._robust.matrix import squared_norms
+from steadfit._robust.scatter import distance_cutoff, noise_edge
+from steadfit._robust.start import (
+    StartSample,
+    principal_axes,
+    sample_size,
+    squared_distances,
+    trusted_rows,
+)
+from steadfit._typing import Array
+
+_CLEAR_GAP = 3  # chance alone leaves neighbouring variances far closer than this factor
+# Gaps among the last variances only show that a few columns follow from others.
+_SEARCHED_SHARE = 2 / 3
+_IRREGULAR_RATE = 1e-3
+_ROUNDING = 1e-13
+
+
+def choose_components(sample: StartSample, rng: np.random.Generator, backend: Backend) -> int:
+    """The components of the regular rows of a scaled sample.
+
+    It counts those with more variance than uncorrelated columns would give (parallel analysis),
+    and goes on to the sharpest later drop in variance, if there is a clear one.
+    """
+    X = sample.X
+    n_varying = len(np.unique(X.indices) if sp.issparse(X) else np.flatnonzero(np.ptp(X, axis=0)))
+    if min(X.shape[0] - 1, n_varying) < 3:
+        return 1
+    points = sample.points[rng.permutation(X.shape[0])[: sample_size(X.shape[1], 1)]]
+    points = points[_is_regular(squared_norms(points))]
+    guess = _count(points, n_varying)
+    # A cluster of outliers is a component of all rows, but not of the rows that the start trusts.
+    trusted = trusted_rows(points, guess, rng, backend)
+    subspace = principal_axes(points[trusted], guess)
+    return _count(points[_is_regular(squared_distances(points, subspace))], n_varying)
+
+
+def _is_regular(squared: Array) -> Array:
+    return squared <= max(distance_cutoff(squared, _IRREGULAR_RATE) ** 2, np.median(squared))
+
+
+def _count(points: Array, n_columns: int) -> int:
+    centred = points - points.mean(axis=0)
+    variances = np.linalg.eigvalsh(centred.T @ centred)[::-1]
+    variances = np.maximum(variances, _ROUNDING * variances[0] + 1e-300)
+    chance = noise_edge(len(points), n_columns) * variances.sum() / n_columns
+    count = max(int((variances > chance).sum()), 1)
+    last = int(_SEARCHED_SHARE * min(len(points) - 1, n_columns))
+    gaps = (variances[:-1] / variances[1:])[count - 1 : last]
+    return count + int(gaps.argmax()) if gaps.max(initial=0) > _CLEAR_GAP else count

@@ -1,0 +1,90 @@
+"""The one solver of LDL4C, of the search and of the refit."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from steadfit._optim import Continuation, Stopping, until_flat
+from steadfit._runtime import SILENT, Progress
+from steadfit._softmax.objective import Objective
+from steadfit._softmax.problem import Problem
+from steadfit._typing import Array
+
+# The fraction of the margin over which kinks are rounded, at each stage. The first is smooth enough
+# for L-BFGS to move fast, and the last is the square root of float64's rounding error.
+SMOOTHING = tuple(0.3 * 0.1**stage for stage in range(9))
+# Hard labels have m * lead = m, so the warm-up applies to them from three labels on.
+_DEAD_ENDS_FROM = 2.9
+# The warm-up only has to put every label in play, so it is short and loose, and its penalty is
+# lighter than T's for each unit of margin weight.
+_WARM_UP = Stopping(max_iter=20, tol=1e-2)
+_WARM_UP_PENALTY = 0.3
+
+
+class Solution(NamedTuple):
+    theta: Array
+    history: list[float]  # the lowest unsmoothed T so far: at the start, then after each iteration
+    converged: bool
+    stages_left: Sequence[float]  # from the last one that was begun
+
+
+def fit_path(
+    problem: Problem,
+    objectives: Sequence[Objective],
+    stopping: Stopping,
+    starts: Sequence[Array | None] = (),
+    stages: Sequence[float] = SMOOTHING,
+    progress: Progress = SILENT,
+) -> Iterator[Solution]:
+    """Minimise each objective in turn, when the next solution is asked for.
+
+    Each begins at its entry of `starts`, if it has one, and else at the solution before it.
+    """
+    theta = problem.start()
+    for objective, start in itertools.zip_longest(objectives, starts):
+        smoothed = [
+            objective.smoothed(stage) for stage in stages[: None if objective.has_kinks else 1]
+        ]
+        functions = [functools.partial(problem.evaluate, stage) for stage in smoothed]
+        point = functions[0]((theta if start is None else start).ravel())
+        descent = Continuation(point, stopping._replace(progress=progress))
+        if start is None and _has_dead_ends(problem, objective):
+            point = functions[0](_warm_up(problem, objective, descent, stopping.max_iter // 2))
+        converged = descent.run(problem.optimiser(objective), functions, point)
+        if not np.isfinite(descent.best.exact):
+            raise ValueError(
+                "The objective overflows. Lower sample_weight, margin_weight or alpha."
+            )
+        theta = descent.best.x.reshape(theta.shape)
+        yield Solution(theta, descent.history, converged, stages[descent.stages_begun - 1 :])
+
+
+def rough_stages(objective: Objective) -> Sequence[float]:
+    """Enough to rank models: the smoothest stage, and the next for the hinge's sharp kink."""
+    return SMOOTHING[: 2 if objective.margin.hinge else 1]
+
+
+def _has_dead_ends(problem: Problem, objective: Objective) -> bool:
+    """Whether the convex KL loss should go first.
+
+    The margin acts on probabilities, so it cannot revive a label that starts near 0. With clear
+    winners among many labels, that strands whole classes in a local minimum.
+    """
+    summary = problem.summary
+    return objective.margin.weight > 0 and summary.n_labels * summary.median_lead > _DEAD_ENDS_FROM
+
+
+def _warm_up(problem: Problem, objective: Objective, descent: Continuation, max_iter: int) -> Array:
+    convex = Objective.plain_kl(_WARM_UP_PENALTY * objective.alpha / objective.margin.weight)
+    function = functools.partial(problem.evaluate, convex)
+    x = descent.best.x
+    steps = until_flat(problem.optimiser(convex), function, function(x), _WARM_UP.tol)
+    for point in itertools.islice(steps, min(_WARM_UP.max_iter, max_iter)):
+        descent.count()
+        x = point.x
+    return x

@@ -1,0 +1,127 @@
+"""The evidence for the outlier model: where the rows lie, and how far that can be trusted."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from steadfit._backend import Backend
+from steadfit._estimator import Table, as_dense
+from steadfit._robust import (
+    Located,
+    Start,
+    StartSample,
+    distance_cutoff,
+    held_out_factor,
+    principal_axes,
+    squared_distances,
+)
+from steadfit._subspace.outliers import Evidence, noise_floor
+from steadfit._subspace.projection import Projection, join
+from steadfit._typing import Array
+
+# Variances from this many rows are within 1.5%, and the flag rate within a tenth of itself.
+_CUTOFF_ROWS = 10_000
+# The share of regular rows that may be mistaken for outliers, where only the bulk matters.
+_IRREGULAR_RATE = 0.005
+# A fit on four fifths of the rows overstates the optimism by a quarter: a small error, and on the
+# side of fewer false alarms.
+_FOLDS = 5
+# A value that this share of the rows hold is a group of its own, and 500 rows suffice to see it.
+_TIED_SHARE = 0.25
+_TIE_ROWS = 500
+
+
+def gather_evidence(
+    table: Table,
+    sample: StartSample,
+    projection: Projection,
+    fitted: Start,
+    backend: Backend,
+    cross_validate: bool,
+) -> Evidence:
+    """`sample` is scaled, and repaired if the fit was. Only a small table is cross-validated."""
+    parts = table.on_sample(_CUTOFF_ROWS, _locate, projection, backend)
+    located, repaired = join([part[0] for part in parts]), join([part[1] for part in parts])
+    if not np.isfinite(located.squared).all():
+        raise ValueError("X holds rows too far from the rest for float64. Rescale or drop them.")
+    (d, p), n = projection.components.shape, len(located.squared)
+    floor = noise_floor(fitted.spread, fitted.subspace.mean)
+    if cross_validate and sample.n_drawn == n and table.n_rows <= _CUTOFF_ROWS and d < p:
+        optimism = np.zeros(n)
+        is_regular = _is_regular(repaired.squared[sample.rows], floor)
+        optimism[sample.rows] = _measure_optimism(sample.points, is_regular, d)
+    else:
+        optimism = repaired.squared * (held_out_factor(table.n_rows, d) - 1)
+    # A row with no more values than components fits any subspace.
+    is_telling = np.concatenate([part[2] for part in parts]) < max(p - d, 1)
+    has_enough = bool(is_telling.sum() > d + 2)
+    rows = np.flatnonzero(is_telling) if has_enough else np.arange(n)
+    # Without enough such rows the others must serve, and their filled cells act as ties do.
+    is_tied = has_ties(sample.X) or not (has_enough or is_telling.all())
+    return Evidence(
+        located.take(rows),
+        fitted.spread,
+        floor,
+        is_tied,
+        optimism[rows],
+        repaired.take(rows) if projection.is_cellwise else None,
+    )
+
+
+def _locate(X: Any, projection: Projection, backend: Backend) -> tuple[Located, Located, Array]:
+    """The rows that have values, as they are and as repaired; and how many cells each lacks."""
+    if projection.cells is None or X.shape[0] == 0:
+        located = projection.locate_complete(X, backend)
+        return located, located, np.zeros(X.shape[0], np.intp)
+    X = as_dense(X)
+    holes = np.isnan(X).sum(axis=1)
+    filled, repaired = projection.cells.fill_and_repair(X, backend)
+    rows = np.flatnonzero(holes < X.shape[1])
+    return (
+        projection.locate_filled(X, filled, backend).take(rows),
+        projection.locate_complete(repaired, backend).take(rows),
+        holes[rows],
+    )
+
+
+def _is_regular(squared: Array, floor: float) -> Array:
+    return squared <= max(distance_cutoff(squared, _IRREGULAR_RATE) * (1 + 1e-9), floor) ** 2
+
+
+def has_ties(X: Any) -> bool:
+    """Whether many of these distinct rows share a value in a column that is not constant."""
+    X = X[:: 1 + X.shape[0] // _TIE_ROWS]
+    if sp.issparse(X):
+        counts = np.bincount(X.indices[X.data != 0], minlength=X.shape[1])
+        if ((counts > 0) & (counts <= (1 - _TIED_SHARE) * X.shape[0])).any():
+            return True
+        X = X[:, np.flatnonzero(counts)].toarray()
+    run = max(int(_TIED_SHARE * len(X)), 2)
+    ordered = np.sort(X, axis=0)
+    return bool(((ordered[run:] == ordered[:-run]) & (ordered[0] != ordered[-1])).any())
+
+
+def _measure_optimism(points: Array, is_regular: Array, n_components: int) -> Array:
+    """How much larger each regular row's squared distance is from a subspace fitted without it.
+
+    A subspace leans towards its own rows. With few of them, cutoffs from their distances would flag
+    most new rows.
+    """
+    regular = points[is_regular]
+    optimism = np.zeros(len(points))
+    if len(regular) < 3:
+        return optimism
+    seen = squared_distances(regular, principal_axes(regular, n_components))
+    # By distance from the centre, so that the folds do not depend on the order of the rows.
+    by_distance = np.argsort(np.linalg.norm(regular - regular.mean(axis=0), axis=1), kind="stable")
+    unseen = np.empty(len(regular))
+    for fold in range(min(_FOLDS, len(regular))):
+        held_out = by_distance[fold::_FOLDS]
+        others = np.delete(regular, held_out, axis=0)
+        subspace = principal_axes(others, min(n_components, max(len(others) - 1, 1)))
+        unseen[held_out] = squared_distances(regular[held_out], subspace)
+    optimism[is_regular] = unseen - seen
+    return optimism

@@ -1,0 +1,96 @@
+"""The subspace of a table with missing and wrong cells, wherever its rows are.
+
+The cell model gives each cell the weight 1 or 0, and a robust fit to a sample gives each row its
+weight. With both fixed, EM maximises the weighted likelihood of probabilistic PCA. J is the
+geometric mean variance that this leaves a cell, up to a constant, and no step can raise it.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steadfit._backend import Backend, unpack
+from steadfit._backend.types.cells import FactorModel, RowSums
+from steadfit._optim import Descent, Stopping
+from steadfit._runtime import Shards
+from steadfit._typing import Array
+
+# Of the total variance. A row with few cells has a system this ill-conditioned, which float64
+# still solves to six digits.
+LEAST_NOISE = 1e-10
+# Rows for each unknown. A column with fewer would fit their noise, so it keeps its first loadings.
+_ROWS_PER_LOADING = 3
+# A few cells can be fitted exactly, and J then creeps down for ever. So the first estimate of the
+# noise counts as this many cells, and the noise cannot fall below their share of it.
+_FIRST_NOISE_CELLS = 20
+# Here the default `tol` is a hundredth of a unit of log likelihood. Smaller tables stop there too.
+_FEW_CELLS = 2000
+
+
+class WeightedTable(NamedTuple):
+    X: Array
+    trusted: Array  # of its cells
+    weights: Array  # of its rows
+
+
+class FactorSolution(NamedTuple):
+    model: FactorModel
+    history: list[float]  # J at the start, then after each iteration
+    converged: bool
+
+
+def solve(
+    tables: Shards[WeightedTable], model: FactorModel, stopping: Stopping, backend: Backend
+) -> FactorSolution:
+    """Alternate a solve for each row's scores and one for each column's loadings and mean."""
+    sums = RowSums(*tables.total(_solve_rows, model, backend))
+    n_cells = _count_cells(sums)
+    solvable = LEAST_NOISE * float((model.loadings**2).sum())
+    least_noise = min(model.noise, max(solvable, model.noise * _FIRST_NOISE_CELLS / n_cells))
+    stopping = stopping._replace(tol=stopping.tol * max(_FEW_CELLS / n_cells, 1))
+    descent = Descent(_objective(sums), stopping)
+    while descent.goes_on:
+        moved = _solve_columns(model, sums, least_noise, backend)
+        moved_sums = RowSums(*tables.total(_solve_rows, moved, backend))
+        if descent.accepts(_objective(moved_sums)):
+            model, sums = moved, moved_sums
+    return FactorSolution(model, descent.history, descent.converged)
+
+
+def _objective(sums: RowSums) -> float:
+    return float(np.exp(sums.deviance / _count_cells(sums)))
+
+
+def _count_cells(sums: RowSums) -> float:
+    """The trusted ones, each with its row's weight."""
+    return float((sums.moments[-1] - sums.left_out[:, -1]).sum())
+
+
+def _solve_rows(table: WeightedTable, model: FactorModel, backend: Backend) -> RowSums:
+    return backend.solve_rows(*table, model)
+
+
+def _solve_columns(
+    model: FactorModel, sums: RowSums, least_noise: float, backend: Backend
+) -> FactorModel:
+    p, d = model.loadings.shape
+    grams = sums.moments - sums.left_out
+    counts, n_rows = grams[:, -1], sums.moments[-1]
+    free = counts >= min(_ROWS_PER_LOADING * (d + 1), n_rows / 2)
+    solved = np.column_stack([model.loadings, np.zeros(p)])  # and the change of the mean
+    solved[free] = backend.solve_columns(grams[free], sums.cross.T[free])
+
+    explained = (solved * sums.cross.T)[free].sum()
+    for j in np.flatnonzero(~free):
+        explained += solved[j] @ (2 * sums.cross[:, j] - unpack(grams[j]) @ solved[j])
+    noise = max((sums.squares - explained) / counts.sum(), least_noise)
+
+    # Plain EM takes hundreds of steps to rescale the loadings. Absorbing the scores' own mean and
+    # covariance (parameter expansion) takes one.
+    moments = unpack(sums.moments) / n_rows
+    centre, loadings = moments[d, :d], solved[:, :d]
+    variances, axes = np.linalg.eigh(moments[:d, :d] - np.outer(centre, centre))
+    mean = model.mean + solved[:, d] + loadings @ centre
+    return FactorModel(model.scale, mean, loadings @ (axes * np.sqrt(np.abs(variances))), noise)

@@ -1,0 +1,253 @@
+"""One fit from start to finish, wherever the rows are: scale, subspace, graph, outlier model."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from steadfit._backend import Backend
+from steadfit._backend.types.subspace import RobustLoss
+from steadfit._cells import CellModel, Learnt, describe_cells, draw_sample, learn_cells
+from steadfit._estimator import Convergence, Table, as_dense, replace_field
+from steadfit._optim import Stopping
+from steadfit._robust import (
+    Matrix,
+    Start,
+    StartSample,
+    as_matrix,
+    choose_components,
+    column_scales,
+    held_out_factor,
+    sample_size,
+    summarise_columns,
+    trusted_rows,
+)
+from steadfit._runtime import RowBlock, Shards
+from steadfit._subspace.calibration import gather_evidence
+from steadfit._subspace.cellwise import fit_subspace
+from steadfit._subspace.footprint import require_graph_memory, require_subspace_memory
+from steadfit._subspace.fraction import fewest_components, next_count, robust_spectrum
+from steadfit._subspace.graph import model as graph_model
+from steadfit._subspace.graph import stage
+from steadfit._subspace.graph.local import GraphSettings, LocalGraph
+from steadfit._subspace.limits import refuse_too_large
+from steadfit._subspace.model import SubspaceModel
+from steadfit._subspace.outliers import fit_outlier_model
+from steadfit._subspace.projection import Projection
+from steadfit._subspace.row_solver import choose_loss, solve
+from steadfit._typing import Array
+
+# Describing cells takes five copies of its rows, so a very wide table gives it fewer.
+_DESCRIBED_CELLS = 10_000_000
+_LEAST_DESCRIBED_ROWS = 200
+
+
+class FitSettings(NamedTuple):
+    n_components: int | float | str | None
+    least_components: int
+    standardize: bool
+    cellwise: bool
+    flag_rate: float
+    stopping: Stopping
+    backend: Backend
+    robust_start: bool = True
+    loss_scale: float | None = None  # a and g; None takes them from the data
+    graph: GraphSettings | None = None
+
+
+class SubspaceFit(NamedTuple):
+    model: SubspaceModel  # without what has an entry for each row
+    row_weights: Shards[Array]
+    graphs: Shards[LocalGraph] | None
+    rotation: Array  # from the graphs' Z to the model's components
+    n_distinct: int  # rows, among those that set the cutoffs
+
+
+class _Draft(NamedTuple):
+    """A subspace in any basis, before its outlier model."""
+
+    start: Start  # with the subspace as it is now
+    loss: RobustLoss | None  # None after a fit of the cells
+    row_weights: Shards[Array]
+    history: list[float]
+    converged: bool
+    graphs: Shards[LocalGraph] | None = None
+    graph_scales: graph_model.GraphScales | None = None
+
+
+class SubspaceFitter:
+    """Draws a sample once, which serves the scale, the start and any search for a dimension."""
+
+    def __init__(self, table: Table, settings: FitSettings) -> None:
+        self.table, self.settings, self.backend = table, settings, settings.backend
+        p = table.columns.count
+        self.most_components = min(table.n_rows, p)
+        self.learnt: Learnt | None = None  # None for a fit of whole rows
+        self.judges_cells = settings.cellwise or table.has_holes
+        self._require_memory(settings.least_components)
+        if self.judges_cells:
+            self.drawn = draw_sample(table)
+            summary = summarise_columns(self.drawn, self.backend.thread_count())
+            self.learnt = learn_cells(
+                self.drawn, summary, settings.flag_rate, settings.cellwise, self.backend
+            )
+            self.scale = summary.scales if settings.standardize else None
+        else:
+            self.drawn = table.sample(sample_size(p, settings.least_components))
+            self.scale = column_scales(self.drawn) if settings.standardize else None
+        self.divisors = np.ones(p) if self.scale is None else self.scale
+        self.cell_model = None if self.learnt is None else self.learnt.model
+        complete = self.drawn if self.learnt is None else self.learnt.completed
+        self.sample = StartSample(self._scaled(complete), drop_copies=settings.robust_start)
+
+    def fit(self) -> SubspaceFit:
+        d = self.settings.n_components
+        if isinstance(d, str):
+            d = choose_components(self.sample, self.table.rng(), self.backend)
+        if d is not None and d < 1:
+            return self._fit_fraction(d)
+        return self._finish(self._with_graph(self._subspace(int(d or self.most_components))))
+
+    def _fit_fraction(self, fraction: float) -> SubspaceFit:
+        """Search among subspaces alone, and learn the graph on the one that is chosen."""
+        spectrum = robust_spectrum(self.sample, fraction, self.table.rng(), self.backend)
+
+        def try_count(d: int) -> tuple[Array, _Draft]:
+            draft = self._subspace(d)
+            return self._finish(draft, cross_validate=False).model.outliers.variance_ratio, draft
+
+        draft = fewest_components(fraction, spectrum, self.most_components, try_count)
+        while True:
+            fit = self._finish(self._with_graph(draft))
+            ratios = fit.model.outliers.variance_ratio
+            if ratios.sum() >= fraction or len(ratios) == self.most_components:
+                return fit
+            # The graph moved the subspace a little, and took it just below the fraction.
+            more = next_count(fraction, spectrum, ratios)
+            draft = self._subspace(min(more, self.most_components))
+
+    def _require_memory(self, d: int) -> None:
+        if self.judges_cells:
+            refuse_too_large(self.table, d, self.backend)
+        require_subspace_memory(self.table, d)
+        if graph := self.settings.graph:
+            require_graph_memory(graph.graph_rows, graph.max_neighbors, d)
+
+    def _scaled(self, X: Any) -> Any:
+        if self.scale is None:
+            return X
+        return sp.csr_matrix(X @ sp.diags(1 / self.scale)) if sp.issparse(X) else X / self.scale
+
+    def _subspace(self, d: int) -> _Draft:
+        if d > self.settings.least_components:
+            self._require_memory(d)
+        if self.learnt is None:
+            return self._fit_rows(d)
+        blocks, stopping = self.table.blocks.map(_dense_block), self.settings.stopping
+        fit = fit_subspace(
+            blocks,
+            self.learnt.model,
+            self.sample,
+            self.divisors,
+            d,
+            stopping,
+            self.table.rng(),
+            self.backend,
+        )
+        return _Draft(fit.start, None, fit.row_weights, fit.history, fit.converged)
+
+    def _fit_rows(self, d: int) -> _Draft:
+        settings, sample = self.settings, self.sample
+        rows = np.arange(len(sample.points))
+        if settings.robust_start:
+            rows = trusted_rows(sample.points, d, self.table.rng(), self.backend)
+        first = sample.start(rows, d)
+        if settings.loss_scale is None:
+            at_start = as_matrix(sample.X, np.ones_like(self.divisors), self.backend)
+            squared = at_start.locate(first.subspace).squared
+            # Or, with many components, every row that the start has not seen would look wrong.
+            squared[rows] *= held_out_factor(len(rows), d)
+            loss = choose_loss(squared, first)
+        else:
+            loss = RobustLoss(settings.loss_scale**2)
+        stopping = settings.stopping
+        if not settings.robust_start and settings.graph and settings.graph.graph_weight > 0:
+            stopping = stopping._replace(max_iter=0)  # the paper's method: all of J from PCA
+        found = solve(self._matrices(), first.subspace, loss, stopping, self.table.rng())
+        last = first._replace(subspace=found.subspace)
+        return _Draft(last, loss, found.row_weights, found.history, found.converged)
+
+    def _matrices(self) -> Shards[Matrix]:
+        return self.table.blocks.map(_matrix, self.cell_model, self.divisors, self.backend)
+
+    def _with_graph(self, draft: _Draft) -> _Draft:
+        settings, graph, by_rows = self.settings, self.settings.graph, self.learnt is None
+        if graph is None:
+            return draft
+        losses, graphs = stage.first_graph(
+            self._matrices(), self.table.n_rows, draft.start, settings.loss_scale, draft.loss, graph
+        )
+        if graph.graph_weight > 0:
+            # Weights on whole rows would undo what weights on cells have gained.
+            subspace, graphs, history, converged = stage.descend(
+                graphs, draft.start.subspace, losses, graph, settings.stopping, by_rows
+            )
+            draft = draft._replace(
+                start=draft.start._replace(subspace=subspace),
+                history=history,
+                converged=converged and (by_rows or draft.converged),
+            )
+            if by_rows:
+                draft = draft._replace(row_weights=graphs.map(graph_model.row_weights))
+        return draft._replace(graphs=graphs, graph_scales=graph_model.GraphScales.of(losses, graph))
+
+    def _finish(self, draft: _Draft, cross_validate: bool = True) -> SubspaceFit:
+        mean, basis = draft.start.subspace
+        projection = Projection(mean * self.divisors, basis, self.scale, self.cell_model)
+        evidence = gather_evidence(
+            self.table, self.sample, projection, draft.start, self.backend, cross_validate
+        )
+        outliers, rotation, n_distinct = fit_outlier_model(evidence, self.settings.flag_rate)
+        basis = rotation @ basis
+        signs = np.sign(basis[np.arange(len(basis)), np.abs(basis).round(9).argmax(axis=1)])
+        basis, rotation = basis * signs[:, None], rotation * signs[:, None]
+        location = outliers.location * signs
+        if draft.graphs is None:
+            # J is blind to where in the subspace the mean lies, so outliers there could drag it.
+            mean, location = mean + location @ basis, np.zeros_like(location)
+        projection = dataclasses.replace(projection, mean=mean * self.divisors, components=basis)
+        model = SubspaceModel(
+            self.table.columns,
+            projection,
+            dataclasses.replace(outliers, location=location),
+            Convergence.of(draft.history, draft.converged, self.backend.name),
+            draft.graph_scales,
+        )
+        return SubspaceFit(model, draft.row_weights, draft.graphs, rotation, n_distinct)
+
+    def describe_cells(self, model: SubspaceModel) -> SubspaceModel:
+        """After a fit of whole rows, add what new rows with NaN, and `cell_map`, need."""
+        if self.learnt is not None or sp.issparse(self.drawn):
+            return model
+        count = max(_DESCRIBED_CELLS // self.table.columns.count, _LEAST_DESCRIBED_ROWS)
+        rows = self.drawn[:: math.ceil(len(self.drawn) / count)]
+        scores = model.score(rows, self.backend)
+        is_regular = scores >= min(-1, np.median(scores))
+        summary = summarise_columns(rows, self.backend.thread_count())
+        described = describe_cells(rows, summary, is_regular, self.settings.flag_rate)
+        return replace_field(model, ["projection", "cells"], described)
+
+
+def _dense_block(block: RowBlock) -> RowBlock:
+    return block._replace(X=as_dense(block.X))
+
+
+def _matrix(
+    block: RowBlock, cell_model: CellModel | None, scale: Array, backend: Backend
+) -> Matrix:
+    X = block.X if cell_model is None else cell_model.repair(as_dense(block.X), backend)
+    return as_matrix(X, scale, backend)

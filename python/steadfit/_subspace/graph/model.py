@@ -1,0 +1,166 @@
+"""What a fit keeps of its graph, and what can be done with that."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from steadfit._backend import Backend, as_adjacency
+from steadfit._backend.types.subspace import RobustLoss
+from steadfit._estimator import Axes, Record
+from steadfit._robust import Located, squared_norms
+from steadfit._runtime import row_blocks
+from steadfit._subspace.graph.local import GraphSettings, LocalGraph, Losses
+from steadfit._subspace.graph.search import candidate_count
+from steadfit._typing import Array
+
+# A fixed count, so that a row's result does not depend on its batch.
+_EMBEDDING_STEPS = 5
+# A row moves most in its first step. After that an approximate model keeps its candidates.
+_SEARCHING_STEPS = 2
+# The strength of a plain neighbour's edge, where a row's learned shares add up to 1.
+_PLAIN_EDGE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class GraphScales(Record, kind="graph scales"):
+    """The constants of J. The scales are distances, not squared, and may be infinite."""
+
+    residual_scale: float
+    graph_scale: float
+    rejection_distance: float
+    graph_weight: float
+    sigma: float
+    ridge: float  # sigma / graph_weight, which shapes the graph even where both are 0
+    n_neighbors: int
+    max_neighbors: int
+
+    @classmethod
+    def of(cls, losses: Losses, settings: GraphSettings) -> GraphScales:
+        squared = (
+            losses.rows.squared_scale,
+            losses.squared_edge_scale,
+            losses.rows.squared_rejection,
+        )
+        residual, graph, rejection = map(float, np.sqrt(squared))
+        weight, k, most = settings.graph_weight, settings.n_neighbors, settings.max_neighbors
+        return cls(residual, graph, rejection, weight, weight * losses.ridge, losses.ridge, k, most)
+
+
+@dataclass(frozen=True, eq=False)
+class Graph(Record, kind="graph"):
+    """The training rows' embedding and edges. `shares` and `edge_weights` are CSR."""
+
+    embedding: Annotated[Array, Axes("rows", "components")]
+    shares: Annotated[Any, Axes("rows", "rows")] = None
+    edge_weights: Annotated[Any, Axes("rows", "rows")] = None
+    # Each row's nearest rows before smoothing. Release 1 did not keep them.
+    plain_neighbors: Annotated[Array | None, Axes("rows", "neighbors", holds="integers")] = None
+    # How the fit searched, if not exactly.
+    tree_order: Annotated[Array | None, Axes("rows", holds="integers")] = None
+    beam: int | None = None
+
+    def __post_init__(self) -> None:
+        for ids in (self.plain_neighbors, self.tree_order):
+            if ids is not None and not 0 <= ids.min() <= ids.max() < len(self.embedding):
+                raise ValueError("its graph names rows that it does not have")
+
+    @classmethod
+    def of(cls, local: LocalGraph, rotation: Array, scales: GraphScales) -> Graph:
+        backend = local.backend
+        ids, distances = backend.rank_candidates(local.Z, local.edges.ids, scales.max_neighbors)
+        shares, edge_weights, _ = backend.update_graph(
+            distances, scales.graph_scale**2, scales.ridge
+        )
+        plain = local.plain_neighbors
+        if local.order is not None:
+            ids, plain = local.order[ids], local.order[plain]
+        lists = map(local.in_callers_order, (ids, shares, edge_weights))
+        return cls(
+            embedding(local, rotation),
+            *_as_csr(*lists),
+            local.in_callers_order(plain),
+            None if local.beam is None else local.order,
+            local.beam,
+        )
+
+    def affinity(self, scales: GraphScales, backend: Backend) -> Any:
+        """The learned shares plus weak edges to plain neighbours, made symmetric."""
+        ids = self.plain_neighbors
+        if ids is None:
+            ids = backend.nearest_neighbors(self.embedding, scales.n_neighbors).ids
+        directed = self.shares + as_adjacency(ids, np.full(ids.shape, _PLAIN_EDGE), len(ids))
+        return sp.csr_matrix((directed + directed.T) / 2)
+
+    def embed(self, located: Located, scales: GraphScales, backend: Backend) -> Array:
+        """Minimise each new row's own terms of J, with the fitted embedding held still."""
+        if scales.graph_weight == 0:
+            return located.scores
+        if self.tree_order is None:
+            return _attach(located, self.embedding, None, scales, backend)
+        # Queries that follow each other then read the same points.
+        order = backend.tree_order(located.scores)
+        Z = np.empty_like(located.scores)
+        Z[order] = _attach(
+            located.take(order), self.embedding[self.tree_order], self.beam, scales, backend
+        )
+        return Z
+
+
+def embedding(local: LocalGraph, rotation: Array) -> Array:
+    return local.in_callers_order(local.Z @ rotation.T)
+
+
+def row_weights(local: LocalGraph) -> Array:
+    return local.in_callers_order(local.weights)
+
+
+def _attach(
+    located: Located, points: Array, beam: int | None, scales: GraphScales, backend: Backend
+) -> Array:
+    scores, squared = located
+    k, loss = (
+        scales.max_neighbors,
+        RobustLoss(scales.residual_scale**2, scales.rejection_distance**2),
+    )
+    count = k if beam is None else candidate_count(k, len(points))
+    Z, candidates = scores, None
+    for step in range(_EMBEDDING_STEPS):
+        if candidates is None or beam is None or step < _SEARCHING_STEPS:
+            candidates = backend.nearest_neighbors(points, count, Z, candidates, beam).ids
+        ids, distances = backend.rank_candidates(points, candidates, k, Z)
+        shares, edge_weights, _ = backend.update_graph(
+            distances, scales.graph_scale**2, scales.ridge
+        )
+        weights, _ = backend.robust_weights(squared + squared_norms(Z - scores), loss)
+        # A fitted row is pulled by the edges into it as well as out of it, so these count twice.
+        pulls = 2 * scales.graph_weight * shares * edge_weights
+        total = weights[:, None] * scores + _weighted_sums(points, ids, pulls)
+        Z = total / (weights + pulls.sum(axis=1))[:, None]
+    return Z
+
+
+def _weighted_sums(points: Array, ids: Array, weights: Array) -> Array:
+    """For each row of `ids`, the sum of those points times their weights."""
+    blocks = row_blocks(len(ids), ids.shape[1] * points.shape[1], entries=1 << 16)
+    return np.concatenate(
+        [(weights[rows, None] @ points.take(ids[rows], axis=0))[:, 0] for rows in blocks]
+    )
+
+
+def _as_csr(ids: Array, shares: Array, edge_weights: Array) -> tuple[Any, Any]:
+    """Two matrices that store the same edges: those with a share."""
+    n, k = ids.shape
+    # Sorting one key that holds the id and the position is much faster than sorting CSR indices.
+    keys = np.sort(ids.astype(np.int64) * k + np.arange(k), axis=1)
+    positions = (keys % k + np.arange(n)[:, None] * k).ravel()
+    positions = positions[shares.ravel()[positions] > 0]
+    starts = np.concatenate([[0], np.count_nonzero(shares, axis=1).cumsum()])
+    columns = ids.ravel()[positions]
+    return (
+        sp.csr_matrix((shares.ravel()[positions], columns, starts), (n, n)),
+        sp.csr_matrix((edge_weights.ravel()[positions], columns.copy(), starts.copy()), (n, n)),
+    )

@@ -1,0 +1,44 @@
+"""Requests that cannot fit in memory, refused before any work is done."""
+
+from __future__ import annotations
+
+import scipy.sparse as sp
+
+from steadfit._backend import Backend
+from steadfit._cells import sample_bytes
+from steadfit._estimator import Table
+from steadfit._runtime import RowBlock, require_memory
+
+_BY_ROWS = "pass cellwise=False and a table without NaN"
+
+
+def refuse_too_large(table: Table, n_components: int, backend: Backend) -> None:
+    """For a fit of the cells. `n_components` is the least that it may use."""
+    p = table.columns.count
+    require_memory(
+        sample_bytes(table.n_rows, p),
+        f"A model of the cells of {p:,} columns",
+        f"Drop some of them, or {_BY_ROWS}.",
+    )
+    if n_components < min(p, table.n_rows - 1):
+        require_solver_memory(p, n_components, backend)
+    table.blocks.gather(_require_dense_copy)
+
+
+def require_solver_memory(n_columns: int, n_components: int, backend: Backend) -> None:
+    """Each column has a packed matrix of moments: one for each thread, and a few more."""
+    require_memory(
+        4.0 * n_columns * (n_components + 1) * (n_components + 2) * (6 + backend.thread_count()),
+        f"Weighing the cells of {n_columns:,} columns with n_components={n_components}",
+        f"Lower n_components, or {_BY_ROWS}.",
+    )
+
+
+def _require_dense_copy(block: RowBlock) -> None:
+    if sp.issparse(block.X):
+        n, p = block.X.shape
+        require_memory(
+            (block.X.dtype.itemsize + 1.0) * n * p,
+            f"Judging each cell of a sparse X of shape {(n, p)}",
+            "Pass cellwise=False and no NaN, and X stays sparse.",
+        )

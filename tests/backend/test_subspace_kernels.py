@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.testing import assert_allclose, assert_array_equal
+
+from steadfit._backend.native import NativeBackend
+from steadfit._backend.types.subspace import CentredRows, RobustLoss
+
+LAYOUTS = {
+    "rows": np.ascontiguousarray,
+    "columns": np.asfortranarray,
+    "strided": lambda X: np.repeat(X[::-1], 2, axis=1)[::-1, ::2],
+}
+
+
+def draw(n, p, d, dtype=np.float64, layout="rows"):
+    rng = np.random.default_rng([n, p, d])
+    X = LAYOUTS[layout](rng.normal(size=(n, p)).astype(dtype))
+    basis = np.linalg.qr(rng.normal(size=(p, min(d, p))))[0].T
+    return CentredRows(X, rng.normal(size=p), rng.uniform(0.5, 2, p)), basis, rng.random(n)
+
+
+@given(
+    st.tuples(st.integers(1, 100), st.integers(1, 70), st.integers(1, 40)),
+    st.sampled_from([np.float64, np.float32]),
+    st.sampled_from(list(LAYOUTS)),
+)
+@example((203, 301, 170), np.float32, "rows")
+def test_the_passes_over_x_match_their_formulas(kernels, shape, dtype, layout):
+    rows, basis, b = draw(*shape, dtype, layout)
+    Y = (rows.X - rows.centre) * rows.factor
+    Z = Y @ basis.T
+    scores, squared = kernels.locate(rows, basis)
+    assert_allclose(scores, Z, atol=1e-12)
+    assert_allclose(squared, ((Y - Z @ basis) ** 2).sum(axis=1), atol=1e-20)
+    loss = RobustLoss(2.0, 30.0, 0.5)
+    weights, total, *moments = kernels.reweighted_scatter(rows, basis, loss)
+    for found, expected in zip(
+        (weights, total), kernels.robust_weights(squared, loss), strict=True
+    ):
+        assert_allclose(found, expected, atol=1e-20)
+    for left, w, (sums, products) in [
+        (Z, b, kernels.weighted_cross(rows, b, Z)),
+        (Y, weights, moments),
+    ]:
+        assert_allclose(sums, w @ Y, atol=1e-11)
+        assert_allclose(products, left.T @ np.diag(w) @ Y, atol=1e-10)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_bad_cell_spoils_its_own_row_alone(kernels, bad):
+    rows, basis, _ = draw(100, 13, 3)
+    rows.X[[3, 40], 12] = bad
+    assert list(np.flatnonzero(~np.isfinite(kernels.locate(rows, basis)[1]))) == [3, 40]
+
+
+def test_robust_weights_by_hand(kernels):
+    squared = np.array([0.0, 4.0, 12.0, 1e300])
+    weights, loss = kernels.robust_weights(squared, RobustLoss(4.0))
+    assert_allclose(weights, [1, 1 / 4, 1 / 16, 0], atol=1e-200)
+    assert loss == pytest.approx(0 + 2 + 3 + 4)
+    weights, loss = kernels.robust_weights(squared[:3], RobustLoss(np.inf))
+    assert (list(weights), loss) == ([1, 1, 1], 16)
+    weights, loss = kernels.robust_weights(squared[:3], RobustLoss(4.0, 4.0, 0.5))
+    assert (list(weights), loss) == ([1, 1 / 4, 1 / 32], 0 + 2 + 2.5)
+
+
+def test_subspace_kernels_do_not_depend_on_threads(native):
+    rows, basis, b = draw(60_003, 30, 7)
+    many = np.random.default_rng(0).exponential(size=400_003)  # eight threads' worth
+
+    def run(kernels):
+        scores, squared = kernels.locate(rows, basis)
+        return (
+            scores,
+            squared,
+            *kernels.weighted_cross(rows, b, scores),
+            *kernels.reweighted_scatter(rows, basis, RobustLoss(20.0, 90.0)),
+            *kernels.robust_weights(many, RobustLoss(2.0, 3.0)),
+        )
+
+    for one, three in zip(*(run(NativeBackend(native.isa, t)) for t in (1, 3)), strict=True):
+        assert_array_equal(one, three)
+
+
+SHAPES = {
+    "normal": lambda values: values,
+    "skewed": lambda values: np.exp(3 * values),
+    "mostly tied": lambda values: np.where(np.abs(values) < 1.3, 7.0, values),
+    "tiny": lambda values: 1e-100 * values,
+    "sorted": np.sort,
+    "a far outlier": lambda values: values * np.append(1e100, np.ones(values.shape[1] - 1)),
+}
+
+
+@given(st.integers(3, 700), st.integers(2, 40), st.sampled_from(list(SHAPES)))
+def test_the_tightest_majority_matches_a_search_of_the_runs(kernels, n, n_runs, shape):
+    values = SHAPES[shape](np.random.default_rng(n).normal(size=(5, n)))
+    size = int(np.ceil(0.55 * n))
+    starts = np.unique(np.linspace(0, n - size, n_runs).round().astype(np.int64))
+    runs = sliding_window_view(np.sort(values), size, axis=1)[:, starts]
+    tightest = runs[np.arange(5), runs.std(axis=2).argmin(axis=1)]
+    expected = tightest.mean(axis=1), tightest.std(axis=1)
+    assert_allclose(kernels.tightest_majorities(values, starts, size), expected)

@@ -1,0 +1,157 @@
+"""scikit-learn's conventions, and the kinds of input that every estimator must take or refuse."""
+
+import copy
+import inspect
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
+
+from models import ESTIMATORS, EVERY_ESTIMATOR, fit, output, training_data
+from steadfit import LDL4C, LDL4CCV, RGDR, CrowdLDL4C, RGDRDetector, RobustPCA
+from steadfit._backend import loader
+from steadfit._backend.native import NativeBackend
+
+X, D = training_data()
+
+
+@pytest.fixture(params=ESTIMATORS)
+def estimator(request, backend):
+    return clone(ESTIMATORS[request.param]).set_params(backend=backend)
+
+
+@pytest.mark.filterwarnings("ignore:n_neighbors")
+@parametrize_with_checks([LDL4C(), LDL4C(kernel="rbf"), LDL4C(kernel="laplacian"), RGDR()])
+def test_scikit_learn_check(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.heavy
+@parametrize_with_checks([LDL4CCV()])
+def test_scikit_learn_check_of_the_search(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("estimator", EVERY_ESTIMATOR.values(), ids=EVERY_ESTIMATOR)
+def test_feature_names(estimator):
+    check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+
+
+@pytest.mark.parametrize("estimator", EVERY_ESTIMATOR.values(), ids=EVERY_ESTIMATOR)
+def test_the_source_of_a_class_can_be_found(estimator):
+    assert inspect.getsource(type(estimator)).startswith(f"class {type(estimator).__name__}(")
+
+
+def read_only(A):
+    A = A.copy()
+    A.flags.writeable = False
+    return A
+
+
+FORMS = {
+    "list": np.ndarray.tolist,
+    "frame": pd.DataFrame,
+    "nullable frame": lambda A: pd.DataFrame(A).astype("Float64"),
+    "integer": lambda A: A.astype(np.int16) if A is X else A,
+    "float32": lambda A: A.astype(np.float32),
+    "big-endian": lambda A: A.astype(">f8"),
+    "fortran": np.asfortranarray,
+    "strided": lambda A: np.repeat(A, 2, axis=1)[:, ::2],
+    "read-only": read_only,
+    "csr": lambda A: sp.csr_array(A) if A is X else A,
+    "coo": lambda A: sp.coo_matrix(A) if A is X else A,
+}
+
+
+def test_every_form_of_input_gives_the_same_model_and_is_left_alone(estimator):
+    expected = output(clone(estimator).fit(X, D), X)
+    for name, convert in FORMS.items():
+        inputs = convert(X), convert(D)
+        before = copy.deepcopy(inputs)
+        found = output(estimator.fit(*inputs), inputs[0])
+        tolerance = {"float32": 1e-5, "csr": 1e-5, "coo": 1e-5}.get(name, 1e-8)
+        assert_allclose(found, expected, atol=tolerance, err_msg=name)
+        for now, then in zip(inputs, before, strict=True):
+            assert abs(now - then).sum() == 0 if sp.issparse(now) else np.array_equal(now, then)
+
+
+def with_entry(A, row, value):
+    A = A.copy()
+    A[row, 1] = value
+    return A
+
+
+def test_bad_features_are_named_and_leave_the_model_as_it_was(estimator):
+    before = output(estimator.fit(X, D), X)
+    for bad, message in [
+        (with_entry(X, 7, np.nan), "X contains NaN, first in row 7"),
+        (with_entry(X, 0, -np.inf), "X contains infinity, first in row 0"),
+        (sp.csr_matrix(with_entry(X, 9, np.nan)), "X contains NaN, first in row 9"),
+        (np.ma.masked_equal(with_entry(X, 4, 999), 999), "X contains NaN, first in row 4"),
+        (sp.csr_matrix(([1.0], [99], [0] + [1] * len(X)), X.shape), "not a valid CSR"),
+        (X[:0], "0 sample"),
+        (X[:, 0], "Expected 2D array"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            estimator.fit(bad, D)
+        with pytest.raises(ValueError, match=message):
+            output(estimator, bad)
+    with pytest.raises(ValueError, match=r"not numeric: \['id'\]"):
+        estimator.fit(pd.DataFrame(X).add_prefix("x").assign(id="song"), D)
+    with pytest.raises(ValueError, match="Rescale"):
+        estimator.fit(X[:, :3] * 1e200, D)
+    assert_array_equal(output(estimator, X), before)
+
+
+@pytest.mark.parametrize("value", [-3, np.nan, "nonsense", [1j]])
+def test_each_bad_parameter_is_named(value):
+    for estimator in (LDL4C(), LDL4CCV(), CrowdLDL4C(), RGDR(), RobustPCA(), RGDRDetector()):
+        for name in estimator.get_params():
+            if (name, value) != ("n_jobs", -3):
+                with pytest.raises((ValueError, TypeError), match=name):
+                    clone(estimator).set_params(**{name: value}).fit(X, D)
+
+
+def test_a_row_does_not_depend_on_its_batch(estimator):
+    estimator.fit(X, D)
+    assert_allclose(output(estimator, X[:1]), output(estimator, X)[:1], atol=1e-11)
+
+
+def test_pickle_and_refit_are_exact(estimator):
+    expected = output(estimator.fit(X, D), X)
+    assert_array_equal(output(pickle.loads(pickle.dumps(estimator)), X), expected)
+    assert_array_equal(output(estimator.fit(X, D), X), expected)
+
+
+@pytest.mark.skipif(loader.ISA is None, reason="no extension")
+@pytest.mark.parametrize("name", EVERY_ESTIMATOR)
+def test_backends_agree(name, monkeypatch):
+    native, reference = (
+        clone(EVERY_ESTIMATOR[name]).set_params(backend=b) for b in ("native", "numpy")
+    )
+    if (
+        name == "crowd"
+    ):  # on so few votes the likelihood is too flat to fix the fit without a penalty
+        for model in native, reference:
+            model.set_params(alpha=1.0, tol=1e-12, max_iter=2000)
+    found = output(fit(native, X, D), X)
+    monkeypatch.setattr(NativeBackend, "threads", None)  # so that a native kernel would raise
+    assert_allclose(found, output(fit(reference, X, D), X), atol=1e-5)
+
+
+def test_grid_search_over_a_pipeline(backend):
+    pipeline = make_pipeline(StandardScaler(), RGDR(backend=backend), LDL4C(backend=backend))
+    grid = {"rgdr__n_components": [2, 4], "ldl4c__kernel": ["linear", "rbf"]}
+    search = GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(X, D)
+    assert np.isfinite(search.cv_results_["mean_test_score"]).all()

@@ -1,0 +1,280 @@
+"""Reading Votes, and using them wherever a y can go."""
+
+import io
+import pickle
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import (
+    GridSearchCV,
+    cross_val_predict,
+    cross_val_score,
+    train_test_split,
+)
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from steadfit import LDL4C, CrowdLDL4C, Votes, metrics
+from steadfit._labels.votes import ballots_of
+from steadfit.datasets import make_votes, votes_to_distribution
+from steadfit.model_selection import DistributionKFold, cross_val_predict_proba
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+LONG = {
+    "item": list("babba"),
+    "voter": ["bo", "ann", "ann", "cy", "cy"],
+    "label": ["dog", "dog", "cat", "dog", "cat"],
+}
+WIDE = {"ann": ["dog", "cat"], "bo": [None, "dog"], "cy": ["cat", "dog"]}
+TRIPLES = [
+    (0, "ann", "dog"),
+    (0, "cy", "cat"),
+    (1, "ann", "cat"),
+    (1, "bo", "dog"),
+    (1, "cy", "dog"),
+]
+FRAMES = [pd.DataFrame, pl.DataFrame, pa.table]
+
+
+def triples(votes):
+    ballots, voters = ballots_of(votes), [*votes.voters.tolist(), None]
+    entries = zip(ballots.rows, ballots.voters, ballots.labels, strict=True)
+    return [(row, voters[voter], votes.classes[label]) for row, voter, label in entries]
+
+
+def long(**changes):
+    return Votes.from_table(**{f"{name}s": column for name, column in LONG.items()} | changes)
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+def test_long_and_wide_tables_of_every_kind_agree(frame):
+    table = frame(LONG)
+    for votes in (Votes.from_table(*(table[name] for name in LONG)), Votes.from_wide(frame(WIDE))):
+        assert triples(votes) == TRIPLES
+        assert (len(votes), votes.counts.tolist()) == (2, [[1, 1], [1, 2]])
+        assert_allclose(np.asarray(votes), [[0.5, 0.5], [1 / 3, 2 / 3]])
+        report = CrowdLDL4C().fit([[0.0], [1.0]], votes).voter_report()
+        assert type(report) is type(table)
+        assert np.asarray(report["voter"]).tolist() == ["ann", "bo", "cy"]
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 4)] * 3), min_size=1), st.randoms())
+def test_counts_are_a_crosstab_whatever_the_order_of_the_table(rows, random):
+    votes = Votes.from_table(*zip(*rows, strict=True))
+    items, _, labels = np.transpose(rows)
+    assert_array_equal(votes.counts, pd.crosstab(items, labels))
+    random.shuffle(rows)
+    assert triples(Votes.from_table(*zip(*rows, strict=True))) == triples(votes)
+
+
+@pytest.mark.parametrize(
+    "rows", [slice(1, None), [3, 0, 3], np.arange(6) % 2 == 0, -1, [], pd.Series([2, 1])]
+)
+def test_selecting_rows_keeps_their_votes_and_all_the_names(rows):
+    votes = make_votes(6, random_state=0)[1]
+    chosen, part = np.atleast_1d(np.arange(6)[rows]), votes[rows]
+    assert triples(part) == [
+        (new, *vote)
+        for new, old in enumerate(chosen)
+        for row, *vote in triples(votes)
+        if row == old
+    ]
+    assert (part.counts.shape, len(part.voters)) == ((len(chosen), 3), 20)
+    assert triples(pickle.loads(pickle.dumps(part))) == triples(part)
+
+
+def test_order_may_have_items_with_no_votes():
+    votes = long(order=["b", "new", "a"])
+    assert (votes.n_votes.tolist(), votes.items.tolist()) == ([3, 0, 2], ["b", "new", "a"])
+    assert long(order=["b"]).counts.tolist() == [[1, 2]]
+    assert long(items=[7, 8, 7, 7, 8], order=["8", "7"]).n_votes.tolist() == [2, 3]
+    with pytest.warns(UserWarning, match=r"no votes \('A'\).*not in order \('a'\)"):
+        long(order=["b", "A"])
+
+
+def test_anonymous_votes():
+    assert triples(long(voters=["bo", None, "", "cy", "cy"]))[:2] == [(0, None, "dog"), TRIPLES[1]]
+    counted = Votes.from_counts(pd.DataFrame({"dog": [1, 2], "cat": [1, 1]}))
+    listed = Votes.from_wide([["dog", "cat"], ["cat", "dog", "dog"]])
+    assert triples(counted) == triples(listed) == triples(long(voters=None))
+    assert len(counted.voters) == len(listed.voters) == 0
+
+
+@pytest.mark.parametrize(
+    "convert", [list, np.array, pd.DataFrame, lambda rows: np.array(rows, str)]
+)
+def test_minus_one_can_abstain(convert):
+    table = convert([[-1, 0, -1], [1, -1, -1]])
+    assert Votes.from_wide(table, abstain=-1).counts.tolist() == [[1, 0], [0, 1]]
+    assert_array_equal(votes_to_distribution([0, 1], table, abstain=[-1, 9])[0], np.eye(2))
+    with pytest.warns(UserWarning, match="abstain=-1"):
+        Votes.from_wide(table)
+    assert Votes.from_wide(table, classes=[-1, 0, 1]).counts.tolist() == [[2, 1, 0], [2, 0, 1]]
+
+
+@pytest.mark.parametrize("row", [[-1, 1], [-2, -1, 0, 1, 2]])
+def test_a_signed_scale_is_no_abstention(row):
+    assert Votes.from_wide([row]).classes.tolist() == row
+
+
+@pytest.mark.parametrize("options", [{}, {"dtype": str}])
+def test_a_number_is_one_label_however_it_was_read(options):
+    table = pd.read_csv(io.StringIO("a,b\n2.0,2.0\n1.0,skip\n2,2\n2.50,2.50\n"), **options)
+    assert len(votes_to_distribution(range(4), table).labels) == 4
+    votes = Votes.from_wide(table, abstain=" Skip")
+    assert votes.classes.astype(float).tolist() == [1, 2, 2.5]
+    assert votes.counts.tolist() == [[0, 2, 0], [1, 0, 0], [0, 2, 0], [0, 0, 2]]
+    assert votes.classes.dtype.kind == ("U" if options else "f")
+
+
+def test_long_and_decimal_ids_keep_their_digits():
+    ids = [2**60 + 1, 2**60 + 2, None]
+    for column in (pd.array(ids, "Int64"), pl.Series(ids), pa.array(ids), pa.chunked_array([ids])):
+        assert Votes.from_table([0, 0, 0], column, list("abb")).voters.tolist() == ids[:2]
+    assert Votes.from_wide([[Decimal("2.0"), Decimal("2.5")]]).classes.tolist() == [2, 2.5]
+
+
+def test_the_readers_give_numpys_order():
+    labels = ["yes", "No", "maybe", "Zero"]
+    for classes in (Votes.from_wide([labels]).classes, votes_to_distribution([0] * 4, labels)[2]):
+        assert_array_equal(classes, np.sort(labels))
+
+
+@pytest.mark.parametrize(
+    ("read", "message"),
+    [
+        (lambda: long(voters=["bo"]), "voters has 1 rows but labels has 5"),
+        (lambda: long(items=["a", None, *"bba"]), "no id for the vote in row 1"),
+        (lambda: long(order=[1, 2]), "write them as in items"),
+        (lambda: long(classes=["dog"]), "'cat', not among classes.*first in row 2"),
+        (lambda: long(abstain=["cat", "dog"]), "no votes"),
+        (lambda: long(labels=[["a", "a"]] * 5), "from_wide"),
+        (lambda: long(labels=pd.Series([["a", "b"]] * 5)), "explode"),
+        (lambda: long(labels=[1, 2, np.inf, 1, 1]), "inf, which is no id or label"),
+        (lambda: long(items=None), "from_wide"),
+        (lambda: Votes.from_wide(["a", "b"]), "from_table"),
+        (lambda: Votes.from_wide(pd.DataFrame([[0, 1]], columns=["x", "x"])), "voter 'x'"),
+        (lambda: Votes.from_wide(sp.eye(3, format="csr")), "sparse"),
+        (lambda: Votes.from_counts([[1, 2], [0.5, 0.5]]), "whole numbers.*row 1"),
+        (lambda: Votes.from_counts([[1, 2]], classes=["a"]), "each of the 2 columns"),
+        (lambda: Votes.from_counts([[1e15, 2]]), "GiB"),
+        (lambda: Votes([[0, 1]], [0], None, None), "from_table"),
+    ],
+)
+def test_bad_votes(read, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        read()
+
+
+def test_ids_passed_as_votes():
+    ids = np.arange(400_000)
+    for read in (lambda: Votes.from_table(ids, ids, ids), lambda: votes_to_distribution(ids, ids)):
+        with pytest.raises(ValueError, match=r"400,000 different labels.*GiB.*not ids"):
+            read()
+    with pytest.warns(UserWarning, match="chosen only once"):
+        Votes.from_table(ids[:100] // 2, None, ids[:100])
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+@pytest.mark.parametrize("other", [list(range(8)), list("stuvwxyz"), ["checked"] * 8])
+def test_a_column_that_is_no_voter(frame, other):
+    voters = {"ann": [0, 1] * 4, "bo": [0, 1, 1, 1] * 2, "cy": [2, *[None] * 7]}
+    assert len(Votes.from_wide(frame(voters)).voters) == 3
+    with pytest.warns(UserWarning, match="most values in 'other' occur in no other"):
+        Votes.from_wide(frame({"other": other} | voters))
+
+
+def test_files_as_people_save_them():
+    table = pd.read_csv(io.StringIO("ann , bo\ncat, dog\nCat ,\n"))
+    assert triples(Votes.from_wide(table)) == [
+        (0, "ann", "Cat"),
+        (0, "bo", "dog"),
+        (1, "ann", "Cat"),
+    ]
+    with pytest.raises(ValueError, match="separator"):
+        Votes.from_wide(pd.read_csv(io.StringIO("id;ann;bo\n1;cat;dog\n"), index_col=0))
+    counts = pd.DataFrame({"item": [0, 0, 1], "label": list("abb")}).value_counts().unstack()
+    assert Votes.from_counts(counts).counts.tolist() == [[1, 1], [0, 1]]
+
+
+@pytest.mark.parametrize("estimator", [LDL4C(), CrowdLDL4C(alpha=1.0)])
+def test_votes_are_a_y_throughout_scikit_learn(estimator):
+    X, votes, *_ = make_votes(90, 4, random_state=0)
+    X_train, X_test, train, test = train_test_split(X, votes, random_state=0)
+    assert_array_equal(test.counts, train_test_split(votes.counts, random_state=0)[1])
+    pipeline = make_pipeline(StandardScaler(), estimator)
+    grid = {f"{pipeline.steps[-1][0]}__alpha": [1.0, 1e5]}
+    scorer = metrics.get_scorer("neg_kl_divergence")
+    search = GridSearchCV(
+        pipeline, grid, scoring=scorer, cv=DistributionKFold(2), error_score="raise"
+    )
+    P = search.fit(X_train, train).predict_proba(X_test)
+    assert search.score(X_test, test) == pytest.approx(-metrics.kl_divergence(np.asarray(test), P))
+    assert cross_val_score(pipeline, X, votes, cv=2).min() > 0.4
+    assert metrics.zero_one_loss(votes, cross_val_predict_proba(pipeline, X, votes, cv=2)) < 0.6
+
+
+def test_scikit_learns_cross_val_predict_points_to_ours():
+    X, votes, *_ = make_votes(60, random_state=0)
+    with pytest.raises(ValueError, match="cross_val_predict_proba"):
+        cross_val_predict(CrowdLDL4C(), X, votes, method="predict_proba")
+
+
+def test_items_with_no_votes_count_nowhere():
+    X, votes, *_ = make_votes(60, 4, random_state=0)
+    gaps = Votes.from_counts(votes.counts * (np.arange(60) < 40)[:, None])
+    model = LDL4C().fit(X, gaps)
+    P = model.predict_proba(X)
+    assert_allclose(P, LDL4C().fit(X[:40], votes[:40]).predict_proba(X), atol=1e-6)
+    assert model.score(X, gaps) == model.score(X[:40], votes[:40])
+    assert metrics.clark(gaps, P) == pytest.approx(metrics.clark(votes[:40], P[:40]))
+
+
+def test_ldl4c_tells_one_vote_from_twenty():
+    X, counts = np.zeros((30, 1)), np.array([[1, 0]] * 18 + [[0, 20]] * 12)
+    assert LDL4C().fit(X, counts / counts.sum(axis=1, keepdims=True)).predict(X[:1]) == [0]
+    assert LDL4C().fit(X, Votes.from_counts(counts)).predict(X[:1]) == [1]
+
+
+# Krippendorff, "Computing Krippendorff's Alpha-Reliability", 2011: 4 observers and 12 units.
+OBSERVERS = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."]
+
+
+@pytest.mark.parametrize(
+    ("level", "published"),
+    [("nominal", 0.743), ("ordinal", 0.815), ("interval", 0.849), ("ratio", 0.797)],
+)
+def test_krippendorffs_worked_example(level, published):
+    table = [[None if cell == "." else int(cell) for cell in row] for row in OBSERVERS]
+    votes = Votes.from_wide(np.transpose(table))
+    assert metrics.krippendorff_alpha(votes, level=level) == pytest.approx(published, abs=5e-4)
+
+
+def test_words_are_ranked_as_the_user_says():
+    words = np.array(["never", "seldom", "often", "always"])
+    table = np.random.default_rng(0).integers(2, size=(30, 3)) + np.arange(30)[:, None] % 3
+    expected = metrics.krippendorff_alpha(Votes.from_wide(table), level="ordinal")
+    votes = Votes.from_wide(words[table])
+    found = metrics.krippendorff_alpha(votes, level="ordinal", order=words)
+    assert found == pytest.approx(expected)
+    for order in (None, words[1:]):
+        with pytest.raises(ValueError, match="lowest to the highest"):
+            metrics.krippendorff_alpha(votes, level="ordinal", order=order)
+
+
+def test_agreement_that_cannot_be_measured():
+    for table, message in [([["a", None], [None, "b"]], "two votes"), ([["a", "a"]], "one label")]:
+        with pytest.raises(ValueError, match=message):
+            metrics.krippendorff_alpha(Votes.from_wide(table))
+    with pytest.raises(ValueError, match="numbers"):
+        metrics.krippendorff_alpha(long(), level="interval")
+    with pytest.raises(TypeError, match="from_wide"):
+        metrics.krippendorff_alpha(np.eye(2))
