@@ -7,6 +7,8 @@ from steadfit._storage.old import OLD_NAMES
 
 # Named, so that listing them imports no optional package. Opening any of them only sets fields.
 _OTHER_TYPES = (
+    "scipy.sparse._csr.csr_array",
+    "scipy.sparse._csr.csr_matrix",
     "steadfit._cells.model.CellMap",
     "steadfit._labels.ballots.Ballots",
     "steadfit._labels.votes.VoteDistributions",
@@ -21,7 +23,7 @@ _OTHER_TYPES = (
 
 
 def trusted_types() -> list[str]:
-    """The names of steadfit's own types, in this release and earlier ones, for skops.
+    """The types that steadfit's objects hold, in this release and earlier ones, for skops.
 
     Pass them as ``skops.io.load(path, trusted=steadfit.trusted_types())``. The list does not
     depend on the file, so skops refuses one that asks for anything else that it does not know.
