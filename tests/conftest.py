@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from steadfit._backend import Backend, loader
 from steadfit._backend.native import NativeBackend
+from steadfit._optim import Descent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -46,3 +47,19 @@ def native(request):
 def kernels(request):
     """Every implementation of the kernels."""
     return Backend() if request.param == "numpy" else NativeBackend(request.param)
+
+
+@pytest.fixture
+def objectives(monkeypatch):
+    """For each descent, its objective at the start and at every step that it tried.
+
+    `objective_history_` has only the steps that were kept, so it cannot show a rise.
+    """
+    tried, accepts = {}, Descent.accepts
+
+    def record(descent, objective):
+        tried.setdefault(descent, descent.history[:1]).append(objective)
+        return accepts(descent, objective)
+
+    monkeypatch.setattr(Descent, "accepts", record)
+    return tried.values()
