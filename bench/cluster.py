@@ -27,7 +27,7 @@ from steadfit.dask import DaskLDL4C, DaskRGDR, DaskRobustPCA
 from steadfit.datasets import make_subspace_outliers
 
 from .papers.reducers import largest_angle
-from .papers.tables import markdown
+from .runner.tables import markdown
 from .speed.worker import resident_bytes
 
 MIB = 2**20

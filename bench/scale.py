@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 import steadfit
 from steadfit.datasets import make_subspace_outliers
 
-from .papers.tables import markdown
+from .runner.tables import markdown
 from .speed import problems
 from .speed.case import Work
 from .speed.report import duration

@@ -37,7 +37,7 @@ def run_snippets(page, folder):
     script = folder / "page.py"
     script.write_text("\n".join(snippets(page)), "utf-8")
     command = [sys.executable, "-W", "error::UserWarning:__main__", script]
-    environment = os.environ | {"MPLBACKEND": "agg"}
+    environment = os.environ | {"MPLBACKEND": "agg", "STEADFIT_DATA": str(folder)}
     subprocess.run(command, check=True, timeout=600, cwd=folder, env=environment)
 
 

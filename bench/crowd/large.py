@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from steadfit import CrowdLDL4C
 
-from ..papers.tables import markdown, number
+from ..runner.tables import markdown, number
 from ..speed.case import Work
 from ..speed.worker import first_run
 from .data import Crowd, simulate_large

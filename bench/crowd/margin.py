@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from steadfit import LDL4C, LDL4CCV, CrowdLDL4C
 
-from ..papers.tables import markdown, number
+from ..runner.tables import markdown, number
 from .data import Crowd, load_real
 
 # medical_cause has no gold labels for its training items.

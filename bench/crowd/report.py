@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..papers.tables import markdown, number
+from ..runner.tables import markdown, number
 from .measures import COVERAGES, REVIEWED, Result
 from .methods import OURS
 

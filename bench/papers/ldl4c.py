@@ -11,8 +11,8 @@ from scipy.special import rel_entr
 from sklearn.model_selection import KFold, train_test_split
 from sklearn.preprocessing import StandardScaler
 
-from .cells import Record
-from .command import Job, load_cells, make_parser, run
+from ..runner.cells import Record
+from ..runner.command import Job, load_cells, make_parser, run
 from .data import LDL_SETS, load_ldl
 from .ldl4c_methods import GROUPS, METHODS, PEERS, UNPENALISED, WEIGHTS, Method, warm_up
 from .selection import Params, search
@@ -66,7 +66,7 @@ def job(args: argparse.Namespace, dataset: str, name: str) -> Job:
 
 def main() -> None:
     groups = {name: list(group) for name, group in GROUPS.items()}
-    parser = make_parser("ldl4c", __doc__, LDL_SETS, groups, limit=600)
+    parser = make_parser("papers.ldl4c", __doc__, LDL_SETS, groups, limit=600)
     parser.add_argument("data", type=Path, help="a folder with SJAFFE.mat and the rest in or below")
     parser.add_argument("--thin", type=int, choices=[1, 2, 3], default=1,
                         help="try every Nth of the paper's six values of C1 and C2")  # fmt: skip

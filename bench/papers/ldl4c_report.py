@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..runner.tables import PUBLISHED, Cells, entry, markdown, number, paired_test, publish
 from .ldl4c_methods import ABLATION, BASELINES, METHODS, PAPER, PEERS, STEADFIT
-from .tables import PUBLISHED, Cells, entry, markdown, number, paired_test, publish
 
 LEGEND = """\
 Means over ten folds; lower is better. • marks a method that the reference beats in a paired

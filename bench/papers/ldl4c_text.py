@@ -13,8 +13,8 @@ from sklearn.metrics import balanced_accuracy_score
 
 from steadfit import LDL4C, LDL4CCV, Votes
 
+from ..runner.tables import markdown, number
 from .data import find
-from .tables import markdown, number
 
 CROWDS = ["sentiment_polarity", "medical_cause", "amazon_isbook"]
 BIGRAMS = {"ngram_range": (1, 2)}

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from ..runner.cells import Record
+from ..runner.command import Job, load_cells, make_parser, run
 from . import reducers
-from .cells import Record
-from .command import Job, load_cells, make_parser, run
 
 N, P, D, NOISE = 600, 50, 5, 0.3
 PERCENTS = list(range(0, 50, 5))
@@ -72,7 +72,7 @@ def job(args: argparse.Namespace, kind: str, method: str) -> Job:
 
 def main() -> None:
     groups = {name: list(group) for name, group in GROUPS.items()}
-    parser = make_parser("outliers", __doc__, list(KINDS), groups, limit=600)
+    parser = make_parser("papers.outliers", __doc__, list(KINDS), groups, limit=600)
     parser.add_argument("--seeds", type=int, default=5, help="data sets a point (%(default)s)")
     args = parser.parse_args()
     if args.as_peer:

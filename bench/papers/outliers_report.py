@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ..runner.tables import Cells, entry, markdown, publish
 from .figures import panels, save, style
-from .tables import Cells, entry, markdown, publish
 
 LEGEND = """\
 Largest angle to the true subspace in degrees, by share of outliers: the median over the seeds, and

@@ -12,9 +12,9 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid, StratifiedKFold
 from sklearn.preprocessing import StandardScaler
 
+from ..runner.cells import Record
+from ..runner.command import Job, load_cells, make_parser, run
 from . import reducers
-from .cells import Record
-from .command import Job, load_cells, make_parser, run
 from .data import RGDR_SETS, load_rgdr
 from .selection import Grid
 from .svm import C_GRID, accuracy_by_c, held_out_scores
@@ -120,7 +120,7 @@ def job(args: argparse.Namespace, dataset: str, name: str) -> Job:
 
 
 def main() -> None:
-    parser = make_parser("rgdr", __doc__, RGDR_SETS, GROUPS, limit=600)
+    parser = make_parser("papers.rgdr", __doc__, RGDR_SETS, GROUPS, limit=600)
     parser.add_argument("data", type=Path, help="a folder with the four data sets in or below it")
     parser.add_argument("--repeats", type=int, default=1, help="the paper has 10 (%(default)s)")
     parser.add_argument("--inner-rows", type=float, default=300, metavar="N",

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from .cells import Cell
+from ..runner.cells import Cell
+from ..runner.tables import PUBLISHED, Cells, entry, markdown, number, paired_test, publish
 from .figures import panels, save, style
-from .tables import PUBLISHED, Cells, entry, markdown, number, paired_test, publish
 
 METRICS = {
     "accuracy": "Accuracy",

@@ -16,8 +16,8 @@ from sklearn.svm import SVC
 
 from steadfit import RGDR
 
+from ..runner.tables import markdown, number
 from .data import find, load_rgdr
-from .tables import markdown, number
 
 IMAGES = {"digits": 13, "USPS": 20, "ORL": 20}  # the components kept
 OUTLIER_SETS = ["satimage-2", "arrhythmia"]

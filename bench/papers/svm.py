@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.metrics import recall_score, roc_auc_score
 from sklearn.svm import SVC
 
-from .cells import Record
+from ..runner.cells import Record
 
 C_GRID = [1, 10, 100]
 Split = tuple[np.ndarray, np.ndarray]

@@ -9,7 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..papers.command import ROOT, peer_environment
+from ..runner.cells import Cell, cell_path
+from ..runner.command import RESULTS, ROOT, peer_environment
 from .case import Case
 from .report import report
 from .worker import CASES
@@ -30,7 +31,8 @@ def ask(process: Any, *request: Any) -> Any:
 
 
 def measure(case: Case, args: argparse.Namespace) -> list[dict[str, Any]]:
-    pythons = {"main": sys.executable, "ldl": args.ldl_python, "rgdr": args.rgdr_python}
+    pythons = {"ldl": args.ldl_python, "rgdr": args.rgdr_python, "peers": args.peer_python}
+    pythons["main"] = sys.executable
     data = args.data and str(args.data.resolve())
     entries = []
     for threads in args.threads:
@@ -68,13 +70,13 @@ def main() -> None:
     add("--data", type=Path, help="a folder with SJAFFE.mat and the rest in or below it")
     add("--ldl-python", metavar="PATH", help="the interpreter of PyLDL's environment")
     add("--rgdr-python", metavar="PATH", help="the interpreter of DDRTree's and ROBPCA's")
-    add("--results", type=Path, default=ROOT / "bench" / "results" / "speed", metavar="FOLDER")
+    add("--peer-python", metavar="PATH", help="the interpreter of crowd-kit's and coniferest's")
+    add("--results", type=Path, default=RESULTS / "speed", metavar="FOLDER")
     args = parser.parse_args()
 
     # Cases that this run leaves out keep their last figures.
-    saved = args.results / ("tiny.json" if args.tiny else "results.json")
-    results = json.loads(saved.read_text()) if saved.exists() else {}
-    args.results.mkdir(parents=True, exist_ok=True)
+    folder = args.results / "tiny" if args.tiny else args.results
+    paths = {name: cell_path(folder, case.group, name) for name, case in CASES.items()}
     for name, case in CASES.items():
         if (
             case.group in args.groups
@@ -84,9 +86,9 @@ def main() -> None:
             missing = case.needs_data and not args.data
             print(name + (": not run, for want of --data" if missing else ""), file=sys.stderr)
             if not missing:
-                results[name] = measure(case, args)
-                saved.write_text(json.dumps(results))
-    report([row for name in CASES for row in results.get(name, [])], saved.with_suffix(""))
+                Cell(measure(case, args), "done").save(paths[name])
+    rows = [row for path in paths.values() for row in Cell.load(path).steps]
+    report(rows or sys.exit("No case was chosen."), folder / "results")
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ class Work(NamedTuple):
 
 class Contender(NamedTuple):
     prepare: Callable[[Inputs], Work]
-    environment: str = "main"  # or "ldl" or "rgdr", the peers' environments
+    environment: str = "main"  # or "ldl", "rgdr" or "peers", the peers' environments
 
 
 @dataclass

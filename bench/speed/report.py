@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..papers.tables import markdown
+from ..runner.tables import markdown
 from .case import US
 
 

@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import kneighbors_graph
 
-from .study import Figures, Run, Study
+from ..runner.study import Figures, Run, Study
 
 CORRUPTED = "digits, a fifth corrupted"
 

@@ -11,8 +11,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.preprocessing import StandardScaler, scale
 
+from ..runner.study import Figures, Run, Study
 from . import problems
-from .study import Figures, Run, Study
 
 FALSE_ALARM_RATE = 0.01
 PROCESS_COMPONENTS = 11  # the usual number for this process

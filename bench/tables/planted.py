@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score
 
+from ..runner.study import Figures, Run, Study
 from .problems import REAL_TABLES, Planted, plant
-from .study import Figures, Run, Study
 
 
 class Answer(NamedTuple):

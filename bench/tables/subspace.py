@@ -7,8 +7,8 @@ import pandas as pd
 from sklearn.decomposition import PCA
 
 from ..papers.reducers import largest_angle
+from ..runner.study import Figures, Run, Study
 from .problems import DAMAGES, near_subspace
-from .study import Figures, Run, Study
 
 D = 5
 

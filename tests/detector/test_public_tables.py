@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bench.runner.study import Run
 from bench.tables import detection, planted
-from bench.tables.__main__ import main
-from bench.tables.study import Run
 from steadfit import RobustPCA
 
 pytestmark = pytest.mark.heavy
@@ -67,18 +66,3 @@ def test_raw_tables_fit_as_they_are_and_give_up_a_planted_cell(data_dir, name):
     assert (cleaned.loc[:, table.min() >= 0] >= 0).all(axis=None)
     assert abs(cleaned.iloc[row, column] - truth) < 1.5 * deviation
     assert model.cell_map(table).flags.mean(axis=None) < 0.04
-
-
-def test_the_comparison_runs_at_a_tiny_size(data_dir, tmp_path, capsys):
-    main(["--tiny", "--data", str(data_dir), "--results", str(tmp_path)])
-    output = capsys.readouterr().out
-    assert all(name in output for name in ("RobustPCA", "IterativeImputer", "LOF", "Mahalanobis"))
-
-
-def test_results_are_cached_by_seed(tmp_path, capsys):
-    arguments = ["--studies", "subspace", "--match", "undamaged", "--results", str(tmp_path)]
-    main([*arguments, "--seeds", "1"])
-    (path,) = tmp_path.rglob("*.json")
-    path.write_text(path.read_text().replace('"angle": ', '"angle": 70', 1))
-    main([*arguments, "--seeds", "2"])
-    assert "| none | 35" in capsys.readouterr().out

@@ -1,4 +1,4 @@
-"""What the three commands share: their options, and the loop over data sets and methods."""
+"""What the commands share: their options, and the loop over data sets and methods."""
 
 import argparse
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 from .cells import Cell, Record, Step, cell_path, run_cell
 
 ROOT = Path(__file__).resolve().parents[2]
+RESULTS = ROOT / "bench" / "results"
 
 
 @dataclass
@@ -23,8 +24,9 @@ class Job:
 def make_parser(
     name: str, doc: str | None, datasets: Sequence[str], groups: dict[str, list[str]], limit: float
 ) -> argparse.ArgumentParser:
+    """For `python -m bench.<name>`. Methods of the group "peers" run under `--peer-python`."""
     methods = [method for group in groups.values() for method in group]
-    parser = argparse.ArgumentParser(f"python -m bench.papers.{name}", description=doc)
+    parser = argparse.ArgumentParser(f"python -m bench.{name}", description=doc)
     add = parser.add_argument
     add("--datasets", nargs="+", choices=datasets, default=datasets, metavar="NAME",
         help="run only these: %(choices)s")  # fmt: skip
@@ -35,7 +37,7 @@ def make_parser(
     add("--time-limit", type=float, default=limit, metavar="SECONDS",
         help="CPU time for one peer on one data set, inf for none (%(default)s)")  # fmt: skip
     add("--peer-python", metavar="PATH", help="the interpreter of the peers' environment")
-    add("--results", type=Path, default=ROOT / "bench" / "results" / name, metavar="FOLDER",
+    add("--results", type=Path, default=RESULTS / name.split(".")[-1], metavar="FOLDER",
         help="where cells, tables and figures go")  # fmt: skip
     add("--as-peer", action="store_true", help=argparse.SUPPRESS)
     parser.set_defaults(name=name, groups=groups)
@@ -43,15 +45,29 @@ def make_parser(
 
 
 def run(args: argparse.Namespace, job: Callable[[str, str], Job]) -> None:
-    """Fill the chosen cells. Methods of the group "peers" run under `--peer-python`."""
-    if args.report_only:
-        return
-    chosen = [m for name in args.methods for m in args.groups.get(name, [name])]
-    peers = [m for m in chosen if m in args.groups["peers"]]
-    here = peers if args.as_peer else [m for m in chosen if m not in peers]
+    """Fill the chosen cells, here and in the peers' environment."""
+    fill(args, args.results, args.datasets, chosen_methods(args), job)
+    run_peers(args)
+
+
+def chosen_methods(args: argparse.Namespace) -> list[str]:
+    named = (method for name in args.methods for method in args.groups.get(name, [name]))
+    return [] if args.report_only else list(dict.fromkeys(named))
+
+
+def fill(
+    args: argparse.Namespace,
+    folder: Path,
+    datasets: Sequence[str],
+    methods: Sequence[str],
+    job: Callable[[str, str], Job],
+) -> None:
+    """Run the steps that the cache lacks, for the methods that belong in this environment."""
     limit = args.time_limit if args.as_peer and args.time_limit < float("inf") else None
-    for method in dict.fromkeys(here):
-        paths = {name: cell_path(args.results, name, method) for name in args.datasets}
+    for method in methods:
+        if (method in args.groups["peers"]) != args.as_peer:
+            continue
+        paths = {name: cell_path(folder, name, method) for name in datasets}
         # All at once, so that resuming an interrupted redo cannot mix old cells with new.
         for path in paths.values() if args.redo else ():
             path.unlink(missing_ok=True)
@@ -60,22 +76,24 @@ def run(args: argparse.Namespace, job: Callable[[str, str], Job]) -> None:
             cell = run_cell(path, todo.step, todo.n_steps, limit, todo.settings)
             state = f"{cell.status}, {len(cell.steps)}/{cell.planned} in {cell.seconds:.1f} s"
             print(f"{method} on {dataset}: {state} {cell.error}", file=sys.stderr, flush=True)
-    if peers and not args.as_peer:
-        if args.peer_python:
-            _run_peers(args)
-        else:
-            print(f"Not run, for want of --peer-python: {', '.join(peers)}", file=sys.stderr)
+
+
+def run_peers(args: argparse.Namespace) -> None:
+    """Repeat this command under the peers' interpreter."""
+    peers = [method for method in chosen_methods(args) if method in args.groups["peers"]]
+    if args.as_peer or not peers:
+        return
+    if not args.peer_python:
+        print(f"Not run, for want of --peer-python: {', '.join(peers)}", file=sys.stderr)
+        return
+    env = peer_environment(1) | {"PYTHONPATH": str(ROOT)}
+    command = [args.peer_python, "-m", f"bench.{args.name}", *sys.argv[1:], "--as-peer"]
+    subprocess.run(command, env=env, check=True)
 
 
 def peer_environment(threads: int) -> dict[str, str]:
     pools = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
     return os.environ | dict.fromkeys(pools, str(threads)) | {"KERAS_BACKEND": "torch"}
-
-
-def _run_peers(args: argparse.Namespace) -> None:
-    env = peer_environment(1) | {"PYTHONPATH": str(ROOT)}
-    command = [args.peer_python, "-m", f"bench.papers.{args.name}", *sys.argv[1:], "--as-peer"]
-    subprocess.run(command, env=env, check=True)
 
 
 def load_cells(args: argparse.Namespace, datasets: Collection[str]) -> dict[str, dict[str, Cell]]:

@@ -8,7 +8,7 @@ from scipy.stats import ttest_rel
 
 from .cells import Cell
 
-PUBLISHED = Path(__file__).parent / "published"
+PUBLISHED = Path(__file__).parents[1] / "papers" / "published"
 Cells = dict[str, dict[str, Cell]]  # by data set, then method
 
 

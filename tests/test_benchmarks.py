@@ -1,4 +1,4 @@
-"""The harness in bench/papers: resuming, time limits, and the peers written for it."""
+"""The benchmarks' runner: resuming, time limits, and the peers written for it."""
 
 import sys
 import time
@@ -10,10 +10,11 @@ from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
 from bench.papers import ldl4c, outliers, rgdr, svm
-from bench.papers.cells import Cell, run_cell
 from bench.papers.selection import search
 from bench.papers.sparse_selectors import cspca, gsr
-from bench.papers.tables import entry, paired_test
+from bench.runner.cells import Cell, run_cell
+from bench.runner.study import Study, main
+from bench.runner.tables import entry, paired_test
 
 needs_fork = pytest.mark.skipif(sys.platform == "win32", reason="time limits need fork")
 
@@ -137,3 +138,23 @@ def test_outliers_replace_the_stated_share_of_rows(kind):
     X, _, bad = outliers.make_data(kind, 30, seed=0)
     assert bad.mean() == 0.3
     np.testing.assert_array_equal((clean != X).any(axis=1), bad)
+
+
+def test_a_study_measures_each_seed_once_and_fails_aloud(tmp_path, capsys, monkeypatch):
+    seeds = []
+
+    def measure(divisor, problem, run):
+        seeds.append(run.seed)
+        return {"figure": run.seed / divisor}
+
+    def run(n_seeds, methods):
+        arguments = ["bench", "--results", str(tmp_path), "--seeds", str(n_seeds)]
+        monkeypatch.setattr(sys, "argv", arguments)
+        main("name", "", [Study("study", ["set"], methods, measure, {"figure": "Title"}, False)])
+
+    run(2, {"half": 2})
+    run(4, {"half": 2})
+    assert seeds == [0, 1, 2, 3]
+    assert "| set | 0.750 |" in capsys.readouterr().out
+    with pytest.raises(SystemExit, match="ZeroDivisionError"):
+        run(1, {"broken": 0})

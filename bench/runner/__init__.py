@@ -1,0 +1,1 @@
+"""The one runner of the benchmarks, and their one cache of results."""
