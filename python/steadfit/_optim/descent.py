@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from steadfit._runtime import SILENT, Progress
 
+_ROUNDING_OF_A_SUM = 1e-14
+
 
 class Stopping(NamedTuple):
     """`tol` is the change in the objective, relative to its value, that counts as none."""
@@ -19,9 +21,11 @@ class Descent:
     """The course of one minimisation, which keeps only the steps that do not raise the objective.
 
     `history` is the objective of what is kept: at the start, and after each iteration.
+    `rounding` is the error in an objective that is a small difference of large terms.
     """
 
-    def __init__(self, first: float, stopping: Stopping) -> None:
+    def __init__(self, first: float, stopping: Stopping, rounding: float = 0.0) -> None:
+        self._rounding = rounding
         self.history = [first]
         self.stopping = stopping
         self._last_change = -float("inf")
@@ -35,7 +39,8 @@ class Descent:
         return is_descent
 
     def is_negligible(self, change: float) -> bool:
-        return abs(change) <= self.stopping.tol * self.history[-1]
+        relative = max(self.stopping.tol, _ROUNDING_OF_A_SUM)
+        return abs(change) <= max(relative * self.history[-1], self._rounding)
 
     @property
     def iterations_left(self) -> int:

@@ -22,7 +22,7 @@ _this_thread = _ThisThread()
 
 
 def raise_if_abandoned() -> None:
-    """End a worker whose caller has failed or was interrupted. Backend and solvers call this."""
+    """End a worker whose caller has failed or was interrupted. Kernels and solvers call this."""
     for event in _this_thread.abandoned:
         if event.is_set():
             raise CancelledError
