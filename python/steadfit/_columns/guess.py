@@ -1,0 +1,336 @@
+"""The one place where a column's kind is decided.
+
+A wrong guess that passes a column through leaves its holes open. One that models an id can destroy
+it. So what looks like an id or a date is passed through, and its note says why.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import re
+import reprlib
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from steadfit._columns.kinds import (
+    Category,
+    Column,
+    Dummies,
+    Number,
+    merge_spellings,
+    read_distinct,
+    read_numbers,
+)
+from steadfit._columns.series import NUMERIC
+from steadfit._columns.table import Table
+from steadfit._columns.text import AMOUNT, DATE, HOLE_MARKS, as_text, parse_number
+from steadfit._typing import Array
+
+# The countries of the world fit. Every level costs a feature, or a row of coefficients.
+MOST_LEVELS = 256
+# The share of cells whose value occurs once estimates how many new rows bring a new level (Good,
+# 1953). Past a half, the levels that were seen say little, and the column is free text.
+MOST_SINGLE = 0.5
+# Up to this many numbers written as text can be the answers of a form: "0", "1", "2", "3+".
+FEW_LEVELS = 20
+# A column is judged by this share of its cells, so that its mistakes do not change its kind.
+NEARLY_ALL = 0.8
+# Fewer rows can run 1, 2, 3 or exclude each other by chance, or as an example.
+FEWEST_ROWS = 20
+# Phone and account numbers have a fixed length from here on. Amounts this large vary in length.
+ID_DIGITS = 9
+# A running column is the axis of a measurement if their ranks correlate this well.
+FOLLOWS = 0.9
+
+CHOICES = ("number", "category", "boolean", "id", "date", "text")
+_SAMPLE = 2000  # cells that are enough to see a column's form
+_ID_NAME = re.compile(
+    r"(.* )?(id|uuid|guid|zip|zipcode|postcode|phone|ssn|isbn|sku|fips)|id .*"
+    r"|.+ (no|nr|number|code)|rownames|unnamed 0"
+)
+_TIME_NAME = re.compile(r"(.* )?(year|date|time|timestamp|datetime|ts|epoch)( .*)?")
+
+
+def guess(table: Table, position: int, missing_values: list[Any], choice: str | None) -> Column:
+    """The column's kind, from its own cells and name, unless the user has made a `choice`."""
+    holds = table.series(position).holds
+    passed = Column(position, choice or "other", "", missing_values)
+    if choice in ("id", "date", "text"):
+        return passed
+    if _is_empty(table, passed):
+        return dataclasses.replace(passed, kind_name="empty", note="It had no value in the fit.")
+    if choice == "number":
+        read_numbers(table, position, missing_values)
+        return Number(position, "number", "", missing_values, holds == "integer")
+    if holds == "boolean":
+        return Category(position, "boolean", "", missing_values, [False, True])
+    if choice:
+        return _category(passed, _count_levels(table, passed), choice)
+    if holds in NUMERIC:
+        return _guess_numbers(table, passed)
+    if holds in ("date", "other"):
+        return dataclasses.replace(passed, kind_name=holds)
+    return _guess_text(table, passed, protects=True)
+
+
+def guess_feature(table: Table, position: int) -> Column | None:
+    """The kind of a column that is only read, and so needs no protection. None is a number."""
+    series, passed = table.series(position), Column(position, "other", "", [])
+    if series.holds in NUMERIC:
+        return None
+    if _is_empty(table, passed):
+        return dataclasses.replace(passed, kind_name="empty")
+    if series.holds in ("date", "other"):
+        return dataclasses.replace(passed, kind_name=series.holds)
+    column = _guess_text(table, passed, protects=False)
+    return None if isinstance(column, Number) else column
+
+
+def _is_empty(table: Table, column: Column) -> bool:
+    series = table.series(column.position)
+    if series.holds in NUMERIC and not column.missing_values and np.isfinite(series.floats()[0]):
+        return False  # a glance spares a pass over the column
+    return bool(column.holes(table).all())
+
+
+def _guess_numbers(table: Table, passed: Column) -> Column:
+    position, codes = passed.position, passed.missing_values
+    numbers = read_numbers(table, position, codes)
+    kind, reason = _what_numbers_are(numbers, _words(table.names[position]))
+    if kind == "number":
+        return Number(position, kind, "", codes, table.series(position).holds == "integer")
+    return Column(position, kind, reason, codes)
+
+
+_RUNS = "Its values run on without repeating."
+
+
+def _what_numbers_are(numbers: Array, name: str) -> tuple[str, str]:
+    sample = _known(numbers[:: len(numbers) // _SAMPLE + 1])
+    is_whole = len(sample) > 0 and bool((sample == np.rint(sample)).all())
+    if is_whole and _ID_NAME.fullmatch(name):
+        return "id", "Its name says so."
+    if is_whole and sample.max() > 1e7:
+        month, day = sample // 100 % 100, sample % 100
+        if _mostly(
+            (sample > 18e6) & (sample < 22e6) & (abs(month - 6.5) < 6) & (abs(day - 16) < 16)
+        ):
+            return "date", "Its numbers read as year, month and day."
+        digits = np.floor(np.log10(np.maximum(sample, 1))) + 1
+        usual = np.median(digits)
+        # Past 2**53 every float is whole, and past 20 digits it is no 64-bit id.
+        is_long = _mostly(digits == usual) if usual < 16 else usual <= 20
+        if usual >= ID_DIGITS and is_long and _mostly(sample % 1000 != 0):
+            return "id", f"Its numbers have {usual:.0f} digits, like ids or timestamps."
+    if len(sample) > 2 and _TIME_NAME.fullmatch(name):
+        is_year = "year" in name and is_whole and sample.min() > 1000
+        is_epoch = "year" not in name and np.median(sample) > 1e9
+        if is_epoch or (is_year and len(np.unique(sample)) == len(sample) >= FEWEST_ROWS / 2):
+            return "date", "Its name and its values say so."
+        if len(sample) >= FEWEST_ROWS and (np.diff(sample) > 0).all():
+            return "date", _RUNS
+    return ("id", _RUNS) if _is_running(numbers, is_whole) else ("number", "")
+
+
+def _is_running(numbers: Array, is_whole: bool) -> bool:
+    """Whether they rise by one step, or are whole and avoid the ties that chance would bring."""
+    head = _known(numbers[:_SAMPLE])
+    if len(head) < FEWEST_ROWS or len(set(head[:FEWEST_ROWS])) < NEARLY_ALL * FEWEST_ROWS:
+        return False
+    steps = head[1:] - head[:-1]
+    step = steps[len(steps) // 2]
+    if step != 0 and _mostly(abs(steps - step) <= 1e-6 * abs(step)):
+        return True
+    if not is_whole or not _mostly(np.diff(np.sort(head)) > 0):
+        return False
+    ordered = np.sort(_known(numbers))
+    n = len(ordered)
+    gap = (ordered[3 * n // 4] - ordered[n // 4]) / (3 * n // 4 - n // 4)
+    by_chance = n / (2 * max(gap, 1))  # the birthday problem
+    return by_chance >= FEWEST_ROWS / 2 and (np.diff(ordered) == 0).sum() < by_chance / 20
+
+
+def _guess_text(table: Table, passed: Column, protects: bool) -> Column:
+    """For text, text beside numbers, and columns whose type says that they are categories."""
+
+    def passed_as(kind: str, note: str) -> Column:
+        return dataclasses.replace(passed, kind_name=kind, note=note)
+
+    series = table.series(passed.position)
+    values, places = read_distinct(series, passed.missing_values)
+    counts = np.bincount(places[places >= 0])
+    levels = merge_spellings(values, counts) if len(values) <= _SAMPLE else None
+    if levels is not None and len(levels) > MOST_LEVELS:
+        levels = None
+    if series.holds == "category" and levels:
+        return _category(passed, levels)
+    n_single = sum(count == 1 for count in levels.values()) if levels else np.inf
+    repeats = n_single <= MOST_SINGLE * counts.sum()
+
+    step = len(values) // _SAMPLE + 1
+    written = {as_text(value): n for value, n in zip(values[::step], counts[::step], strict=True)}
+    written = {
+        text: n for text, n in written.items() if text.casefold() not in HOLE_MARKS
+    } or written
+    texts, weights = list(written), list(written.values())
+    is_digits = all(text.isdecimal() for text in texts)
+    is_code = is_digits and (
+        any(text[0] == "0" != text for text in texts)
+        or (len(set(map(len, texts))) == 1 and len(texts[0]) > 4)
+    )
+    if _mostly([bool(DATE.fullmatch(text)) for text in texts], weights):
+        return passed_as("date", f"It holds dates or times as text, such as {texts[0]!r}.")
+    if protects and _ID_NAME.fullmatch(_words(table.names[passed.position])):
+        return passed_as("id", "Its name says so.")
+    if protects and is_digits and min(map(len, texts)) >= ID_DIGITS:
+        return passed_as("id", f"It holds long numbers as text, such as {texts[0]!r}.")
+    if series.holds == "mixed" and not any(isinstance(value, str | bytes) for value in values):
+        return _guess_numbers(table, passed)  # all its text was the user's codes for a hole
+    if not (is_code and repeats) and _mostly([bool(AMOUNT.fullmatch(t)) for t in texts], weights):
+        odd = next((value for value in values if parse_number(value) is None), None)
+        is_form = repeats and len(levels or ()) <= FEW_LEVELS
+        # "36 months" and "60 months" are levels. Bare numbers beside "n/a" or "12 oz" are not.
+        is_bare = [parse_number(text.replace(",", "")) is not None for text in texts]
+        if protects and not (is_form and (not any(is_bare) or (is_digits and odd is None))):
+            return passed_as("text", _numbers_as_text(odd, values))
+        if not protects and not is_form:
+            if odd is None:
+                return Number(passed.position, "number", "", [], False)
+            return passed_as("text", _numbers_as_text(odd, values))
+    if levels and repeats:
+        return _category(passed, levels)
+    if len(values) == counts.sum() and not any(" " in text for text in texts):
+        return passed_as("id", "None of its values repeats.")
+    return passed_as("text", f"It has {len(values):,} different values in {counts.sum():,} cells.")
+
+
+def _numbers_as_text(odd: Any, values: list[Any]) -> str:
+    if odd is None:
+        return f"It holds numbers as text, such as {reprlib.repr(values[0])}."
+    return f"It holds numbers as text, but {reprlib.repr(odd)} is no plain number."
+
+
+def _count_levels(table: Table, column: Column) -> Counter[Any]:
+    values, places = read_distinct(table.series(column.position), column.missing_values)
+    return merge_spellings(values, np.bincount(places[places >= 0]))
+
+
+def _category(passed: Column, counts: Counter[Any], kind: str = "category") -> Category:
+    levels = sorted(counts, key=lambda level: (isinstance(level, str), level))
+    marks = [level for level in levels if as_text(level).casefold() in HOLE_MARKS - {"none"}]
+    note = f"{marks[0]!r} counts as a level. If it marks a hole, name it." if marks else ""
+    note = note.replace("name it.", "put it in missing_values.")
+    return Category(passed.position, kind, note, passed.missing_values, levels)
+
+
+def join_dummies(table: Table, columns: list[Column], is_free: Array) -> None:
+    """Make one category, in place, of neighbouring columns of 0 and 1 that exclude each other."""
+    cells = {
+        column.position: numbers
+        for column in columns
+        if is_free[column.position] and column.kind_name in ("number", "boolean")
+        if _is_binary(numbers := read_numbers(table, column.position, column.missing_values))
+    }
+    end = 0
+    for first in cells:
+        if first < end or table.n_rows < FEWEST_ROWS / 2:
+            continue
+        width, may_be_none = _dummy_group(cells, first, table.names)
+        if width < 2:
+            continue
+        end, lead = first + width, columns[first]
+        names = list(map(as_text, table.names[first:end]))
+        note = f"One category with the columns from {names[0]!r} to {names[-1]!r}."
+        for at in range(first, end):
+            columns[at] = Column(at, "dummy", note, lead.missing_values)
+        levels, is_boolean = names + [None] * may_be_none, lead.kind_name == "boolean"
+        columns[first] = Dummies(
+            first, "dummy", note, lead.missing_values, levels, width, is_boolean
+        )
+
+
+def _dummy_group(cells: dict[int, Array], first: int, names: list[Any]) -> tuple[int, bool]:
+    """How many columns from `first` on are one category, and whether a row may have no 1."""
+    taken, end = cells[first] == 1, first + 1
+    total = cells[first]
+    while end in cells and not (taken & (cells[end] == 1)).any():
+        if _stem(names[first]) == _stem(names[end - 1]) != _stem(names[end]) and end > first + 1:
+            break
+        taken, total, end = taken | (cells[end] == 1), total + cells[end], end + 1
+    if (total == 1).any() and not (total == 0).any():
+        return end - first, False
+    # With a level dropped, only their names show that they belong together.
+    stem = _stem(names[first])
+    width = next((at for at in range(first, end) if _stem(names[at]) != stem), end) - first
+    return (width if stem else 0), True
+
+
+def keep_axes(table: Table, columns: list[Column]) -> None:
+    """Let a running column predict, in place, if a measurement follows it: x in y = 2 x."""
+    running = [column for column in columns if column.note == _RUNS]
+    if not running:
+        return
+    rows = slice(None, None, table.n_rows // _SAMPLE + 1)
+    cells = {
+        column.position: read_numbers(table, column.position, column.missing_values)
+        for column in columns
+        if column in running or isinstance(column, Number)
+    }
+    counters = {one.position for one in running if _counts_rows(one, cells[one.position])}
+    # Those that only step evenly come first: they may be the measurement that follows a counter.
+    for column in sorted(running, key=lambda column: column.position in counters):
+        at = column.position
+        others = [
+            other
+            for other in cells
+            if other != at and (at not in counters or isinstance(columns[other], Number))
+        ]
+        if any(_follows(cells[other][rows], cells[at][rows]) for other in others):
+            kind, note = ("number", "") if at not in counters else (column.kind_name, _RUNS)
+            is_integer = table.series(at).holds == "integer"
+            columns[at] = Number(at, kind, note, column.missing_values, is_integer)
+
+
+def _counts_rows(column: Column, numbers: Array) -> bool:
+    return column.kind_name == "date" or (
+        not np.isnan(numbers).any() and np.abs(np.diff(np.sort(numbers))).min() in (0, 1)
+    )
+
+
+def _follows(one: Array, other: Array) -> bool:
+    known = np.isfinite(one) & np.isfinite(other)
+    if known.sum() < FEWEST_ROWS / 2 or np.ptp(one[known]) == 0:
+        return False
+    return abs(np.corrcoef(rankdata(one[known]), rankdata(other[known]))[0, 1]) > FOLLOWS
+
+
+def _is_binary(numbers: Array) -> bool:
+    if any(number > 1 or number % 1 > 0 for number in numbers[:FEWEST_ROWS].tolist()):
+        return False  # a glance rules out most columns
+    return bool(((numbers == 0) | (numbers == 1) | np.isnan(numbers)).all())
+
+
+def _mostly(is_so: Any, weights: Any = None) -> bool:
+    if weights is None:
+        return bool(np.count_nonzero(is_so) >= NEARLY_ALL * len(is_so))
+    return sum(itertools.compress(weights, is_so)) >= NEARLY_ALL * sum(weights)
+
+
+def _known(numbers: Array) -> Array:
+    return numbers[np.isfinite(numbers)].astype(np.float64, copy=False)
+
+
+def _words(name: Any) -> str:
+    """ "customerID" and "Customer_Id" as "customer id"."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", as_text(name))
+    return " ".join(re.findall(r"[^\W_]+", parted)).lower()
+
+
+def _stem(name: Any) -> str:
+    """ "colour" of "colour_dark_red"."""
+    found = re.match(r"(?:[^_]+__)?(.+?)[_=]", name) if isinstance(name, str) else None
+    return found[1] if found else ""

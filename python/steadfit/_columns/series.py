@@ -1,0 +1,359 @@
+"""One column in its own library: what it holds, its values, and a copy with some cells replaced."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime
+import functools
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from narwhals.dependencies import get_pandas, get_polars, get_pyarrow
+
+from steadfit._columns.text import as_text
+from steadfit._typing import Array
+
+NUMERIC = ("integer", "float", "decimal", "boolean")
+
+_HOLDS_BY_DTYPE = dict.fromkeys("iu", "integer") | dict.fromkeys("mM", "date")
+_HOLDS_BY_DTYPE |= {"f": "float", "b": "boolean", "U": "text", "T": "text", "S": "bytes"}
+_HOLDS_BY_TYPE: dict[str, Any] = {
+    "boolean": bool | np.bool_,
+    "date": datetime.date | datetime.time | datetime.timedelta | np.datetime64 | np.timedelta64,
+    "integer": Integral,
+    "float": Real,
+    "decimal": Decimal,
+    "text": str,
+    "bytes": bytes,
+}
+
+
+class Series:
+    """A column as a numpy array. The subclasses wrap those of pandas, Polars and Arrow."""
+
+    def __init__(self, native: Any) -> None:
+        self.native = native
+
+    @functools.cached_property
+    def holds(self) -> str:
+        """One of NUMERIC, or text, bytes, category, date, mixed (text and numbers) or other."""
+        if self.native.dtype != object:
+            return _HOLDS_BY_DTYPE.get(self.native.dtype.kind, "other")
+        found = {
+            next((name for name, base in _HOLDS_BY_TYPE.items() if issubclass(cls, base)), "other")
+            for cls in set(map(type, self.native[~self.missing]))
+        }
+        if len(found) == 1:
+            return found.pop()
+        if found <= set(NUMERIC):
+            return "float"
+        return "other" if "other" in found else "date" if "date" in found else "mixed"
+
+    @functools.cached_property
+    def missing(self) -> Array:
+        cells = np.ma.getdata(self.native)
+        if cells.dtype.kind not in "OT":
+            missing = cells != cells
+        elif pandas := get_pandas():
+            missing = pandas.isna(cells.astype(object, copy=False))
+        else:
+            missing = np.array([cell is None or _is_nan(cell) for cell in cells], bool)
+        return missing | np.ma.getmask(self.native)
+
+    def floats(self) -> Array:
+        """Of a column that holds one of NUMERIC, with NaN for holes. float32 stays float32."""
+        cells = np.ma.getdata(self.native)
+        if cells.dtype == object or np.ma.is_masked(self.native):
+            cells = np.where(self.missing, np.nan, cells)
+        return cells if cells.dtype == np.float32 else cells.astype(np.float64, copy=False)
+
+    def values(self, rows: Array) -> list[Any]:
+        """These cells as Python objects."""
+        cells = np.ma.getdata(self.native)[rows]
+        return list(cells) if cells.dtype.kind in "mM" else cells.tolist()
+
+    @functools.cached_property
+    def distinct(self) -> tuple[list[Any], Array]:
+        """The distinct values, and each cell's place among them: -1 for a hole."""
+        present = np.flatnonzero(~self.missing)
+        values, found = self._factorize(present)
+        places = np.full(len(self.missing), -1)
+        places[present] = found
+        return values, places
+
+    def replace(self, rows: Array, values: list[Any]) -> Any:
+        """A native copy with these cells replaced, of the same type if that can hold them."""
+        with contextlib.suppress(ValueError, TypeError, ArithmeticError):
+            return self._replace(rows, self._as_held(values))
+        # Such as a level for a column that came as NaN, because this batch has none of its values.
+        everything = self.values(np.arange(len(self.missing)))
+        cells = [
+            None if hole else cell for cell, hole in zip(everything, self.missing, strict=True)
+        ]
+        for row, value in zip(rows, values, strict=True):
+            cells[row] = value
+        return self._from_list(cells)
+
+    def integer_range(self) -> tuple[float, float]:
+        """The floats that a column of integers can hold."""
+        try:
+            limits = np.iinfo(self._numpy_type())
+        except (TypeError, ValueError):
+            return -np.inf, np.inf
+        return float(limits.min), float(np.floor(np.nextafter(float(limits.max + 1), 0)))
+
+    def _as_held(self, values: list[Any]) -> list[Any]:
+        match self.holds:
+            case "integer":
+                return [_exactly(int, value) for value in values]
+            case "boolean":
+                return [_exactly(bool, value) for value in values]
+            case "decimal":
+                return [Decimal(as_text(value)) for value in values]
+            case "text":
+                return [value if type(value) is str else as_text(value) for value in values]
+            case "bytes":
+                return [as_text(value).encode() for value in values]
+            case "category" | "date" | "other":  # a level that is no plain value is stored as text
+                own = {as_text(level): level for level in self._levels()}
+                return [own.get(as_text(value), value) for value in values]
+        return values
+
+    def _levels(self) -> list[Any]:
+        return self.distinct[0]
+
+    def _numpy_type(self) -> Any:
+        return self.native.dtype
+
+    def _factorize(self, present: Array) -> tuple[list[Any], Any]:
+        cells = self.values(present)
+        places = {value: place for place, value in enumerate(dict.fromkeys(cells))}
+        return list(places), np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
+
+    def _replace(self, rows: Array, values: list[Any]) -> Any:
+        dtype = self.native.dtype
+        if dtype.kind in "US":  # numpy would cut a longer text short
+            dtype = np.result_type(dtype, np.array(values))
+        elif dtype.kind == "f":
+            _require_numbers(values)
+        copy = self.native.astype(dtype)
+        copy[rows] = values
+        return copy
+
+    def _from_list(self, cells: list[Any]) -> Any:
+        are_numbers = set(map(type, cells)) <= {int, float, type(None)}
+        return np.array(cells, np.float64 if are_numbers else object)
+
+
+class PandasSeries(Series):
+    """An extension array. A column of pandas with a type of numpy's is a plain `Series`."""
+
+    @functools.cached_property
+    def holds(self) -> str:
+        dtype = self.native.dtype
+        if hasattr(dtype, "pyarrow_dtype"):
+            return _arrow_holds(dtype.pyarrow_dtype)
+        if dtype.type is str:
+            return "text"
+        if dtype.name == "category" or dtype.name.startswith("period"):
+            return "category" if dtype.name == "category" else "date"
+        if dtype.kind == "O":
+            return Series(np.asarray(self.native, object)).holds
+        return _HOLDS_BY_DTYPE.get(dtype.kind, "other")
+
+    @functools.cached_property
+    def missing(self) -> Array:
+        missing = np.asarray(self.native.isna())
+        # A nullable column of floats can hold NaN beside NA.
+        return missing | np.isnan(self.floats()) if self.native.dtype.kind == "f" else missing
+
+    def floats(self) -> Array:
+        if self.native.dtype.kind not in "fiub":
+            return Series(np.asarray(self.native, object)).floats()
+        single = self._numpy_type() == np.float32
+        return self.native.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
+
+    def values(self, rows: Array) -> list[Any]:
+        cells = self.native.take(rows).astype(object).tolist()
+        return [cell.item() if isinstance(cell, np.number | np.bool_) else cell for cell in cells]
+
+    @functools.cached_property
+    def distinct(self) -> tuple[list[Any], Array]:
+        places, values = self.native.factorize()
+        return values.astype(object).tolist(), places
+
+    def _levels(self) -> list[Any]:
+        is_declared = self.native.dtype.name == "category"
+        return self.native.categories.tolist() if is_declared else self.distinct[0]
+
+    def _numpy_type(self) -> Any:
+        dtype = self.native.dtype
+        return getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))
+
+    def _replace(self, rows: Array, values: list[Any]) -> Any:
+        pandas, dtype = get_pandas(), self.native.dtype
+        if hasattr(dtype, "pyarrow_dtype") or getattr(dtype, "storage", "") == "pyarrow":
+            column = ArrowSeries(self.native.__arrow_array__())
+            return dtype.__from_arrow__(column._replace(rows, values))
+        if isinstance(dtype, pandas.SparseDtype):
+            return pandas.array(Series(np.asarray(self.native))._replace(rows, values), dtype)
+        cells = self.native.copy()
+        if dtype.name == "category":
+            new = [value for value in dict.fromkeys(values) if value not in dtype.categories]
+            cells = cells.add_categories(new) if new else cells
+        cells[rows] = values
+        return cells
+
+
+class PolarsSeries(Series):
+    @functools.cached_property
+    def holds(self) -> str:
+        dtype = self.native.dtype
+        if dtype.is_numeric():
+            return "integer" if dtype.is_integer() else "float" if dtype.is_float() else "decimal"
+        if dtype.is_temporal():
+            return "date"
+        names = {"Boolean": "boolean", "String": "text", "Binary": "bytes", "Null": "float"}
+        names |= {"Categorical": "category", "Enum": "category"}
+        return names.get(dtype.base_type().__name__, "other")
+
+    @functools.cached_property
+    def missing(self) -> Array:
+        return (
+            np.isnan(self.floats()) if self.holds == "float" else self.native.is_null().to_numpy()
+        )
+
+    def floats(self) -> Array:
+        polars = get_polars()
+        single = self.native.dtype == polars.Float32
+        return (self.native if single else self.native.cast(polars.Float64)).to_numpy()
+
+    def values(self, rows: Array) -> list[Any]:
+        return self.native.gather(rows).to_list()
+
+    def _levels(self) -> list[Any]:
+        return [] if self.holds == "category" else self.distinct[0]  # its categories are text
+
+    def _numpy_type(self) -> Any:
+        return str(self.native.dtype).lower()
+
+    def _factorize(self, present: Array) -> tuple[list[Any], Any]:
+        cells = self.native.gather(present)
+        if self.holds != "text" and self.holds != "category":
+            return super()._factorize(present)
+        cells = cells.cast(str)
+        values = cells.unique(maintain_order=True)
+        return values.to_list(), cells.cast(get_polars().Enum(values)).to_physical().to_numpy()
+
+    def _replace(self, rows: Array, values: list[Any]) -> Any:
+        polars, dtype = get_polars(), self.native.dtype
+        if self.holds == "category":
+            values = [value if type(value) is str else as_text(value) for value in values]
+        if dtype == polars.Enum:
+            dtype = polars.Enum(list(dict.fromkeys([*dtype.categories, *values])))
+        elif dtype == polars.Null:
+            raise TypeError("it can hold no value")
+        elif self.holds == "decimal":
+            values = [round(value, dtype.scale) for value in values]
+        elif self.holds == "float":
+            _require_numbers(values)
+        try:
+            new = polars.Series(values, dtype=dtype)
+        except (polars.exceptions.PolarsError, RuntimeError) as error:
+            raise ValueError(error) from error
+        return polars.concat([self.native.cast(dtype), new]).gather(_sources(self.native, rows))
+
+    def _from_list(self, cells: list[Any]) -> Any:
+        return get_polars().Series(self.native.name, cells, strict=False)
+
+
+class ArrowSeries(Series):
+    @functools.cached_property
+    def holds(self) -> str:
+        return _arrow_holds(self.native.type)
+
+    @functools.cached_property
+    def missing(self) -> Array:
+        return np.asarray(self._plain.is_null(nan_is_null=True))
+
+    def floats(self) -> Array:
+        single = self.native.type == "float32"
+        return (self.native if single else self.native.cast("float64", safe=False)).to_numpy()
+
+    def values(self, rows: Array) -> list[Any]:
+        return self._plain.take(rows).to_pylist()
+
+    @functools.cached_property
+    def _plain(self) -> Any:
+        """Without a dictionary or views, which few of Arrow's functions take."""
+        column = self.native
+        if self.holds == "category":
+            chunks = [_without_views(one.dictionary).take(one.indices) for one in column.chunks]
+            return get_pyarrow().chunked_array(chunks, None if chunks else column.type.value_type)
+        return _without_views(column)
+
+    def _numpy_type(self) -> Any:
+        return str(self.native.type)
+
+    def _factorize(self, present: Array) -> tuple[list[Any], Any]:
+        encoded = self._plain.take(present).combine_chunks().dictionary_encode()
+        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+
+    def _replace(self, rows: Array, values: list[Any]) -> Any:
+        arrow, dtype = get_pyarrow(), self.native.type
+        if self.holds == "decimal":
+            values = [round(value, dtype.scale) for value in values]
+        joined = arrow.chunked_array([*self._plain.chunks, arrow.array(values, self._plain.type)])
+        cells = joined.take(_sources(self.native, rows))
+        if self.holds != "category":
+            return cells.cast(dtype)
+        # The levels keep their order, which an ordered dictionary gives a meaning.
+        known = [_without_views(chunk.dictionary) for chunk in self.native.chunks]
+        levels = arrow.chunked_array([*known, *cells.chunks]).unique().drop_null()
+        places = arrow.compute.index_in(cells, levels).cast(dtype.index_type).combine_chunks()
+        levels = levels.cast(dtype.value_type)
+        return arrow.DictionaryArray.from_arrays(places, levels, ordered=dtype.ordered)
+
+    def _from_list(self, cells: list[Any]) -> Any:
+        return get_pyarrow().array(cells)
+
+
+@functools.lru_cache
+def _arrow_holds(dtype: Any) -> str:
+    types = get_pyarrow().types
+    tests = {"integer": types.is_integer, "decimal": types.is_decimal, "date": types.is_temporal}
+    tests |= {"float": types.is_floating, "boolean": types.is_boolean}
+    tests |= {"category": types.is_dictionary}
+    name = str(dtype).removeprefix("large_").removesuffix("_view")
+    by_name = {"string": "text", "binary": "bytes", "null": "float"}.get(name, "other")
+    return next((holds for holds, test in tests.items() if test(dtype)), by_name)
+
+
+def _without_views(column: Any) -> Any:
+    wider = {"string_view": "large_string", "binary_view": "large_binary"}.get(str(column.type))
+    return column.cast(wider) if wider else column
+
+
+def _sources(column: Any, rows: Array) -> Array:
+    """Where each cell of the copy comes from, with the new values standing after the column."""
+    sources = np.arange(len(column))
+    sources[rows] = len(column) + np.arange(len(rows))
+    return sources
+
+
+def _exactly(cls: type, value: Any) -> Any:
+    if cls(value) != value:
+        raise ValueError(f"{value!r} is no {cls.__name__}")
+    return cls(value)
+
+
+def _require_numbers(values: list[Any]) -> None:
+    """A column of floats would take the level "007" for 7."""
+    if str in set(map(type, values)):
+        raise TypeError("text is no number")
+
+
+def _is_nan(cell: Any) -> bool:
+    return isinstance(cell, Real | Decimal | np.datetime64) and cell != cell

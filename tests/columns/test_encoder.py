@@ -1,0 +1,102 @@
+"""From a frame as it comes to features."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import scipy.sparse as sp
+
+from steadfit._columns import Encoder
+from steadfit._estimator import check_record
+
+COLUMNS = {
+    "age": [30.0, None, 50.0, 41.0],
+    "colour": ["red", "blue", None, "red"],
+    "member": [True, False, True, True],
+}
+FEATURES = [[30, 0, 1, 1, 0, 0], [41, 1, 0, 0, 1, 0], [50, 0, 0, 1, 0, 1], [41, 0, 1, 1, 0, 0]]
+
+
+def objects(columns):
+    return np.array(list(columns.values()), object).T
+
+
+@pytest.mark.parametrize("build", [pd.DataFrame, pl.DataFrame, pa.table, objects])
+def test_holes_categories_and_booleans_become_features(build):
+    encoder = Encoder.of(build(COLUMNS))
+    check_record(encoder)
+    assert encoder.transform(build(COLUMNS)).tolist() == FEATURES
+    unseen = build({"age": [None], "colour": ["green"], "member": [None]})
+    assert encoder.transform(unseen).tolist() == [[41, 0, 0, 1, 1, 0]]
+
+
+def test_features_are_traced_to_their_columns():
+    encoder = Encoder.of(pd.DataFrame(COLUMNS))
+    assert encoder.feature_names == [
+        *["age", "colour=blue", "colour=red", "member", "age is missing", "colour is missing"]
+    ]
+    assert encoder.source.tolist() == [0, 1, 1, 2, 0, 1]
+    assert encoder.is_indicator.tolist() == [False, True, True, False, True, True]
+    assert encoder.transform(pd.DataFrame(COLUMNS).iloc[:, ::-1]).tolist() == FEATURES
+
+
+def test_holes_can_stay_and_features_decode_to_the_users_values():
+    frame = pd.DataFrame(COLUMNS | {"day": pd.date_range("2020", periods=4)})
+    encoder = Encoder.of(frame, fill=False, skip=True)
+    features = encoder.transform(frame)
+    assert np.isnan(features).sum(axis=1).tolist() == [0, 1, 2, 0]
+    assert encoder.decode(features)[[0, 2]].tolist() == [[30, "red", 1, None], [50, None, 1, None]]
+
+
+def test_a_category_of_numbers_is_no_quantity():
+    frame = pd.DataFrame({"code": pd.Categorical([10, 200, 30])})
+    assert Encoder.of(frame).transform(frame).tolist() == [[1, 0, 0], [0, 0, 1], [0, 1, 0]]
+
+
+@pytest.mark.parametrize("form", ["store {}", "{:05}", "S{}"])
+def test_text_that_repeats_is_a_category_whatever_its_name(form):
+    frame = pd.DataFrame({"store_id": [form.format(at % 120) for at in range(300)]})
+    assert Encoder.of(frame).n_features == 120
+
+
+def test_text_that_spells_measurements_is_read_as_numbers():
+    numbers = np.random.default_rng(0).normal(size=(50, 2))
+    encoder = Encoder.of(numbers.astype(str))
+    np.testing.assert_array_equal(encoder.transform(numbers.astype(str)), numbers)
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ([f"remark number {at}" for at in range(40)], "free text.*TfidfVectorizer"),
+        (pd.date_range("2020", periods=40), "dates.*DatetimeEncoder"),
+        (["2020-01-02", "2020-01-03"] * 20, "dates.*DatetimeEncoder"),
+        ([f"K{at}" for at in range(40)], "an id.*Drop it"),
+        ([*map(str, range(39)), "1,200"], "'1,200'.*thousands"),
+        ([np.inf, 1] * 20, "infinity, first in row 0, column 'b'"),
+    ],
+)
+def test_what_is_no_feature_is_refused_with_the_step_to_add(values, message):
+    frame = pd.DataFrame({"a": 1.0, "b": values})
+    with pytest.raises(ValueError, match=message):
+        Encoder.of(frame).transform(frame)
+
+
+def test_numbers_pass_untouched_until_they_have_a_hole():
+    X = np.arange(10, dtype=np.float32).reshape(5, 2)
+    encoder = Encoder.of(X)
+    assert encoder.is_plain
+    assert encoder.transform(X) is X
+    filled = encoder.transform(np.array([[np.nan, 1]], np.float32))
+    assert (filled.dtype, filled.tolist()) == (np.float32, [[4, 1]])
+    assert encoder.transform(np.ma.masked_equal([[0, 1]], 1)).tolist() == [[0, 5]]
+
+
+def test_sparse_input_stays_sparse():
+    X = sp.random(200, 50, density=0.05, format="csr", random_state=0)
+    frame = pd.DataFrame(X.toarray()).astype(pd.SparseDtype(float, 0))
+    for table in (X, frame):
+        assert (Encoder.of(table).transform(table) != X).nnz == 0
+    X.data[0] = np.nan
+    assert Encoder.of(X).transform(X).data[0] == 0
