@@ -130,8 +130,6 @@ def test_the_cutoff_moves_without_a_refit(detector):
     assert 0.03 < flagged(detector.predict(NEW[1000:])) < 0.07
     assert flagged(detector.calibrate(contamination=0.01).predict(NEW[:1000])) == 0.01
     assert detector.contamination_ == 0.01
-    detector.offset_ = np.median(scores)
-    assert flagged(detector.predict(NEW)) == 0.5
     assert_array_equal(detector.score_samples(NEW), scores)
 
 

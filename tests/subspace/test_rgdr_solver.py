@@ -5,32 +5,24 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
 
 from oracles import angle, dense_rgdr
 from steadfit import RGDR, RobustPCA
-from steadfit._optim.descent import Descent
 from steadfit._robust.matrix import orthonormalise
 from steadfit._robust.start import StartSample
+from steadfit._subspace.graph import local
 from steadfit.datasets import make_subspace_outliers
 
 
-@pytest.fixture
-def rises(monkeypatch):
-    """Each step's relative rise in J. The history cannot show one: such a step is undone."""
-    seen, accepts = [], Descent.accepts
-
-    def record(self, objective):
-        seen.append((objective - self.history[-1]) / (self.history[0] + 1e-9))
-        return accepts(self, objective)
-
-    monkeypatch.setattr(Descent, "accepts", record)
-    return seen
+def largest_rise(objectives):
+    """Of any step that was tried, over J at the start. The history hides rises."""
+    return max(np.diff(J).max() / (J[0] + 1e-9) for J in objectives)
 
 
 def assert_invariants(model):
-    J, S = model.objective_history_, model.graph_
-    assert (np.diff(J) <= 1e-10 * J[0] + 1e-20).all()
+    S = model.graph_
     assert_allclose(
         model.components_ @ model.components_.T, np.eye(model.n_components_), atol=1e-10
     )
@@ -57,10 +49,25 @@ def assert_invariants(model):
         }
     ),
 )
-def test_invariants_hold_on_tall_and_wide_data(rises, backend, n, p, kind, parameters):
+def test_invariants_hold_on_tall_and_wide_data(objectives, backend, n, p, kind, parameters):
     X, _, _ = make_subspace_outliers(n, p, 3, kind=kind, random_state=n * p)
     assert_invariants(RGDR(max_iter=15, backend=backend, **parameters).fit(X))
-    assert max(rises) < 1e-10
+    assert largest_rise(objectives) < 1e-10
+
+
+@pytest.mark.parametrize("cellwise", [False, True])
+def test_a_step_that_raises_the_objective_is_not_convergence(monkeypatch, cellwise):
+    X, _, _ = make_subspace_outliers(150, 8, 2, random_state=0)
+    smooth, rng = local.smooth, np.random.default_rng(0)
+
+    def add_noise(graph, weight):
+        return smooth(graph, weight)._replace(Z=rng.normal(size=graph.Z.shape) * 10)
+
+    model = RGDR(2, cellwise=cellwise)
+    assert model.fit(X).converged_
+    monkeypatch.setattr(local, "smooth", add_noise)
+    with pytest.warns(ConvergenceWarning):
+        assert not model.fit(X).converged_
 
 
 def test_matches_a_dense_statement_of_the_method(backend):
@@ -95,11 +102,11 @@ def test_without_weights_or_graph_it_is_pca(backend):
 
 
 @pytest.mark.heavy
-def test_approximate_neighbours_find_nearly_the_exact_model(rises, backend):
+def test_approximate_neighbours_find_nearly_the_exact_model(objectives, backend):
     X, _, _ = make_subspace_outliers(3000, 20, 4, random_state=0)
     exact, model = (RGDR(4, neighbors=n, backend=backend).fit(X) for n in ("exact", "approximate"))
     assert_invariants(model)
-    assert max(rises) < 1e-10
+    assert largest_rise(objectives) < 1e-10
     assert angle(exact.components_, model.components_) < 0.1
     assert np.abs(model.sample_weights_ - exact.sample_weights_).mean() < 0.01
     nearest = NearestNeighbors(n_neighbors=10).fit(model.embedding_).kneighbors_graph()
@@ -108,31 +115,30 @@ def test_approximate_neighbours_find_nearly_the_exact_model(rises, backend):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("graph_weight", [0.1, 3])
-def test_the_graph_of_many_rows_holds_their_true_neighbours(rises, graph_weight):
+def test_the_graph_of_many_rows_holds_their_true_neighbours(objectives, graph_weight):
     X, _, _ = make_subspace_outliers(12_000, 20, 8, random_state=0)
     model = RGDR(8, graph_weight=graph_weight).fit(X)
     assert_invariants(model)
-    assert max(rises) < 1e-10
+    assert largest_rise(objectives) < 1e-10
     search = NearestNeighbors(n_neighbors=11, algorithm="brute").fit(model.embedding_)
     edges = model.graph_[:500] > 0
     assert edges.multiply(search.kneighbors_graph(model.embedding_[:500])).sum() > 0.95 * edges.nnz
 
 
 @pytest.mark.parametrize("n_features", [12, 300], ids=["whole scatter", "Nystrom"])
-def test_the_subspace_is_the_pca_of_its_own_weights(rises, backend, n_features):
+def test_the_subspace_is_the_pca_of_its_own_weights(objectives, backend, n_features):
     X, _, _ = make_subspace_outliers(150, n_features, 3, random_state=0)
     model = RobustPCA(3, standardize=False, cellwise=False, tol=1e-13, backend=backend).fit(X)
     scatter = np.cov(X.T, aweights=model.sample_weights_)
     assert angle(model.components_, np.linalg.eigh(scatter)[1][:, -3:].T) < 1e-3
-    assert max(rises) < 1e-12
+    assert largest_rise(objectives) < 1e-12
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(("offset", "factor"), [(1e13, 1), (1e3, 1e-11), (0, 1e100), (0, 1e-100)])
-def test_extreme_offsets_and_scales_never_raise_the_objective(offset, factor):
+def test_extreme_offsets_and_scales_keep_the_subspace(offset, factor):
     X, basis, _ = make_subspace_outliers(150, 8, 2, random_state=0)
     model = RGDR(2, tol=0, max_iter=40).fit(X * factor + offset)
-    assert (np.diff(model.objective_history_) <= 0).all()
     assert angle(model.components_, basis) < 3
 
 

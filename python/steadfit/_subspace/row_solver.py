@@ -72,7 +72,7 @@ def solve(
 
     probes = _first_probes(subspace, rng)
     parts, moments = weigh(probes)
-    descent = Descent(moments.loss, stopping)
+    descent = Descent(moments.loss, stopping, _rounding(probes, moments))
     while descent.goes_on:
         moved, least_gain = _step(probes, moments)
         # Near the end a step gains between once and twice what it guarantees. So a step that
@@ -91,6 +91,13 @@ def probe_count(n_components: int) -> int:
     """The basis and some spare directions, so that convergence does not hang on the next gap."""
     # Randomised SVD's usual oversampling, and more for a long basis.
     return n_components + max(10, n_components // 2)
+
+
+def _rounding(probes: _Probes, moments: _Moments) -> float:
+    """The error in J. Where the subspace holds every row, J is nothing else."""
+    products, directions = moments.products, probes.directions
+    scatter = float(np.trace(products) if directions is None else np.sum(products * directions))
+    return _ROUNDING * (np.sqrt(abs(scatter)) * np.sqrt(moments.loss) + 1e-4 * scatter)
 
 
 def _first_probes(subspace: Subspace, rng: np.random.Generator) -> _Probes:
