@@ -3,6 +3,10 @@
 
 #include "arrays.hpp"
 
+namespace steadfit::bindings {
+void bind_detector(py::module_& module);
+}
+
 namespace {
 
 bool cpu_supports([[maybe_unused]] const std::string& isa) {
@@ -41,4 +45,5 @@ PYBIND11_MODULE(STEADFIT_MODULE, module) {
   bind_cells(module);
   bind_neighbors(module);
   bind_graph(module);
+  bind_detector(module);
 }

@@ -2,32 +2,20 @@
 
 #include <climits>
 
-#include "arrays.hpp"
+#include "centred.hpp"
 #include "steadfit/linear/majority.hpp"
 
 namespace steadfit::bindings {
 namespace {
 
-template <class T>
-linear::CentredRows<T> centred(const py::array& x, const Doubles& centre, const Doubles& factor) {
-  constexpr Index kSize = sizeof(T);
-  require(py::array_t<T, 0>::check_(x) && x.ndim() == 2, "X must be a matrix of floats");
-  require(x.strides(0) % kSize == 0 && x.strides(1) % kSize == 0, "X must be aligned");
-  const Index p = x.shape(1);
-  return {static_cast<const T*>(x.data()),
-          x.shape(0),
-          p,
-          x.strides(0) / kSize,
-          x.strides(1) / kSize,
-          vector(centre, p),
-          vector(factor, p)};
-}
-
 // Calls body(rows) in the precision and the layout that x has.
 template <class Body>
 py::tuple with_rows(const py::array& x, const Doubles& centre, const Doubles& factor, Body&& body) {
-  if (py::array_t<float, 0>::check_(x)) return body(centred<float>(x, centre, factor));
-  return body(centred<double>(x, centre, factor));
+  return with_strided(x, [&](auto rows) {
+    rows.centre = vector(centre, rows.cols);
+    rows.factor = vector(factor, rows.cols);
+    return body(rows);
+  });
 }
 
 py::tuple locate(const py::array& x, const Doubles& centre, const Doubles& factor,

@@ -6,11 +6,14 @@ from typing import Protocol
 from steadfit._backend._core.affine import AffineCore
 from steadfit._backend._core.cells import CellCore
 from steadfit._backend._core.crowd import CrowdCore
+from steadfit._backend._core.detector import DetectorCore
 from steadfit._backend._core.graph import GraphCore
 from steadfit._backend._core.ldl import LDLCore
 from steadfit._backend._core.subspace import SubspaceCore
 
-class Core(AffineCore, SubspaceCore, LDLCore, GraphCore, CrowdCore, CellCore, Protocol):
+class Core(
+    AffineCore, SubspaceCore, LDLCore, GraphCore, CrowdCore, DetectorCore, CellCore, Protocol
+):
     compiler: str
     openmp: bool
     def cpu_supports(self, isa: str, /) -> bool: ...

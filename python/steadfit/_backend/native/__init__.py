@@ -8,6 +8,7 @@ from steadfit._backend import loader
 from steadfit._backend.native.affine import NativeAffineRoutines
 from steadfit._backend.native.cells import NativeCellRoutines
 from steadfit._backend.native.crowd import NativeCrowdRoutines
+from steadfit._backend.native.detector import NativeDetectorRoutines
 from steadfit._backend.native.graph import NativeGraphRoutines
 from steadfit._backend.native.ldl import NativeLDLRoutines
 from steadfit._backend.native.subspace import NativeSubspaceRoutines
@@ -20,6 +21,7 @@ class NativeBackend(
     NativeLDLRoutines,
     NativeGraphRoutines,
     NativeCrowdRoutines,
+    NativeDetectorRoutines,
     NativeCellRoutines,
     Backend,
 ):

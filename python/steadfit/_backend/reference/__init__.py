@@ -5,13 +5,20 @@ from __future__ import annotations
 from steadfit._backend.reference.affine import AffineRoutines
 from steadfit._backend.reference.cells import CellRoutines
 from steadfit._backend.reference.crowd import CrowdRoutines
+from steadfit._backend.reference.detector import DetectorRoutines
 from steadfit._backend.reference.graph import GraphRoutines
 from steadfit._backend.reference.ldl import LDLRoutines
 from steadfit._backend.reference.subspace import SubspaceRoutines
 
 
 class Backend(
-    AffineRoutines, SubspaceRoutines, LDLRoutines, GraphRoutines, CrowdRoutines, CellRoutines
+    AffineRoutines,
+    SubspaceRoutines,
+    LDLRoutines,
+    GraphRoutines,
+    CrowdRoutines,
+    DetectorRoutines,
+    CellRoutines,
 ):
     """Every kernel. X is a float32 or float64 array, or a valid float64 CSR matrix where noted."""
 
