@@ -1,7 +1,9 @@
 import contextlib
+import errno
 import io
 import json
 import os
+import pkgutil
 import struct
 import tempfile
 import zipfile
@@ -18,11 +20,12 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils import get_tags
+from skops.io.exceptions import UntrustedTypesFoundException
 
 from models import ESTIMATORS, EVERY_ESTIMATOR, fit, output, training_data
-from steadfit import LDL4C, RGDR, PredictionSets, load, save
+from steadfit import LDL4C, RGDR, PredictionSets, load, save, trusted_types
 from steadfit._storage import archive
 
 X, D = training_data()
@@ -96,7 +99,7 @@ def test_a_pipeline_survives_skops_with_only_the_estimator_to_trust(name):
     unknown = skops.io.get_untrusted_types(data=data)
     ours = [kind.rpartition(".")[2] for kind in unknown if kind.startswith("steadfit")]
     assert ours == [type(pipeline[-1]).__name__]
-    loaded = skops.io.loads(data, trusted=unknown)
+    loaded = skops.io.loads(data, trusted=trusted_types())
     assert_same(loaded[-1], pipeline[-1])
     assert_array_equal(output(loaded, features), output(pipeline, features))
 
@@ -105,8 +108,17 @@ def test_prediction_sets_survive_skops_around_any_classifier():
     inner = make_pipeline(StandardScaler(), LDL4C()).fit(X[:40], D[:40])
     pipeline = make_pipeline(PredictionSets(inner, coverage=0.7)).fit(X[40:], D[40:])
     data = skops.io.dumps(pipeline)
-    loaded = skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
+    loaded = skops.io.loads(data, trusted=trusted_types())
     assert_array_equal(loaded[-1].predict_set(X), pipeline[-1].predict_set(X))
+
+
+def test_the_trusted_types_exist_and_let_no_other_code_in():
+    for name in trusted_types():
+        assert isinstance(pkgutil.resolve_name(":".join(name.rsplit(".", 1))), type), name
+        assert name.startswith(("steadfit.", "scipy.sparse."))
+    data = skops.io.dumps(make_pipeline(FunctionTransformer(os.getenv), LDL4C()))
+    with pytest.raises(UntrustedTypesFoundException, match="getenv"):
+        skops.io.loads(data, trusted=trusted_types())
 
 
 def test_saving_a_pipeline_points_to_skops(path):
@@ -173,9 +185,8 @@ def test_a_pipe_is_written_to_and_read_from(path):
 
 
 @posix_only
-@pytest.mark.parametrize("link", [os.link, os.symlink])
-def test_a_link_stays_a_link(path, link):
-    link(path, path.with_name("latest"))
+def test_a_symbolic_link_stays_a_link(path):
+    os.symlink(path, path.with_name("latest"))
     save(RGDR().fit(X), path.with_name("latest"))
     assert isinstance(load(path), RGDR)
 
@@ -192,8 +203,38 @@ def test_permissions_are_those_of_open(path):
         assert isinstance(load(target), LDL4C)
         target.chmod(0o644)
         os.chmod(folder, 0o555)
-        save(second, target)
-        assert isinstance(load(target), RGDR)
+        with pytest.raises(PermissionError, match="save in another folder"):
+            save(second, target)
+        assert isinstance(load(target), LDL4C)
+
+
+@posix_only
+@pytest.mark.parametrize("has_second_name", [False, True])
+def test_a_disk_that_fills_up_leaves_the_old_file_whole(path, has_second_name):
+    import resource
+
+    before, larger = path.read_bytes(), RGDR().fit(X)
+    if has_second_name:
+        os.link(path, path.with_name("backup"))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            save(larger, path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {file.read_bytes() for file in path.parent.iterdir()} == {before}
+
+
+def test_a_file_that_cannot_be_renamed_onto_is_refused_and_kept(path, monkeypatch):
+    def mounted(source, target):
+        raise OSError(errno.EBUSY, os.strerror(errno.EBUSY), str(source), None, str(target))
+
+    before = path.read_bytes()
+    monkeypatch.setattr(Path, "replace", mounted)
+    with pytest.raises(OSError, match="old file is unchanged"):
+        save(RGDR().fit(X), path)
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [before]
 
 
 @contextlib.contextmanager

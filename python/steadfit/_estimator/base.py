@@ -58,9 +58,7 @@ class Estimator(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """The model as plain data, so that a pickle names none of its classes."""
-        state = dict(super().__getstate__())
-        if "_model" in state:
-            state["_model"] = to_plain(state["_model"])
+        state = to_plain(dict(super().__getstate__()))
         return state | {"_steadfit_version": __version__, "_steadfit_format": FORMAT_VERSION}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -75,9 +73,7 @@ class Estimator(BaseEstimator):
             from steadfit._storage import upgrade_pickle
 
             state = upgrade_pickle(type(self), state)
-        if "_model" in state:
-            state["_model"] = from_plain(state["_model"])
-        super().__setstate__(state)
+        super().__setstate__(from_plain(state))
 
     @classmethod
     def _default_parameters(cls) -> dict[str, Any]:

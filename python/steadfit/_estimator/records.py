@@ -23,10 +23,13 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 
+from steadfit._estimator.values import arguments_of, make_value, type_name
+
 # Raise it when a released record changes, and add the upgrade to `_storage/old`.
 FORMAT_VERSION = 3
 KIND_KEY = "record kind"  # not an identifier, so no field or parameter has this name
 _KINDS: dict[str, type[Record]] = {}
+_USUAL_TYPES = {str, int, float, bool, type(None)}
 _NUMBER_TYPES: dict[type, Any] = {int: Integral, float: Real, bool: bool | np.bool_}
 
 
@@ -75,11 +78,26 @@ class Record:
 
 
 def to_plain(value: Any) -> Any:
-    """Replace each record by a dict of its kind and its fields. Arrays are shared, not copied."""
+    """Replace each record by a dict of its kind and its fields. Arrays are shared, not copied.
+
+    Dates, intervals and the like become dicts too, which neither JSON nor skops could hold.
+    """
     if isinstance(value, Record):
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         return {KIND_KEY: value.kind, **to_plain(fields)}
+    if name := type_name(type(value)):
+        return {KIND_KEY: "value", "type": name, "arguments": to_plain(arguments_of(name, value))}
+    if _is_array_of_unusual_objects(value):
+        return {KIND_KEY: "objects", "shape": value.shape, "items": to_plain(list(value.flat))}
+    if type(value) is dict and not set(map(type, value)) <= _USUAL_TYPES:
+        return {KIND_KEY: "pairs", "items": to_plain(list(value.items()))}
     return map_items(to_plain, value)
+
+
+def _is_array_of_unusual_objects(value: Any) -> bool:
+    if type(value) is not np.ndarray or value.dtype.kind not in "OT":
+        return False
+    return value.dtype != object or value.ndim != 1 or not set(map(type, value)) <= _USUAL_TYPES
 
 
 def from_plain(value: Any) -> Any:
@@ -87,7 +105,13 @@ def from_plain(value: Any) -> Any:
     value = map_items(from_plain, value)
     if type(value) is not dict or KIND_KEY not in value:
         return value
-    kind = value.pop(KIND_KEY)
+    match kind := value.pop(KIND_KEY):
+        case "value":
+            return make_value(value["type"], value["arguments"])
+        case "objects":
+            return np.fromiter(value["items"], object).reshape(value["shape"])
+        case "pairs":
+            return dict(value["items"])
     if kind not in _KINDS:
         raise ValueError(f"it has a part of the unknown kind {kind!r}; upgrade steadfit")
     return _KINDS[kind](**value)

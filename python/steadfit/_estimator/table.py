@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from steadfit._backend import Backend
 from steadfit._estimator.fitted import Columns
+from steadfit._input import first_cell
 from steadfit._runtime import (
     Result,
     RowBlock,
@@ -88,7 +89,7 @@ def as_dense(X: Any) -> Array:
 
 def refuse_bad_values(block: RowBlock, columns: Columns, allows_holes: bool) -> None:
     """Name the first infinity, or NaN unless it `allows_holes`."""
-    found = _first_cell(block, columns, np.isinf if allows_holes else lambda x: ~np.isfinite(x))
+    found = _find(block, columns, np.isinf if allows_holes else lambda x: ~np.isfinite(x))
     if found is None:
         return
     value, place = found
@@ -105,7 +106,7 @@ def refuse_bad_values(block: RowBlock, columns: Columns, allows_holes: bool) -> 
 
 def refuse_huge_values(block: RowBlock, columns: Columns) -> None:
     """Name the first value whose square could overflow, such as a code for a missing value."""
-    found = _first_cell(block, columns, lambda x: np.abs(x) >= np.float64(_LARGEST))
+    found = _find(block, columns, lambda x: np.abs(x) >= np.float64(_LARGEST))
     if found is not None:
         raise ValueError(
             f"X holds {found[0]:.1e} in {found[1]}, whose square does not fit in float64. "
@@ -113,25 +114,14 @@ def refuse_huge_values(block: RowBlock, columns: Columns) -> None:
         )
 
 
-def _first_cell(
+def _find(
     block: RowBlock, columns: Columns, is_wanted: Callable[[Array], Array]
 ) -> tuple[float, str] | None:
     """Its value, and its place in words."""
-    X = block.X
-    for rows in [slice(0, X.shape[0])] if sp.issparse(X) else row_blocks(*X.shape):
-        values = X.data if sp.issparse(X) else X[rows]
-        wanted = is_wanted(values)
-        if not wanted.any():
-            continue
-        at: Any = np.unravel_index(wanted.argmax(), wanted.shape)
-        row, column = (
-            (np.searchsorted(X.indptr, at[0], side="right") - 1, X.indices[at])
-            if sp.issparse(X)
-            else at
-        )
-        row += block.first_row + rows.start
-        return float(values[at]), f"row {row}, column {_name(columns, column)!r}"
-    return None
+    cell = first_cell(block.X, is_wanted)
+    if cell is None:
+        return None
+    return cell.value, f"row {block.first_row + cell.row}, column {_name(columns, cell.column)!r}"
 
 
 def _survey(block: RowBlock, columns: Columns, allows_holes: bool, backend: Backend) -> _Survey:

@@ -14,6 +14,7 @@ from steadfit._input.values import (
     as_floats,
     check_distributions,
     check_weight_values,
+    first_cell,
     require_finite,
     require_some_weight,
 )

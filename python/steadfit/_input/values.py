@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from steadfit._input import frames
+from steadfit._runtime import row_blocks
 from steadfit._typing import Array
 
 
@@ -15,6 +18,8 @@ def as_floats(values: Any, name: str) -> Array:
     """Return `values` as a float64 array, without a copy where it is one already."""
     if sp.issparse(values):
         raise TypeError(f"{name} is sparse; pass {name}.toarray().")
+    if np.ma.is_masked(values):
+        values = values.astype(np.float64).filled(np.nan)
     if frames.is_frame(values) or frames.is_series(values):
         values = frames.to_numbers(values, name)
     try:
@@ -26,20 +31,38 @@ def as_floats(values: Any, name: str) -> Array:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from error
 
 
+class Cell(NamedTuple):
+    value: float
+    row: int
+    column: int
+
+
+def first_cell(values: Any, is_wanted: Callable[[Array], Array]) -> Cell | None:
+    """The first entry of a dense or CSR array that `is_wanted` marks. A vector is one column."""
+    if sp.issparse(values):
+        found = first_cell(values.data, is_wanted)
+        if found is None:
+            return None
+        row = np.searchsorted(values.indptr, found.row, side="right") - 1
+        return Cell(found.value, int(row), int(values.indices[found.row]))
+    for rows in row_blocks(len(values), math.prod(values.shape[1:])):
+        block = values[rows].reshape(rows.stop - rows.start, -1)
+        wanted = is_wanted(block)
+        if wanted.any():
+            row, column = divmod(int(wanted.argmax()), block.shape[1])
+            return Cell(float(block[row, column]), rows.start + row, column)
+    return None
+
+
 def require_finite(values: Any, name: str, first_row: int = 0) -> None:
     """Raise if a dense or CSR array holds NaN or infinity. Rows are counted from `first_row`."""
-    stored = values.data if sp.issparse(values) else values
-    finite = np.isfinite(stored)
-    if finite.all():
+    if np.isfinite(values.data if sp.issparse(values) else values).all():
         return
-    position = np.unravel_index(np.argmin(finite), finite.shape)
-    row = position[0]
-    if sp.issparse(values):
-        row = np.searchsorted(values.indptr, row, side="right") - 1
-    found = "NaN" if np.isnan(stored[position]) else "infinity"
-    raise ValueError(
-        f"{name} contains {found}, first in row {first_row + row}. Drop or impute such rows."
-    )
+    if cell := first_cell(values, lambda block: ~np.isfinite(block)):
+        raise ValueError(
+            f"{name} contains {'NaN' if np.isnan(cell.value) else 'infinity'}, first in row "
+            f"{first_row + cell.row}. Drop or impute such rows."
+        )
 
 
 def row_sum_tolerance(n_labels: int) -> float:

@@ -9,10 +9,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from steadfit._runtime import cgroups
+
 if sys.platform == "linux":
     import resource
-
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def row_blocks(n_rows: int, n_columns: int, entries: int = 1 << 20) -> list[slice]:
@@ -22,18 +22,15 @@ def row_blocks(n_rows: int, n_columns: int, entries: int = 1 << 20) -> list[slic
 
 
 def memory_limit() -> int:
-    """The bytes that a request may take: the machine's or container's, within `ulimit`."""
+    """The bytes that a request may take: the machine's or the cgroup's, within `ulimit`."""
     return min([_installed_memory(), *_room_under_ulimits()])
 
 
 @functools.cache
 def _installed_memory() -> int:
-    limits = []
+    limits = list(cgroups.memory_limits())
     with contextlib.suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    for path in _CGROUP_LIMITS:
-        with contextlib.suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
     # Windows does not overcommit, so there a request below this guess fails by itself.
     return min(limits, default=1 << 39)
 

@@ -39,7 +39,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         KeyError,
         IndexError,
         AttributeError,
-        OverflowError,
+        ArithmeticError,
         RecursionError,
     ) as error:
         raise ValueError(

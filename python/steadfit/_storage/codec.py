@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import enum
+import inspect
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +27,8 @@ def encode(value: Any, arrays: dict[str, Array], describe: Callable[[Any], Any])
     def each(items: Any) -> list[Any]:
         return [encode(item, arrays, describe) for item in items]
 
+    if isinstance(value, enum.Enum):
+        return {"member": [type(value).__module__, type(value).__qualname__, value.name]}
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
@@ -78,6 +83,18 @@ def decode(tree: Any, arrays: dict[str, Array], restore: Callable[[Any], Any]) -
         case "csr":
             values, columns, starts, shape = each(content)
             return check_features(sp.csr_matrix((values, columns, starts), tuple(shape)))
+        case "member":
+            return _enum_member(*content)
         case "estimator":
             return restore(decode(content, arrays, restore))
     raise ValueError(f"unknown tag {tag!r}")
+
+
+def _enum_member(module: str, qualified_name: str, member: str) -> enum.Enum:
+    """Looked up among the modules that the program has imported: a file may import none."""
+    found: Any = sys.modules.get(module)
+    for name in qualified_name.split("."):
+        found = inspect.getattr_static(found, name, None)
+    if not isinstance(found, enum.EnumMeta):
+        raise ValueError(f"it needs the Enum {module}.{qualified_name}; import that first")
+    return found[member]

@@ -41,6 +41,7 @@ def write_estimator(estimator: Any, arrays: dict[str, Array]) -> Any:
             f"{type(estimator).__name__}. {USE_SKOPS}"
         )
     check_is_fitted(estimator)
+    check_record(estimator._model)  # as `load` will, when it is too late to fit again
     return encode(_describe(estimator), arrays, _describe)
 
 
@@ -57,13 +58,14 @@ def _describe(estimator: Any) -> dict[str, Any]:
 
 def _plain_parameters(estimator: Estimator) -> dict[str, Any]:
     """Without those that are code or live objects, which do not affect a fitted model."""
-    parameters = estimator.get_params(deep=False)
+    parameters = to_plain(estimator.get_params(deep=False))
     for name in parameters.keys() & estimator._default_parameters().keys():
         try:
             encode(parameters[name], {}, _describe)
         except TypeError:
+            del parameters[name]
             warnings.warn(
-                f"{name} is a {type(parameters.pop(name)).__name__}, which cannot be saved. "
+                f"{name} is a {type(getattr(estimator, name)).__name__}, which cannot be saved. "
                 f"The loaded model gives the same results, but has the default {name}.",
                 stacklevel=5,
             )
@@ -90,7 +92,7 @@ def _class_of(description: dict[str, Any]) -> Any:
 
 
 def _assemble(description: dict[str, Any], model: Any) -> Any:
-    estimator = _class_of(description)(**description["parameters"])
+    estimator = _class_of(description)(**from_plain(description["parameters"]))
     # Only these parameters act after the fit. The others may have been changed since.
     if getattr(estimator, "backend", "auto") not in ("auto", "native", "numpy") or not isinstance(
         getattr(estimator, "n_threads", None), int | None

@@ -1,4 +1,4 @@
-"""Writing where `open(path, "wb")` could, without losing the old file to a failure."""
+"""Writing a file so that no failure can lose the one that is there."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import errno
 import io
 import os
 import secrets
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -22,47 +21,47 @@ def open_to_replace(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             target.open("ab").close()  # renaming onto it would ignore its permissions
         if os.fspath(path).endswith(("/", os.sep)):
             raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
-        with _by_renaming(target) if _can_be_renamed_onto(target) else _in_place(target) as file:
+        is_stream = target.exists() and not target.is_file()
+        with _into_stream(target) if is_stream else _by_renaming(target) as file:
             yield file
     except OSError as error:
         if error.errno is None:
             raise
-        reason = "Its folder does not exist" if error.errno == errno.ENOENT else error.strerror
-        raise OSError(error.errno, reason, os.fspath(path)) from None
+        raise OSError(error.errno, _reason(error, target), os.fspath(path)) from None
 
 
-def _can_be_renamed_onto(target: Path) -> bool:
-    """Not a pipe or a device, a file with a second name, or one in a read-only folder."""
-    if not target.exists():
-        return True
-    return (
-        target.is_file()
-        and target.stat().st_nlink == 1
-        and os.access(target.resolve().parent, os.W_OK)
-    )
+def _reason(error: OSError, target: Path) -> str | None:
+    if error.errno == errno.ENOENT:
+        return "Its folder does not exist"
+    was_temporary_file = Path(error.filename or target) != target
+    if was_temporary_file and os.path.isfile(target):
+        return (
+            f"{error.strerror}. A model is written beside the old one and then renamed, so that a "
+            "failure cannot destroy it. The old file is unchanged: save in another folder"
+        )
+    return error.strerror
 
 
 @contextlib.contextmanager
 def _by_renaming(target: Path) -> Iterator[BinaryIO]:
-    target = Path(os.path.realpath(target))  # a link stays a link
+    target = Path(os.path.realpath(target))  # a symbolic link stays a link
     temporary = target.with_name(f".steadfit-{secrets.token_hex(8)}.tmp")
     try:
         with temporary.open("xb") as file:
+            if target.exists():  # first, so that a private model is never readable
+                temporary.chmod(target.stat().st_mode)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        if target.exists():
-            temporary.chmod(target.stat().st_mode)
-        try:
-            temporary.replace(target)
-        except OSError:  # a file mounted into a container, or another user's in a shared folder
-            shutil.copyfile(temporary, target)
+        temporary.replace(target)
     finally:
-        temporary.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            temporary.unlink()
 
 
 @contextlib.contextmanager
-def _in_place(target: Path) -> Iterator[BinaryIO]:
+def _into_stream(target: Path) -> Iterator[BinaryIO]:
+    """A pipe or a device, which holds nothing to lose, and in which one cannot seek."""
     contents = io.BytesIO()
     yield contents
     target.write_bytes(contents.getvalue())
