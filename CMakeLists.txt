@@ -17,7 +17,7 @@ option(STEADFIT_OPENMP "Use OpenMP where the compiler has it" ON)
 option(STEADFIT_WERROR "Treat warnings as errors" OFF)
 option(STEADFIT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(STEADFIT_UNITY "Compile each program as one unit: sooner done, but never in part" ON)
-option(STEADFIT_THIS_CPU "Build only the portable instruction set and this CPU's widest" OFF)
+option(STEADFIT_THIS_CPU "Build only the widest instruction set that this CPU has" OFF)
 set(STEADFIT_ISAS "portable;avx2;avx512" CACHE STRING "Instruction sets to build")
 
 include(CheckLanguage)

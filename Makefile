@@ -1,22 +1,34 @@
 PYTHON ?= python3
 VENV ?= .venv
-# What `demo` and `test` install: this checkout, or a wheel.
-PACKAGE ?= .
 BIN = $(VENV)/bin
-SOURCES = pyproject.toml CMakeLists.txt $(shell find cmake cpp python -type f -not -name '*.pyc')
+PIP = PATH="$(abspath $(BIN)):$$PATH" python -m pip install --quiet
+
+# `demo` and `test` install this checkout as editable, or else the wheel that PACKAGE names.
+PACKAGE ?= .
+ifeq ($(PACKAGE),.)
+  INSTALL = $(PIP) --no-build-isolation --editable
+  BUILD_TOOLS = $(VENV)/.installed-build
+endif
+# Python files are used where they lie, so only a change in their list calls for a new install.
+MODULES := $(firstword $(shell find python -name '*.py' | sort | cksum))
+SOURCES = pyproject.toml CMakeLists.txt python/steadfit/_version.py $(VENV)/.modules-$(MODULES) \
+  $(shell find cmake cpp/include cpp/bindings -type f)
 
 .PHONY: demo test lint bench-cpp docs serve-docs
 
 demo: $(VENV)/.installed
 	$(BIN)/python -m steadfit.demo
 
+# Some of them: make test TEST_ARGS='tests/metrics -k kappa'
+TEST_ARGS ?= -n auto
 test: $(VENV)/.installed-test
-	$(BIN)/python -m pytest -n auto $(TEST_ARGS)
+	$(BIN)/python -m pytest $(TEST_ARGS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache
 	find cpp bench/cpp -name '*.[ch]pp' -type f | xargs $(BIN)/clang-format --dry-run --Werror
 
 # Needs Google Benchmark (Debian: libbenchmark-dev). Builds build/bench/bench/cpp/bench_<isa>.
@@ -36,18 +48,26 @@ serve-docs: $(VENV)/.installed-docs
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.installed: $(SOURCES) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet '$(PACKAGE)'
+$(VENV)/.modules-$(MODULES): | $(BIN)/python
+	rm -f $(VENV)/.modules-*
 	touch $@
 
-$(VENV)/.installed-test: $(SOURCES) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet '$(PACKAGE)[test,bench]'
+$(VENV)/.installed: $(SOURCES) $(BUILD_TOOLS)
+	$(INSTALL) '$(PACKAGE)'
+	touch $@
+
+$(VENV)/.installed-test: $(SOURCES) $(BUILD_TOOLS)
+	$(INSTALL) '$(PACKAGE)[test,bench]'
 	touch $@ $(VENV)/.installed
 
+$(VENV)/.installed-build: tools/build-requirements.txt | $(BIN)/python
+	$(PIP) -r $<
+	touch $@
+
 $(VENV)/.installed-lint: tools/requirements.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -r $<
+	$(PIP) -r $<
 	touch $@
 
 $(VENV)/.installed-docs: tools/docs-requirements.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -r $<
+	$(PIP) -r $<
 	touch $@

@@ -1,8 +1,7 @@
 find_package(pybind11 2.13 CONFIG REQUIRED)
-file(GLOB bindings CONFIGURE_DEPENDS *.cpp)
-foreach(isa IN LISTS STEADFIT_ISAS)
-  set(module _core_${isa})
-  pybind11_add_module(${module} NO_EXTRAS ${bindings})
+
+function(add_module module isa)
+  pybind11_add_module(${module} NO_EXTRAS ${ARGN})
   steadfit_configure(${module} ${isa})
   target_compile_definitions(${module} PRIVATE STEADFIT_MODULE=${module}
     STEADFIT_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
@@ -12,4 +11,10 @@ foreach(isa IN LISTS STEADFIT_ISAS)
       "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
   endif()
   install(TARGETS ${module} DESTINATION steadfit/_backend)
+endfunction()
+
+add_module(_cpu portable cpu/cpu.cpp)
+file(GLOB bindings CONFIGURE_DEPENDS *.cpp)
+foreach(isa IN LISTS STEADFIT_ISAS)
+  add_module(_core_${isa} ${isa} ${bindings})
 endforeach()

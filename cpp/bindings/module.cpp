@@ -1,33 +1,15 @@
 // Built once for each instruction set, under the name STEADFIT_MODULE.
-#include <string>
-
 #include "arrays.hpp"
 
 namespace steadfit::bindings {
 void bind_detector(py::module_& module);
 }
 
-namespace {
-
-bool cpu_supports([[maybe_unused]] const std::string& isa) {
-#if defined(__x86_64__) && defined(__GNUC__)
-  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  if (isa == "avx2") return avx2;
-  if (isa == "avx512") {
-    return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq");
-  }
-#endif
-  return isa == "portable";
-}
-
-}  // namespace
-
 PYBIND11_MODULE(STEADFIT_MODULE, module) {
   using namespace steadfit::bindings;
   // pybind11 finds numpy's functions on first use, and lets go of the GIL to do so. In a daemon
   // thread at exit that would abort, so the first use is here.
   py::dtype::of<double>();
-  module.def("cpu_supports", cpu_supports);
   module.def("available_threads", [] { return steadfit::available_threads({}); });
   module.def("call_in_long_loops", [](py::function check) {
     if (!long_loop_check) long_loop_check = check.release();  // kept until the process ends

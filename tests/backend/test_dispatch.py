@@ -52,11 +52,12 @@ def test_an_impossible_instruction_set_is_a_clear_error(monkeypatch):
         loader.choose("neon", ("portable",))
 
 
-@pytest.mark.skipif(loader.ISA is None, reason="no extension")
+@pytest.mark.skipif(len(loader.USABLE_ISAS) < 2, reason="needs a wheel, and a CPU with a choice")
 def test_the_environment_overrides_the_instruction_set():
     command = [sys.executable, "-c", "import steadfit; steadfit.show_versions()"]
-    output = subprocess.check_output(command, env=os.environ | {"STEADFIT_ISA": "portable"})
-    assert b"native, portable instruction set" in output
+    narrowest = loader.USABLE_ISAS[0]
+    output = subprocess.check_output(command, env=os.environ | {"STEADFIT_ISA": narrowest})
+    assert f"native, {narrowest} instruction set" in output.decode()
 
 
 def test_native_kernels_pickle_to_the_local_instruction_set(native):

@@ -23,13 +23,16 @@ def _is_built(isa: str) -> bool:
 
 
 def _find_usable() -> tuple[tuple[str, ...], str]:
-    if not _is_built("portable"):
+    built = list(filter(_is_built, KNOWN_ISAS))
+    if not built:
         return (), "it was installed without its C++ extension. Reinstall it with a C++ compiler."
     try:
-        supports = load("portable").cpu_supports
+        usable = tuple(filter(importlib.import_module(f"{__package__}._cpu").supports, built))
+        if usable:
+            load(usable[-1])
     except ImportError as error:
         return (), f"its C++ extension does not load ({error})."
-    return tuple(isa for isa in KNOWN_ISAS if _is_built(isa) and supports(isa)), ""
+    return usable, "" if usable else "it was built for another CPU. Reinstall it on this one."
 
 
 def choose(requested: str, usable: tuple[str, ...]) -> str | None:

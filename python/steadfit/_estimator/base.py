@@ -155,6 +155,7 @@ class FeatureEstimator(Estimator):
         """Raise or warn as scikit-learn does. A twin holds `model`: a refit may replace ours."""
         twin = type(self)(**self.get_params(deep=False))
         twin._model = model
+        X = frames.spread_vectors(frames.unwrapped(X))
         validate_data(twin, X, reset=False, skip_check_array=True)
         names, fitted_names = frames.feature_names(X), model.columns.name_list
         if names and fitted_names and names != fitted_names:  # a frame that it does not know

@@ -25,7 +25,7 @@ class Columns(Record, kind="columns"):
     @classmethod
     def of(cls, X: Any) -> Columns:
         """Describe X as the user passed it, by scikit-learn's rules."""
-        probe = BaseEstimator()
+        probe, X = BaseEstimator(), frames.spread_vectors(frames.unwrapped(X))
         validate_data(probe, X, skip_check_array=True)
         # Older versions of scikit-learn do not see the names in newer ones of Polars.
         names = getattr(probe, "feature_names_in_", frames.feature_names(X))

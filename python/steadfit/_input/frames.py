@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_into_dataframe, is_into_series, is_pandas_like_dataframe
+from narwhals.dependencies import (
+    is_into_dataframe,
+    is_into_series,
+    is_narwhals_dataframe,
+    is_narwhals_series,
+    is_pandas_like_dataframe,
+)
 from sklearn.utils import _safe_indexing
 
 from steadfit._runtime import require
@@ -17,6 +24,8 @@ from steadfit._typing import Array
 
 # Up to this many cells, converting a frame costs less than looking at its columns' types.
 _FEW_CELLS = 4096
+# No integer type of numpy's holds one of these together with any other.
+_WIDE_INTEGERS = {nw.UInt64(), nw.Int128(), nw.UInt128()}
 
 
 class _Container(NamedTuple):
@@ -32,6 +41,9 @@ _CONTAINERS: dict[type, _Container] = {}
 
 def _container(value: Any) -> _Container:
     if type(value) not in _CONTAINERS:
+        if is_narwhals_dataframe(value) or is_narwhals_series(value):  # one type, any library
+            is_frame = is_narwhals_dataframe(value)
+            return _Container(is_frame, not is_frame, False, "narwhals")
         frame, series = is_into_dataframe(value), is_into_series(value)
         library = None
         if is_pandas_like_dataframe(value):  # narwhals would refuse repeated names
@@ -54,11 +66,17 @@ def is_series(value: Any) -> bool:
 
 def kind_of(value: Any) -> Any:
     """The library of a frame or series, such as "pandas", "polars" or "pyarrow"; else None."""
-    return _container(value).library
+    return _container(unwrapped(value)).library
+
+
+def unwrapped(value: Any) -> Any:
+    """The frame or series inside one of narwhals's; anything else as it is."""
+    return value.to_native() if _container(value).library == "narwhals" else value
 
 
 def column_names(value: Any) -> list[Any] | None:
     """A frame's column names, which in pandas may repeat or be numbers; None for anything else."""
+    value = unwrapped(value)
     container = _container(value)
     if not container.is_frame:
         return None
@@ -77,6 +95,7 @@ def feature_names(value: Any) -> list[str] | None:
 
 def row_index(value: Any) -> Any:
     """The index of a pandas frame or series; None for anything else."""
+    value = unwrapped(value)
     if is_pandas_like_dataframe(value):
         return value.index
     return nw.maybe_get_index(nw.from_native(value, series_only=True)) if is_series(value) else None
@@ -89,8 +108,37 @@ def columns_of(frame: Any) -> list[Any]:
     return list(nw.from_native(frame).iter_columns())
 
 
+def spread_vectors(frame: Any) -> Any:
+    """With a column for each entry of a column of vectors, such as Polars's `Array`.
+
+    They are named `embedding[0]` and so on. Anything without such a column is returned as it is.
+    """
+    if not is_frame(frame) or kind_of(frame) == "pandas":
+        return frame
+    wrapped = nw.from_native(unwrapped(frame))
+    if not any(dtype == nw.Array for dtype in wrapped.schema.dtypes()):
+        return frame
+    spread = {}
+    for column in wrapped.iter_columns():
+        if column.dtype == nw.Array:
+            entries = _entries_of_vectors(column).T
+            spread |= {f"{column.name}[{at}]": values for at, values in enumerate(entries)}
+        else:
+            spread[column.name] = column
+    return nw.from_dict(spread, backend=wrapped.implementation).to_native()
+
+
+def _entries_of_vectors(column: Any) -> Array:
+    """A missing vector is a row of NaN."""
+    known = _as_float(np.array(list(column.drop_nulls().to_numpy())))
+    entries = np.full((len(column), math.prod(column.dtype.shape)), np.nan, known.dtype)
+    entries[~column.is_null().to_numpy()] = known.reshape(len(known), entries.shape[1])
+    return entries
+
+
 def take_rows(values: Any, rows: Array) -> Any:
     """Rows by position, as scikit-learn takes them. Its older versions cannot from Arrow."""
+    values = unwrapped(values)
     if kind_of(values) == "pyarrow":
         return values.take(rows)
     return _safe_indexing(values, rows)
@@ -98,13 +146,14 @@ def take_rows(values: Any, rows: Array) -> Any:
 
 def to_numbers(table: Any, name: str) -> Array:
     """A frame or series as floats, with NaN for what is missing. float32 stays float32."""
+    table = unwrapped(table)
     if is_series(table):
         return _column_to_numbers(nw.from_native(table, series_only=True), name)
     values = _convert_at_once(table)
     if values is not None:
         return _as_float(values)
     converted, refused = [], []
-    for column in columns_of(table):
+    for column in columns_of(spread_vectors(table)):
         try:
             converted.append(_column_to_numbers(column, name))
         except ValueError:
@@ -151,8 +200,7 @@ def _convert_at_once(frame: Any) -> Array | None:
     wrapped = nw.from_native(frame)
     dtypes = set(wrapped.schema.dtypes())
     numeric = all(dtype.is_float() or dtype.is_integer() for dtype in dtypes)
-    # No integer type of numpy's holds both UInt64 and a signed one.
-    return wrapped.to_numpy() if dtypes and numeric and nw.UInt64() not in dtypes else None
+    return wrapped.to_numpy() if dtypes and numeric and not dtypes & _WIDE_INTEGERS else None
 
 
 def _convert_few_cells(frame: Any, library: str | None) -> Array | None:
@@ -193,7 +241,7 @@ def _column_to_numbers(column: Any, name: str) -> Array:
     try:
         if column.dtype.is_temporal():
             raise ValueError("it holds dates or times")
-        if column.dtype.is_decimal():
+        if column.dtype.is_decimal() or column.dtype in (nw.Int128, nw.UInt128):
             column = column.cast(nw.Float64)
         values, missing = column.to_numpy(), column.is_null().to_numpy()
         if values.dtype.kind == "c":
@@ -212,6 +260,7 @@ def like(table: Any, values: Array, columns: Sequence[Any] | None = None) -> Any
     """
     if not is_frame(table):
         return values
+    table = spread_vectors(unwrapped(table))
     if is_pandas_like_dataframe(table):
         names = table.columns if columns is None else columns
         return _pandas_namespace(table).DataFrame(values, table.index, names)
