@@ -49,12 +49,17 @@ def test_holes_can_stay_and_features_decode_to_the_users_values():
     assert encoder.decode(features)[[0, 2]].tolist() == [[30, "red", 1, None], [50, None, 1, None]]
 
 
+def test_a_column_of_vectors_gives_a_feature_an_entry():
+    frame = pl.DataFrame({"colour": ["a", "a"], "embedding": np.array([[1.0, 2], [3, 4]])})
+    assert Encoder.of(frame).transform(frame).tolist() == [[1, 1, 2], [1, 3, 4]]
+
+
 def test_a_category_of_numbers_is_no_quantity():
     frame = pd.DataFrame({"code": pd.Categorical([10, 200, 30])})
     assert Encoder.of(frame).transform(frame).tolist() == [[1, 0, 0], [0, 0, 1], [0, 1, 0]]
 
 
-@pytest.mark.parametrize("form", ["store {}", "{:05}", "S{}"])
+@pytest.mark.parametrize("form", ["store {}", "{:05}", "S{}", "{}", "{}b"])
 def test_text_that_repeats_is_a_category_whatever_its_name(form):
     frame = pd.DataFrame({"store_id": [form.format(at % 120) for at in range(300)]})
     assert Encoder.of(frame).n_features == 120
@@ -81,6 +86,12 @@ def test_what_is_no_feature_is_refused_with_the_step_to_add(values, message):
     frame = pd.DataFrame({"a": 1.0, "b": values})
     with pytest.raises(ValueError, match=message):
         Encoder.of(frame).transform(frame)
+
+
+def test_a_sensor_with_a_stray_mark_is_never_skipped():
+    frame = pd.DataFrame({"a": 1.0, "b": [*map(str, range(39)), "n/a"]})
+    with pytest.raises(ValueError, match="'n/a' is no plain number"):
+        Encoder.of(frame, fill=False, skip=True)
 
 
 def test_numbers_pass_untouched_until_they_have_a_hole():

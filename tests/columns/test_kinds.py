@@ -70,6 +70,7 @@ CASES = {
     "remarks": ("text", [f"the parcel {at} came late" for at in range(N)]),
     "nearly numbers": ("text", some("1,200", "12 oz", "n/a", "950", "3")),
     "numbers and a mark": ("text", pd.Series(some(1.5, 2, 3, "n/a"), dtype=object)),
+    "amounts as text": ("text", some("0", "0", "2500", "300")),
     "decimal commas": ("text", [f"{one:.2f}".replace(".", ",") for one in rng.random(N)]),
     "dollars": ("text", [f"${one:,.2f}" for one in rng.lognormal(7, 1, N)]),
     "nothing": ("empty", [np.nan] * N),
@@ -137,11 +138,12 @@ def test_codes_for_a_hole_are_found_in_every_type():
             "single": np.array([1, -999.9, 3], np.float32),
             "spreadsheet": pd.Series([1.5, "N/A ", 3], dtype=object),
             "text": ["a", "n/a", "a"],
+            "read as text": ["1.5", "n/a", "3"],
         }
     )
     schema = Schema.of(frame, missing_values=[-999.9, "n/a"])
-    assert schema.kinds == ["number", "number", "category"]
-    assert schema.holes(frame).tolist() == [1, 1, 1]
+    assert schema.kinds == ["number", "number", "category", "number"]
+    assert schema.holes(frame).tolist() == [1, 1, 1, 1]
 
 
 def test_spellings_of_a_level_are_one_level():

@@ -9,12 +9,12 @@ from typing import Annotated, Any
 import numpy as np
 import scipy.sparse as sp
 
-from steadfit._columns.guess import MOST_LEVELS, guess_feature
+from steadfit._columns.guess import MOST_LEVELS, NUMBERS_AS_TEXT, guess_feature
 from steadfit._columns.kinds import HOLE, Category, Column, read_numbers
 from steadfit._columns.series import NUMERIC
 from steadfit._columns.table import Header, Table
 from steadfit._estimator import Axes, Record
-from steadfit._input import check_features
+from steadfit._input import check_features, frames
 from steadfit._typing import Array
 
 _MEDIAN_ROWS = 255  # for holes in a column that had none in the fit
@@ -47,15 +47,19 @@ class Encoder(Record, kind="feature encoder"):
 
     @classmethod
     def of(cls, X: Any, fill: bool = True, skip: bool = False) -> Encoder:
-        """Free text, dates and ids that are text raise an error, unless it may `skip` them."""
+        """Free text, dates and ids that are text raise an error, unless it may `skip` them.
+
+        Numbers that are written as text, such as "1,200", always do: they were meant to count.
+        """
         no_holes = np.empty(0, np.intp)
         if sp.issparse(X):
             count = check_features(X).shape[1]
             return cls(Header(count, None), [], np.zeros(count) if fill else None, no_holes)
-        table = Table.of(X)
+        table = Table.of(_with_vectors_spread(X))
         header, others = Header.of(table), _non_numbers(table)
         for column in others:
-            if not (isinstance(column, Category) or column.kind_name == "empty" or skip):
+            may_skip = skip and not column.note.startswith(NUMBERS_AS_TEXT)
+            if not (isinstance(column, Category) or column.kind_name == "empty" or may_skip):
                 _refuse(column, table)
         unfilled = cls(header, others, None, no_holes)
         if others and not unfilled.n_features:
@@ -79,7 +83,7 @@ class Encoder(Record, kind="feature encoder"):
             if self.is_plain:
                 return self._filled(check_features(X))
             X = X.toarray()
-        table = self.header.align(X)
+        table = self.header.align(_with_vectors_spread(X))
         numbers = self._numbers(table)
         if self.is_plain:
             return self._filled(numbers)
@@ -191,6 +195,12 @@ class Encoder(Record, kind="feature encoder"):
         return filled
 
 
+def _with_vectors_spread(X: Any) -> Any:
+    native = X.native if isinstance(X, Table) else frames.unwrapped(X)
+    spread = frames.spread_vectors(native)
+    return X if spread is native else spread
+
+
 def _is_numeric(table: Table) -> bool:
     if table.library == "numpy":
         return table.native.dtype.kind in "fiub"
@@ -207,7 +217,7 @@ def _non_numbers(table: Table) -> list[Column]:
 
 
 def _refuse(column: Column, table: Table) -> None:
-    kind = "numbers" if column.note.startswith("It holds numbers") else column.kind_name
+    kind = "numbers" if column.note.startswith(NUMBERS_AS_TEXT) else column.kind_name
     what = {"date": "holds dates or times", "id": "looks like an id", "text": "is free text"}
     raise (TypeError if kind == "other" else ValueError)(
         f"The column {table.names[column.position]!r} of X {what.get(kind, 'is not numeric')}. "

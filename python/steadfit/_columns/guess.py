@@ -47,6 +47,8 @@ ID_DIGITS = 9
 FOLLOWS = 0.9
 
 CHOICES = ("number", "category", "boolean", "id", "date", "text")
+NUMBERS_AS_TEXT = "It holds numbers as text"
+_RUNS = "Its values run on without repeating."
 _SAMPLE = 2000  # cells that are enough to see a column's form
 _ID_NAME = re.compile(
     r"(.* )?(id|uuid|guid|zip|zipcode|postcode|phone|ssn|isbn|sku|fips)|id .*"
@@ -106,9 +108,6 @@ def _guess_numbers(table: Table, passed: Column) -> Column:
     return Column(position, kind, reason, codes)
 
 
-_RUNS = "Its values run on without repeating."
-
-
 def _what_numbers_are(numbers: Array, name: str) -> tuple[str, str]:
     sample = _known(numbers[:: len(numbers) // _SAMPLE + 1])
     is_whole = len(sample) > 0 and bool((sample == np.rint(sample)).all())
@@ -163,55 +162,55 @@ def _guess_text(table: Table, passed: Column, protects: bool) -> Column:
     series = table.series(passed.position)
     values, places = read_distinct(series, passed.missing_values)
     counts = np.bincount(places[places >= 0])
-    levels = merge_spellings(values, counts) if len(values) <= _SAMPLE else None
-    if levels is not None and len(levels) > MOST_LEVELS:
-        levels = None
-    if series.holds == "category" and levels:
+    levels = merge_spellings(values, counts) if len(values) <= _SAMPLE else Counter()
+    is_few = 0 < len(levels) <= MOST_LEVELS
+    if series.holds == "category" and is_few:
         return _category(passed, levels)
-    n_single = sum(count == 1 for count in levels.values()) if levels else np.inf
-    repeats = n_single <= MOST_SINGLE * counts.sum()
+    repeats = is_few and list(levels.values()).count(1) <= MOST_SINGLE * counts.sum()
 
-    step = len(values) // _SAMPLE + 1
-    written = {as_text(value): n for value, n in zip(values[::step], counts[::step], strict=True)}
-    written = {
-        text: n for text, n in written.items() if text.casefold() not in HOLE_MARKS
-    } or written
-    texts, weights = list(written), list(written.values())
-    is_digits = all(text.isdecimal() for text in texts)
-    is_code = is_digits and (
-        any(text[0] == "0" != text for text in texts)
-        or (len(set(map(len, texts))) == 1 and len(texts[0]) > 4)
-    )
+    texts, weights = _some_texts(values, counts)
     if _mostly([bool(DATE.fullmatch(text)) for text in texts], weights):
-        return passed_as("date", f"It holds dates or times as text, such as {texts[0]!r}.")
+        return passed_as("date", "It holds dates or times as text.")
     if protects and _ID_NAME.fullmatch(_words(table.names[passed.position])):
         return passed_as("id", "Its name says so.")
-    if protects and is_digits and min(map(len, texts)) >= ID_DIGITS:
-        return passed_as("id", f"It holds long numbers as text, such as {texts[0]!r}.")
-    if series.holds == "mixed" and not any(isinstance(value, str | bytes) for value in values):
-        return _guess_numbers(table, passed)  # all its text was the user's codes for a hole
-    if not (is_code and repeats) and _mostly([bool(AMOUNT.fullmatch(t)) for t in texts], weights):
+    if protects and all(text.isdecimal() and len(text) >= ID_DIGITS for text in texts):
+        return passed_as("id", "It holds long numbers as text.")
+    if _mostly([bool(AMOUNT.fullmatch(text)) for text in texts], weights):
         odd = next((value for value in values if parse_number(value) is None), None)
-        is_form = repeats and len(levels or ()) <= FEW_LEVELS
-        # "36 months" and "60 months" are levels. Bare numbers beside "n/a" or "12 oz" are not.
-        is_bare = [parse_number(text.replace(",", "")) is not None for text in texts]
-        if protects and not (is_form and (not any(is_bare) or (is_digits and odd is None))):
-            return passed_as("text", _numbers_as_text(odd, values))
-        if not protects and not is_form:
-            if odd is None:
-                return Number(passed.position, "number", "", [], False)
-            return passed_as("text", _numbers_as_text(odd, values))
-    if levels and repeats:
+        has_named_holes = bool(passed.missing_values) and len(values) < len(series.distinct[0])
+        if protects and odd is None and has_named_holes:  # only they made it text
+            return _guess_numbers(table, passed)
+        if not (repeats and _are_levels(texts, odd, protects)):
+            if odd is not None:
+                return passed_as(
+                    "text", f"{NUMBERS_AS_TEXT}, but {reprlib.repr(odd)} is no plain number."
+                )
+            if protects:
+                return passed_as("text", f"{NUMBERS_AS_TEXT}.")
+            return Number(passed.position, "number", "", [], False)
+    if repeats:
         return _category(passed, levels)
     if len(values) == counts.sum() and not any(" " in text for text in texts):
         return passed_as("id", "None of its values repeats.")
     return passed_as("text", f"It has {len(values):,} different values in {counts.sum():,} cells.")
 
 
-def _numbers_as_text(odd: Any, values: list[Any]) -> str:
-    if odd is None:
-        return f"It holds numbers as text, such as {reprlib.repr(values[0])}."
-    return f"It holds numbers as text, but {reprlib.repr(odd)} is no plain number."
+def _some_texts(values: list[Any], counts: Array) -> tuple[list[str], list[int]]:
+    """Enough distinct values to see their form, and their counts, without marks for holes."""
+    step = len(values) // _SAMPLE + 1
+    found = dict(zip(map(as_text, values[::step]), counts[::step].tolist(), strict=True))
+    texts = [text for text in found if text.casefold() not in HOLE_MARKS] or list(found)
+    return texts, [found[text] for text in texts]
+
+
+def _are_levels(texts: list[str], odd: Any, protects: bool) -> bool:
+    """Whether text that repeats and looks like amounts is a category. `odd` is no number."""
+    if all(parse_number(text.replace(",", "")) is None for text in texts):
+        return not protects or len(texts) <= FEW_LEVELS  # "36 months" and "60 months"
+    if odd is not None or not all(map(str.isdecimal, texts)):
+        return not protects and len(texts) <= FEW_LEVELS
+    # Whole numbers. Postal codes and ratings have one length, which amounts seldom have.
+    return not protects or len(set(map(len, texts))) == 1
 
 
 def _count_levels(table: Table, column: Column) -> Counter[Any]:
@@ -222,8 +221,8 @@ def _count_levels(table: Table, column: Column) -> Counter[Any]:
 def _category(passed: Column, counts: Counter[Any], kind: str = "category") -> Category:
     levels = sorted(counts, key=lambda level: (isinstance(level, str), level))
     marks = [level for level in levels if as_text(level).casefold() in HOLE_MARKS - {"none"}]
-    note = f"{marks[0]!r} counts as a level. If it marks a hole, name it." if marks else ""
-    note = note.replace("name it.", "put it in missing_values.")
+    advice = "counts as a level. If it marks a hole, put it in missing_values."
+    note = f"{marks[0]!r} {advice}" if marks else ""
     return Category(passed.position, kind, note, passed.missing_values, levels)
 
 

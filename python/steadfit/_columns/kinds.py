@@ -12,7 +12,7 @@ import numpy as np
 
 from steadfit._columns.series import NUMERIC, Series
 from steadfit._columns.table import Table
-from steadfit._columns.text import as_plain, as_text, parse_number
+from steadfit._columns.text import as_plain, as_text, loosely, parse_number
 from steadfit._estimator import Record
 from steadfit._typing import Array
 
@@ -73,14 +73,14 @@ class Category(Column, kind="category column"):
         text = as_text(value)
         if text in self._codes:
             return self._codes[text]
-        if text.casefold() in self._codes:
-            return self._codes[text.casefold()]
+        if loosely(text) in self._codes:
+            return self._codes[loosely(text)]
         return self._codes_by_number.get(parse_number(value), UNSEEN)
 
     @functools.cached_property
     def _codes(self) -> dict[str, int]:
         exact = {as_text(level): code for code, level in enumerate(self.levels)}
-        return {text.casefold(): code for text, code in exact.items()} | exact
+        return {loosely(text): code for text, code in exact.items()} | exact
 
     @functools.cached_property
     def _codes_by_number(self) -> dict[float | None, int]:
@@ -189,7 +189,7 @@ def merge_spellings(values: list[Any], counts: Array) -> Counter[Any]:
     for at in sorted(
         range(len(values)), key=lambda at: (-counts[at], len(str(values[at])), texts[at])
     ):
-        key = texts[at] if keeps_case else texts[at].casefold()
+        key = texts[at] if keeps_case else loosely(texts[at])
         levels[spelling.setdefault(key, as_plain(values[at]))] += int(counts[at])
     return levels
 

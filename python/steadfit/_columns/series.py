@@ -15,7 +15,7 @@ from narwhals.dependencies import get_pandas, get_polars, get_pyarrow
 from steadfit._columns.text import as_text
 from steadfit._typing import Array
 
-NUMERIC = ("integer", "float", "decimal", "boolean")
+NUMERIC = ("integer", "float", "decimal", "boolean", "nothing")  # the last has only holes
 
 _HOLDS_BY_DTYPE = dict.fromkeys("iu", "integer") | dict.fromkeys("mM", "date")
 _HOLDS_BY_DTYPE |= {"f": "float", "b": "boolean", "U": "text", "T": "text", "S": "bytes"}
@@ -45,8 +45,8 @@ class Series:
             next((name for name, base in _HOLDS_BY_TYPE.items() if issubclass(cls, base)), "other")
             for cls in set(map(type, self.native[~self.missing]))
         }
-        if len(found) == 1:
-            return found.pop()
+        if len(found) <= 1:
+            return found.pop() if found else "nothing"
         if found <= set(NUMERIC):
             return "float"
         return "other" if "other" in found else "date" if "date" in found else "mixed"
@@ -215,7 +215,7 @@ class PolarsSeries(Series):
             return "integer" if dtype.is_integer() else "float" if dtype.is_float() else "decimal"
         if dtype.is_temporal():
             return "date"
-        names = {"Boolean": "boolean", "String": "text", "Binary": "bytes", "Null": "float"}
+        names = {"Boolean": "boolean", "String": "text", "Binary": "bytes", "Null": "nothing"}
         names |= {"Categorical": "category", "Enum": "category"}
         return names.get(dtype.base_type().__name__, "other")
 
@@ -250,12 +250,13 @@ class PolarsSeries(Series):
     def _replace(self, rows: Array, values: list[Any]) -> Any:
         polars, dtype = get_polars(), self.native.dtype
         if self.holds == "category":
-            values = [value if type(value) is str else as_text(value) for value in values]
-        if dtype == polars.Enum:
-            dtype = polars.Enum(list(dict.fromkeys([*dtype.categories, *values])))
-        elif dtype == polars.Null:
+            texts = PolarsSeries(self.native.cast(str)).replace(rows, values)
+            if dtype == polars.Enum:
+                dtype = polars.Enum(list(dict.fromkeys([*dtype.categories, *texts.gather(rows)])))
+            return texts.cast(dtype)
+        if dtype == polars.Null:
             raise TypeError("it can hold no value")
-        elif self.holds == "decimal":
+        if self.holds == "decimal":
             values = [round(value, dtype.scale) for value in values]
         elif self.holds == "float":
             _require_numbers(values)
@@ -263,7 +264,7 @@ class PolarsSeries(Series):
             new = polars.Series(values, dtype=dtype)
         except (polars.exceptions.PolarsError, RuntimeError) as error:
             raise ValueError(error) from error
-        return polars.concat([self.native.cast(dtype), new]).gather(_sources(self.native, rows))
+        return polars.concat([self.native, new]).gather(_sources(self.native, rows))
 
     def _from_list(self, cells: list[Any]) -> Any:
         return get_polars().Series(self.native.name, cells, strict=False)
@@ -327,7 +328,7 @@ def _arrow_holds(dtype: Any) -> str:
     tests |= {"float": types.is_floating, "boolean": types.is_boolean}
     tests |= {"category": types.is_dictionary}
     name = str(dtype).removeprefix("large_").removesuffix("_view")
-    by_name = {"string": "text", "binary": "bytes", "null": "float"}.get(name, "other")
+    by_name = {"string": "text", "binary": "bytes", "null": "nothing"}.get(name, "other")
     return next((holds for holds, test in tests.items() if test(dtype)), by_name)
 
 

@@ -50,6 +50,8 @@ class Table:
             raise TypeError("X is a LazyFrame. Pass X.collect().")
         if type(X).__module__.startswith("dask"):
             raise TypeError("X is a Dask collection. Pass X.compute(), or use steadfit.dask.")
+        if type(X).__name__ == "RecordBatch":
+            return cls(get_pyarrow().table(X))
         if frames.is_frame(X):
             return cls(X if frames.kind_of(X) in _SERIES else narwhals.from_native(X).to_arrow())
         if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:

@@ -20,7 +20,7 @@ DATE = re.compile(rf"([a-z]+,? )?({_DAY})([t ,]+{_CLOCK})?|{_CLOCK}", re.IGNOREC
 # 1,200 and $5.50, (300) and <0.1, 12 oz and 45%; but not 18-25, 1st or A4.
 AMOUNT = re.compile(
     r"[-+\u2212(<>~ ]*([$€£¥₹] ?|(usd|eur|gbp) )?-?(\d[\d,.' ]*|[.,]\d+)(e[-+]?\d+)?"
-    r"(?!st|nd|rd|th) ?([%$€£¥₹)]|[°µ]?[a-z/²³]{1,6}\.?)?",
+    r"(?!st|nd|rd|th) ?([%$€£¥₹)]|[°\u03bc]?[a-z/]{1,6}[23]?\.?)?",
     re.IGNORECASE,
 )
 # What people write for a hole. Only the user can say that it is one: NA is also Namibia.
@@ -32,10 +32,15 @@ def as_text(value: Any) -> str:
     if isinstance(value, bytes):
         value = value.decode(errors="backslashreplace")
     if isinstance(value, str):
-        return " ".join(unicodedata.normalize("NFC", value).replace("\ufeff", "").split())
+        return " ".join(unicodedata.normalize("NFKC", value).replace("\ufeff", "").split())
     if isinstance(value, float | np.floating | Decimal) and float(value).is_integer():
         return str(int(value)) if value == int(value) else str(value)
     return str(tuple(map(as_plain, value)) if isinstance(value, tuple) else value)
+
+
+def loosely(text: str) -> str:
+    """Without what varies as people type a word: its case, and a full stop."""
+    return text.casefold().removesuffix(".")
 
 
 def as_plain(value: Any) -> Any:
