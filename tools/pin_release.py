@@ -1,6 +1,6 @@
-"""Record what the installed steadfit offers, for tests/test_released.py to hold later ones to.
+"""Record what the installed steadfit stores, for tests/storage to hold later releases to.
 
-    python tools/pin_release.py tests/fixtures/release2
+    python tools/pin_release.py tests/fixtures/release3
 
 Run it once for each release, with that release installed. A folder is never written again.
 """
@@ -8,11 +8,9 @@ Run it once for each release, with that release installed. A folder is never wri
 from __future__ import annotations
 
 import contextlib
-import importlib
-import inspect
-import json
 import pickle
 import sys
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +18,9 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+import skops.io
 from distributed import Client
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -36,34 +36,12 @@ from steadfit import (
     Votes,
 )
 from steadfit.dask import DaskLDL4C, DaskRGDR, DaskRobustPCA
-from steadfit.datasets import make_label_distributions
+from steadfit.datasets import make_label_distributions, votes_to_distribution
+from steadfit.metrics import get_scorer
+from steadfit.model_selection import DistributionKFold
 
-MODULES = ("", ".dask", ".datasets", ".metrics", ".model_selection", ".plot")
 METHODS = ("predict", "predict_proba", "predict_set", "decision_function", "score_samples")
 METHODS += ("transform", "embed", "clean", "explain")
-
-
-def parameters(function: Any) -> list[list[str | None]]:
-    """Each parameter's name, kind and default."""
-    return [
-        [p.name, p.kind.name, None if p.default is p.empty else repr(p.default)]
-        for p in inspect.signature(function).parameters.values()
-    ]
-
-
-def interface() -> dict[str, Any]:
-    """The parameters of every public function, class and method that steadfit defines."""
-    found = {}
-    for suffix in MODULES:
-        module = importlib.import_module(f"steadfit{suffix}")
-        for name in module.__all__:
-            member = getattr(module, name)
-            found[f"{module.__name__}:{name}"] = parameters(member) if callable(member) else None
-            if inspect.isclass(member):
-                for method_name, method in inspect.getmembers(member, inspect.isfunction):
-                    if method_name[0] != "_" and method.__module__.startswith("steadfit"):
-                        found[f"{module.__name__}:{name}.{method_name}"] = parameters(method)
-    return found
 
 
 def fitted_attributes(estimator: Any) -> dict[str, Any]:
@@ -124,10 +102,42 @@ def outputs(estimator: Any, rows: Any) -> dict[str, Any]:
     return found
 
 
+def store(thing: Any, stem: Path) -> Any:
+    """As a pickle and a skops file. Returns the copy, which lacks what stays on a cluster."""
+    pickled = pickle.dumps(thing, protocol=4)
+    stem.with_suffix(".pickle").write_bytes(pickled)
+    copy = pickle.loads(pickled)
+    skops.io.dump(copy, stem.with_suffix(".skops"), compression=zipfile.ZIP_DEFLATED)
+    return copy
+
+
+def store_other_things(folder: Path, X: Any, holes: Any, D: Any, votes: Votes) -> None:
+    """What users keep beside an estimator, or inside another library's."""
+    folder.mkdir()
+    scorer, splitter = get_scorer("neg_kl_divergence"), DistributionKFold(3)
+    searches = {
+        "grid_search": GridSearchCV(LDL4C(), {"alpha": [0.3, 3.0]}, scoring=scorer, cv=splitter),
+        "cv_with_scorer": LDL4CCV(kernels=["linear"], cv=splitter, scoring=scorer),
+    }
+    records = {
+        "vote_distributions": votes_to_distribution([7, 7, 8, 8, 8], list("abbba")),
+        "outlier_map": RGDR(3).fit(X).outlier_map(X),
+        "cell_map": RobustPCA(3).fit(holes).cell_map(holes),
+    }
+    expected = {name: search.fit(X, D).predict_proba(X) for name, search in searches.items()}
+    for name, record in records.items():
+        expected[name] = {field: np.asarray(value) for field, value in record._asdict().items()}
+    expected["scorer"] = scorer(LDL4C().fit(X, D), X, D)
+    expected["splitter"] = [held_out for _, held_out in splitter.split(X, D)]
+    expected["votes"] = {"counts": votes.counts, "voters": votes.voters}
+    others = {"scorer": scorer, "splitter": splitter, "votes": votes}
+    for name, thing in (searches | records | others).items():
+        store(thing, folder / name)
+    (folder / "expected.pickle").write_bytes(pickle.dumps(expected, protocol=4))
+
+
 def main(folder: Path) -> None:
     folder.mkdir()
-    lines = [f" {json.dumps(name)}: {json.dumps(entry)}" for name, entry in interface().items()]
-    (folder / "interface.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
     X, D = make_label_distributions(80, 6, 3, n_votes=9, random_state=0)
     X = X * [6, 4, 3, 1, 0.5, 0.5]
     rows = {"array": X, "frame": pd.DataFrame(X, columns=list("abcdef"))}
@@ -137,9 +147,7 @@ def main(folder: Path) -> None:
     votes = Votes.from_wide(cast)
     expected: dict[str, Any] = {"X": X, "holes": holes, "D": D, "votes": cast, "models": {}}
     for name, (fitted, container) in fit_each_kind(X, holes, D, votes).items():
-        pickled = pickle.dumps(fitted, protocol=4)
-        (folder / f"{name}.pickle").write_bytes(pickled)
-        estimator = pickle.loads(pickled)  # without what stays on a cluster
+        estimator = store(fitted, folder / name)
         if name != "pipeline":
             steadfit.save(estimator, folder / f"{name}.npz")
         expected["models"][name] = {
@@ -150,7 +158,7 @@ def main(folder: Path) -> None:
     (folder / "expected.pickle").write_bytes(pickle.dumps(expected, protocol=4))
     others = [LDL4C(alpha=2.0), LDL4CCV(cv=4), RGDR(3), RGDR(3).fit(X).outlier_map(X)]
     (folder / "others.pickle").write_bytes(pickle.dumps(others, protocol=4))
-    (folder / "votes.pickle").write_bytes(pickle.dumps(votes, protocol=4))
+    store_other_things(folder / "things", X, holes, D, votes)
 
 
 if __name__ == "__main__":

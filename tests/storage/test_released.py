@@ -166,6 +166,7 @@ def test_stored_votes_can_be_split(release, thing):
     votes, expected = thing("votes")
     assert_array_equal(votes[::2].counts, expected["counts"][::2])
     assert_array_equal(votes[::2].voters, expected["voters"])
+    assert_array_equal(unpickle(release / "votes.pickle").counts, expected["counts"])
 
 
 @each_release(RELEASES[1:])

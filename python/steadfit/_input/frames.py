@@ -118,7 +118,7 @@ def spread_vectors(frame: Any) -> Any:
     wrapped = nw.from_native(unwrapped(frame))
     if not any(dtype == nw.Array for dtype in wrapped.schema.dtypes()):
         return frame
-    spread = {}
+    spread: dict[str, Any] = {}
     for column in wrapped.iter_columns():
         if column.dtype == nw.Array:
             entries = _entries_of_vectors(column).T
