@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
-from steadfit.datasets import _fetch, fetch_ldl, get_ldl_names
+from steadfit.datasets import _download, _fetch, _guides, fetch, fetch_ldl, get_ldl_names
 
 X, D = np.arange(6.0).reshape(2, 3), np.array([[0.25, 0.75], [1, 0]])
 
@@ -18,7 +18,7 @@ X, D = np.arange(6.0).reshape(2, 3), np.array([[0.25, 0.75], [1, 0]])
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.seen.append(self.path)
-        body, fault = self.server.body, self.server.fault
+        body, fault = self.server.files.get(self.path, self.server.body), self.server.fault
         if fault == "hang up":
             return
         self.send_response(404 if fault == "missing" else 200)
@@ -37,8 +37,9 @@ def server(monkeypatch, tmp_path):
     savemat(file, {"features": X, "labels": D})
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.body, server.fault, server.seen = file.getvalue(), None, []
+        server.files = {}
         server.url = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setattr(_fetch, "_GITHUB", server.url)
+        monkeypatch.setattr(_download, "_GITHUB", server.url)
         monkeypatch.setitem(_fetch._SHA256, "SJAFFE", hashlib.sha256(server.body).hexdigest())
         monkeypatch.setenv("STEADFIT_DATA", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -92,11 +93,52 @@ def test_an_unknown_name_lists_the_known(tmp_path):
         fetch_ldl("Yeast", source=tmp_path)
 
 
-def test_the_public_sets_match_their_sources(data_dir):
+@pytest.fixture
+def sources(data_dir):
+    """The local copy of each public file, by its address."""
     with open(data_dir / "SOURCES.tsv", encoding="utf-8") as file:
-        sources = {row["file"]: row for row in csv.DictReader(file, delimiter="\t")}
+        return {
+            "{github_repo}/{commit}/{path_in_repo}".format(**row): data_dir / row["file"]
+            for row in csv.DictReader(file, delimiter="\t")
+        }
+
+
+def test_the_public_sets_match_their_sources(sources, data_dir):
     assert len(get_ldl_names()) == 16
     for name in get_ldl_names():
-        address = "https://raw.githubusercontent.com/{github_repo}/{commit}/{path_in_repo}"
-        assert _fetch._default_url(name) == address.format(**sources[f"ldl/{name}.mat"])
+        assert sources[_fetch.ldl_file(name).address].name == f"{name}.mat"
         assert_allclose(fetch_ldl(name, source=data_dir / "ldl")[1].sum(axis=1), 1, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes"),
+    [
+        ("credit", {"table": (4454, 14)}),
+        ("dog", {"votes": (8070, 3), "truth": (807,)}),
+        (
+            "music",
+            {"votes": (2945, 3), "X": (700, 124), "truth": (700,)}
+            | {"X_test": (300, 124), "truth_test": (300,)},
+        ),
+        ("Tennessee-Eastman", {"train": (500, 52), "normal": (960, 52), "faulty": (960, 52)}),
+    ],
+)
+def test_the_guides_data_is_downloaded_once(server, sources, name, shapes):
+    files = [file for data_set in _guides.DATA_SETS.values() for file in data_set.files]
+    server.files = {f"/{file.address}": sources[file.address].read_bytes() for file in files}
+    for _ in range(2):
+        data = fetch(name, progressbar=False)
+        assert "The copy is that of" in data.pop("credit")
+        assert {key: table.shape for key, table in data.items()} == shapes
+    assert len(server.seen) == len(set(server.seen)) > 0
+    if "votes" in data:
+        assert list(data.votes) == ["item", "voter", "label"]
+        assert set(data.votes["item"]) == set(data.truth.index)
+
+
+def test_a_guides_file_that_has_changed_is_refused(server, tmp_path):
+    with pytest.raises(OSError, match=r"Could not download .*dog/label\.csv.* as dog_label\.csv"):
+        fetch("dog", progressbar=False)
+    assert not list((tmp_path / "cache").iterdir())
+    with pytest.raises(ValueError, match="tennessee_eastman"):
+        fetch("cat")

@@ -61,16 +61,14 @@ def test_spellings_are_merged():
         "caf\xe9 noir"
     ]
     assert lists([1, 1], ["a", "A"], merge_labels=False) == [[[0.5, 0.5]], [1], ["A", "a"]]
-    with pytest.warns(UserWarning, match="letter case.*'A', 'a'"):
-        assert lists(["a", "A"], ["x", "y"])[1] == ["A", "a"]
 
 
 def test_near_duplicates():
     assert lists([1] * 3, ["ox", "\uff4f\uff58", "ox\0"])[2] == ["ox"]
     assert len(lists([1] * 6, ["A", "A-", "A+", "1.5", "1-5", "15"])[2]) == 6
     for pair in (["jazz", "jazz."], ["hip hop", "hip-hop"]):
-        with pytest.warns(UserWarning, match="punctuation"):
-            assert lists([1, 1], pair)[2] == pair
+        assert lists([1, 1], pair)[2] == pair[:1]
+        assert lists([1, 1], pair, merge_labels=False)[2] == pair
         assert lists([1, 1], pair, classes=pair)[2] == pair
 
 
@@ -79,7 +77,7 @@ def test_numbers_as_pandas_and_spreadsheets_give_them():
     result = votes_to_distribution(table["id"], table["stars"], order=[10, 9])
     assert result.labels.dtype.kind == result.items.dtype.kind == "i"
     assert result.distributions.tolist() == [[0.5, 0.5], [0, 1]]
-    assert lists([7, "7", 7.0], [1, "1", 1.0]) == [[[1]], ["7"], ["1"]]
+    assert lists([7, "7", 7.0], [1, "1", 1.0]) == [[[1]], [7], ["1"]]
     assert lists([2**63 + 1, -1], ["a", "b"])[1] == [-1, 2**63 + 1]
 
 

@@ -1,4 +1,4 @@
-"""Labels, rows and weights that must line up, in everything that reads a y."""
+"""Labels and weights that must line up, in everything that reads a y."""
 
 import numpy as np
 import pandas as pd
@@ -7,10 +7,12 @@ import pyarrow as pa
 import pytest
 import sklearn.metrics
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.class_weight import compute_sample_weight
 
-from steadfit import LDL4C, CrowdLDL4C, PredictionSets, Votes, metrics
+from steadfit import LDL4C, Votes, metrics
 from steadfit._labels import apply_class_weights, class_weights, read_targets
 from steadfit.datasets import make_label_distributions, votes_to_distribution
 from steadfit.model_selection import cross_val_predict_proba
@@ -18,35 +20,14 @@ from steadfit.model_selection import cross_val_predict_proba
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 X, D = make_label_distributions(90, 4, 3, n_votes=2, random_state=0)
 NAMES = np.array(["a", "b", "c"])
-FRAME, SHARES = pd.DataFrame(X), pd.DataFrame(D, columns=NAMES)
+SHARES = pd.DataFrame(D, columns=NAMES)
 MODEL = LDL4C().fit(X, SHARES)
 P, TOP = MODEL.predict_proba(X), D.argmax(axis=1)
 WEIGHTS = np.random.default_rng(0).random(90)
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda y: LDL4C().fit(FRAME, y),
-        lambda y: LDL4C().fit(FRAME, y.idxmax(axis=1)),
-        lambda y: LDL4C().fit(FRAME, D, sample_weight=y["a"] + 1),
-        lambda y: LDL4C().fit(FRAME, Votes.from_counts(2 * y)),
-        lambda y: CrowdLDL4C(1.0).fit(FRAME, Votes.from_counts(2 * SHARES), y.idxmax(axis=1)),
-        lambda y: MODEL.score(FRAME, y),
-        lambda y: metrics.clark(y, pd.DataFrame(P, columns=NAMES)),
-        lambda y: cross_val_predict_proba(LDL4C(), FRAME, y, cv=2),
-        lambda y: PredictionSets(MODEL).fit(FRAME, y),
-    ],
-)
-def test_the_same_ids_in_another_order_give_a_warning(call):
-    call(SHARES)
-    call(SHARES.set_axis(np.arange(90) + 1000))
-    with pytest.warns(UserWarning, match=r"different orders: row 0 .*\.index"):
-        call(SHARES[::-1])
-
-
 def test_unsorted_columns_keep_their_order_with_a_warning():
-    with pytest.warns(UserWarning, match="not in sorted order.*roc_auc"):
+    with pytest.warns(UserWarning, match=r"not in sorted order.*roc_auc"):
         model = LDL4C().fit(X, SHARES[["c", "a", "b"]])
     assert list(model.classes_) == ["c", "a", "b"]
     expected = sklearn.metrics.roc_auc_score(
@@ -154,3 +135,66 @@ def test_class_weights_are_scikit_learns_on_labels_and_count_votes_on_distributi
     for bad in ("even", {"z": 1}, {"a": -1}, dict.fromkeys(NAMES, 0)):
         with pytest.raises(ValueError, match="class_weight"):
             class_weights(bad, NAMES, ones @ D)
+
+
+@pytest.mark.parametrize("spell", [str.upper, " {} ".format, "{}.".format])
+def test_a_score_does_not_depend_on_how_the_labels_are_spelled(spell):
+    names = np.array([spell(name) for name in NAMES])
+    mixed = np.where(np.arange(90) % 2, names[TOP], NAMES[TOP])
+    for y in (names[TOP], mixed, Votes.from_wide(names[TOP][:, None])):
+        assert MODEL.score(X, y) == MODEL.score(X, NAMES[TOP]) > 0.5
+    renamed = pd.DataFrame(D, columns=names)[names[::-1]]
+    assert MODEL.score(X, renamed) == MODEL.score(X, D)
+    named = pd.DataFrame(P, columns=NAMES)
+    assert metrics.clark(renamed, named) == pytest.approx(metrics.clark(D, P))
+    assert metrics.clark(names[TOP], named) == metrics.clark(TOP, P)
+
+
+def test_numbers_and_their_text_are_one_label_in_a_score():
+    model = LDL4C().fit(X, TOP)
+    assert model.score(X, (TOP + 0.0).astype(str)) == model.score(X, TOP)
+    assert LDL4C().fit(X, TOP.astype(str)).score(X, TOP) == model.score(X, TOP)
+
+
+def test_classes_that_differ_by_case_stay_apart_and_foreign_labels_are_refused():
+    y = np.array(["a", "A", "b"])[TOP]
+    model = LDL4C().fit(X, y)
+    assert model.score(X, y) == np.mean(model.predict(X) == y)
+    with pytest.raises(ValueError, match="do not match"):
+        MODEL.score(X, np.array(["x", "y", "z"])[TOP])
+
+
+def test_a_mask_is_never_ignored():
+    masked = np.ma.masked_array(D, np.arange(270).reshape(90, 3) == 13)
+    for call in (lambda y: LDL4C().fit(X, y), lambda y: MODEL.score(X, y)):
+        with pytest.raises(ValueError, match="masked entries, first in row 4"):
+            call(masked)
+    with pytest.raises(ValueError, match="D_pred has masked"):
+        metrics.clark(D, masked)
+    with pytest.raises(ValueError, match="sample_weight has masked"):
+        LDL4C().fit(X, D, masked[:, 1])
+    assert MODEL.score(X, np.ma.masked_array(D)) == MODEL.score(X, D)
+    assert Votes.from_counts(np.ma.masked_equal([[7, 1], [2, 7]], 7)).n_votes.tolist() == [1, 2]
+
+
+def test_balanced_weights_leave_a_stray_label_alone():
+    for scale in (1, 0.001):
+        factors = class_weights("balanced", NAMES, scale * np.array([750, 250, 1]), scale)
+        assert_allclose(factors, [2 / 3, 2, 1])
+    assert_allclose(class_weights("balanced", NAMES, np.array([750.0, 247, 3]))[2], 1000 / 9)
+    assert_allclose(class_weights("balanced", NAMES, np.array([4.0, 1, 1])), [0.5, 2, 2])
+
+
+def test_one_mistyped_vote_is_not_balanced_into_a_class(data_dir):
+    folder = data_dir / "crowd" / "amazon_isbook"
+    table, items = pd.read_csv(folder / "votes.csv"), pd.read_csv(folder / "items.csv", index_col=0)
+    train, test = (items.loc[items["split"] == split, "text"] for split in ("train", "test"))
+    table.loc[0, "label"] = "ohter"
+    votes = Votes.from_table(table["item"], table["voter"], table["label"], order=train.index)
+    model = make_pipeline(TfidfVectorizer(min_df=2), LDL4C(class_weight="balanced"))
+    assert np.sum(model.fit(train, votes).predict(test) == "ohter") <= 2
+
+
+def test_free_text_is_no_y():
+    with pytest.raises(ValueError, match=r"3,000 unique classes.*free text"):
+        LDL4C().fit(np.zeros((3000, 1)), np.arange(3000).astype(str))

@@ -57,7 +57,8 @@ def long(**changes):
 @pytest.mark.parametrize("frame", FRAMES)
 def test_long_and_wide_tables_of_every_kind_agree(frame):
     table = frame(LONG)
-    for votes in (Votes.from_table(*(table[name] for name in LONG)), Votes.from_wide(frame(WIDE))):
+    columns = [table[name] for name in LONG]
+    for votes in (Votes.from_table(*columns, order=["a", "b"]), Votes.from_wide(frame(WIDE))):
         assert triples(votes) == TRIPLES
         assert (len(votes), votes.counts.tolist()) == (2, [[1, 1], [1, 2]])
         assert_allclose(np.asarray(votes), [[0.5, 0.5], [1 / 3, 2 / 3]])
@@ -69,8 +70,10 @@ def test_long_and_wide_tables_of_every_kind_agree(frame):
 @given(st.lists(st.tuples(*[st.integers(0, 4)] * 3), min_size=1), st.randoms())
 def test_counts_are_a_crosstab_whatever_the_order_of_the_table(rows, random):
     votes = Votes.from_table(*zip(*rows, strict=True))
-    items, _, labels = np.transpose(rows)
+    items, _, labels = np.transpose(list(set(rows)))
     assert_array_equal(votes.counts, pd.crosstab(items, labels))
+    counted = Votes.from_table(*zip(*rows, strict=True), repeats="count")
+    assert_array_equal(counted.counts, pd.crosstab(*np.transpose(rows)[[0, 2]]))
     random.shuffle(rows)
     assert triples(Votes.from_table(*zip(*rows, strict=True))) == triples(votes)
 
@@ -78,7 +81,7 @@ def test_counts_are_a_crosstab_whatever_the_order_of_the_table(rows, random):
 @pytest.mark.parametrize(
     "rows", [slice(1, None), [3, 0, 3], np.arange(6) % 2 == 0, -1, [], pd.Series([2, 1])]
 )
-def test_selecting_rows_keeps_their_votes_and_all_the_names(rows):
+def test_selecting_rows_keeps_their_votes_and_names_only_their_voters(rows):
     votes = make_votes(6, random_state=0)[1]
     chosen, part = np.atleast_1d(np.arange(6)[rows]), votes[rows]
     assert triples(part) == [
@@ -87,7 +90,8 @@ def test_selecting_rows_keeps_their_votes_and_all_the_names(rows):
         for row, *vote in triples(votes)
         if row == old
     ]
-    assert (part.counts.shape, len(part.voters)) == ((len(chosen), 3), 20)
+    assert part.counts.shape == (len(chosen), 3)
+    assert part.voters.tolist() == sorted({voter for _, voter, _ in triples(part)})
     assert triples(pickle.loads(pickle.dumps(part))) == triples(part)
 
 
@@ -96,8 +100,7 @@ def test_order_may_have_items_with_no_votes():
     assert (votes.n_votes.tolist(), votes.items.tolist()) == ([3, 0, 2], ["b", "new", "a"])
     assert long(order=["b"]).counts.tolist() == [[1, 2]]
     assert long(items=[7, 8, 7, 7, 8], order=["8", "7"]).n_votes.tolist() == [2, 3]
-    with pytest.warns(UserWarning, match=r"no votes \('A'\).*not in order \('a'\)"):
-        long(order=["b", "A"])
+    assert long(order=["a"]).voters.tolist() == ["ann", "cy"]
 
 
 def test_anonymous_votes():
@@ -115,7 +118,7 @@ def test_minus_one_can_abstain(convert):
     table = convert([[-1, 0, -1], [1, -1, -1]])
     assert Votes.from_wide(table, abstain=-1).counts.tolist() == [[1, 0], [0, 1]]
     assert_array_equal(votes_to_distribution([0, 1], table, abstain=[-1, 9])[0], np.eye(2))
-    with pytest.warns(UserWarning, match="abstain=-1"):
+    with pytest.raises(ValueError, match=r"abstain='?-1"):
         Votes.from_wide(table)
     assert Votes.from_wide(table, classes=[-1, 0, 1]).counts.tolist() == [[2, 1, 0], [2, 0, 1]]
 
@@ -128,7 +131,6 @@ def test_a_signed_scale_is_no_abstention(row):
 @pytest.mark.parametrize("options", [{}, {"dtype": str}])
 def test_a_number_is_one_label_however_it_was_read(options):
     table = pd.read_csv(io.StringIO("a,b\n2.0,2.0\n1.0,skip\n2,2\n2.50,2.50\n"), **options)
-    assert len(votes_to_distribution(range(4), table).labels) == 4
     votes = Votes.from_wide(table, abstain=" Skip")
     assert votes.classes.astype(float).tolist() == [1, 2, 2.5]
     assert votes.counts.tolist() == [[0, 2, 0], [1, 0, 0], [0, 2, 0], [0, 0, 2]]
@@ -157,8 +159,10 @@ def test_the_readers_give_numpys_order():
         (lambda: long(classes=["dog"]), "'cat', not among classes.*first in row 2"),
         (lambda: long(abstain=["cat", "dog"]), "no votes"),
         (lambda: long(labels=[["a", "a"]] * 5), "from_wide"),
-        (lambda: long(labels=pd.Series([["a", "b"]] * 5)), "explode"),
+        (lambda: long(labels=pd.Series([["a", "b"]] * 5)), "per_label"),
         (lambda: long(labels=[1, 2, np.inf, 1, 1]), "inf, which is no id or label"),
+        (lambda: long(repeats="twice"), "repeats must be"),
+        (lambda: long(merge_ids="yes"), "merge_ids must be"),
         (lambda: long(items=None), "from_wide"),
         (lambda: Votes.from_wide(["a", "b"]), "from_table"),
         (lambda: Votes.from_wide(pd.DataFrame([[0, 1]], columns=["x", "x"])), "voter 'x'"),
@@ -172,24 +176,6 @@ def test_the_readers_give_numpys_order():
 def test_bad_votes(read, message):
     with pytest.raises((ValueError, TypeError), match=message):
         read()
-
-
-def test_ids_passed_as_votes():
-    ids = np.arange(400_000)
-    for read in (lambda: Votes.from_table(ids, ids, ids), lambda: votes_to_distribution(ids, ids)):
-        with pytest.raises(ValueError, match=r"400,000 different labels.*GiB.*not ids"):
-            read()
-    with pytest.warns(UserWarning, match="chosen only once"):
-        Votes.from_table(ids[:100] // 2, None, ids[:100])
-
-
-@pytest.mark.parametrize("frame", FRAMES)
-@pytest.mark.parametrize("other", [list(range(8)), list("stuvwxyz"), ["checked"] * 8])
-def test_a_column_that_is_no_voter(frame, other):
-    voters = {"ann": [0, 1] * 4, "bo": [0, 1, 1, 1] * 2, "cy": [2, *[None] * 7]}
-    assert len(Votes.from_wide(frame(voters)).voters) == 3
-    with pytest.warns(UserWarning, match="most values in 'other' occur in no other"):
-        Votes.from_wide(frame({"other": other} | voters))
 
 
 def test_files_as_people_save_them():
@@ -244,37 +230,50 @@ def test_ldl4c_tells_one_vote_from_twenty():
     assert LDL4C().fit(X, Votes.from_counts(counts)).predict(X[:1]) == [1]
 
 
-# Krippendorff, "Computing Krippendorff's Alpha-Reliability", 2011: 4 observers and 12 units.
-OBSERVERS = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."]
+@pytest.mark.parametrize("frame", FRAMES)
+def test_ticked_labels_become_a_vote_on_each(frame):
+    cells = ["red#blue", "Blue # red", "", "green", "red"]
+    table = frame({"item": list("aaabb"), "voter": list("xyzxy"), "ticks": cells})
+    found = Votes.per_label(table["item"], table["voter"], table["ticks"], "#", order=list("bca"))
+    assert {label.lower(): votes.counts.tolist() for label, votes in found.items()} == {
+        "blue": [[2, 0], [0, 0], [1, 2]],
+        "green": [[1, 1], [0, 0], [3, 0]],
+        "red": [[1, 1], [0, 0], [1, 2]],
+    }
+    assert triples(found["green"])[:2] == [(0, "x", True), (0, "y", False)]
 
 
 @pytest.mark.parametrize(
-    ("level", "published"),
-    [("nominal", 0.743), ("ordinal", 0.815), ("interval", 0.849), ("ratio", 0.797)],
+    ("voters", "cells", "separator"),
+    [
+        ("xy", [["red", "blue"], ["red"]], None),
+        ("xy", pl.Series([["red", "blue"], ["red"]]), None),
+        ("xy", pd.Series([{"red", "blue"}, ("red", "red")]), None),
+        ("xy", ['["red", "blue"]', "['red']"], ","),
+        ("xxy", ["red", "blue", "red"], None),
+        ("xxyy", ["red;blue", "blue;red;", "red", "red"], ";"),
+        ([None, None], ["red blue", "red"], " "),
+    ],
 )
-def test_krippendorffs_worked_example(level, published):
-    table = [[None if cell == "." else int(cell) for cell in row] for row in OBSERVERS]
-    votes = Votes.from_wide(np.transpose(table))
-    assert metrics.krippendorff_alpha(votes, level=level) == pytest.approx(published, abs=5e-4)
+def test_ticks_in_any_form(voters, cells, separator):
+    found = Votes.per_label([1] * len(voters), list(voters), cells, separator)
+    assert {label: votes.counts.tolist() for label, votes in found.items()} == {
+        "blue": [[1, 1]],
+        "red": [[0, 2]],
+    }
 
 
-def test_words_are_ranked_as_the_user_says():
-    words = np.array(["never", "seldom", "often", "always"])
-    table = np.random.default_rng(0).integers(2, size=(30, 3)) + np.arange(30)[:, None] % 3
-    expected = metrics.krippendorff_alpha(Votes.from_wide(table), level="ordinal")
-    votes = Votes.from_wide(words[table])
-    found = metrics.krippendorff_alpha(votes, level="ordinal", order=words)
-    assert found == pytest.approx(expected)
-    for order in (None, words[1:]):
-        with pytest.raises(ValueError, match="lowest to the highest"):
-            metrics.krippendorff_alpha(votes, level="ordinal", order=order)
-
-
-def test_agreement_that_cannot_be_measured():
-    for table, message in [([["a", None], [None, "b"]], "two votes"), ([["a", "a"]], "one label")]:
-        with pytest.raises(ValueError, match=message):
-            metrics.krippendorff_alpha(Votes.from_wide(table))
-    with pytest.raises(ValueError, match="numbers"):
-        metrics.krippendorff_alpha(long(), level="interval")
-    with pytest.raises(TypeError, match="from_wide"):
-        metrics.krippendorff_alpha(np.eye(2))
+@pytest.mark.parametrize(
+    ("cells", "separator", "message"),
+    [
+        (["red#blue", "red", "blue"], None, "as separator"),
+        (["red#blue", "blue#red", "red"], ",", "as separator"),
+        (["", None, ""], "#", "no labels"),
+        (["red", "blue"], "#", "3 rows but labels has 2"),
+        (["red"] * 3, "", "separator must"),
+        (np.eye(3), None, "one column"),
+    ],
+)
+def test_bad_ticks(cells, separator, message):
+    with pytest.raises(ValueError, match=message):
+        Votes.per_label([1, 1, 2], list("xyx"), cells, separator)

@@ -8,11 +8,12 @@ import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import distance
-from scipy.stats import entropy
+from scipy.stats import entropy, wasserstein_distance
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.linear_model import LogisticRegression
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
@@ -32,6 +33,8 @@ BY_ROW = {
     "kl_divergence": (0.5 * log(4 / 3), 0.6 * log(1.2)),
     "cosine": (0.5 / sqrt(0.5 * 0.625), 0.4 / sqrt(0.44 * 0.42)),
     "intersection": (0.75, 0.8),
+    "earth_movers": (0.25, 0.2),
+    "jensen_shannon": tuple(distance.jensenshannon(D, H, axis=1)),
     "plug_in_bound": (0.5, 0.4),
 }
 AS_IN_SCIKIT_LEARN = [
@@ -87,6 +90,12 @@ def test_agreement_with_scipy(seed, m):
     assert metrics.canberra([d], [h]) == pytest.approx(distance.canberra(d, h))
     assert metrics.cosine([d], [h]) == pytest.approx(1 - distance.cosine(d, h))
     assert metrics.kl_divergence([d], [h]) == pytest.approx(entropy(d, h))
+    assert metrics.jensen_shannon([d], [h]) == pytest.approx(distance.jensenshannon(d, h))
+    scale = rng.permutation(20)[:m]
+    true, pred = (pd.DataFrame([row], columns=scale) for row in (d, h))
+    assert metrics.earth_movers(true, pred) == pytest.approx(
+        wasserstein_distance(scale, scale, d, h)
+    )
     excess = metrics.error_probability([d], [h]) - (1 - d.max())
     assert -1e-12 <= excess <= metrics.plug_in_bound([d], [h]) + 1e-12
 
@@ -185,3 +194,42 @@ def test_a_search_passes_weights_to_several_scorers(routing):
         search = GridSearchCV(model, {}, scoring=scoring, refit=False, cv=KFold(2))
         search.fit(np.vstack([H, H]), np.vstack([D, D]), sample_weight=np.array([1, 3, 1, 3]))
     assert search.cv_results_["mean_test_accuracy"] == pytest.approx([0.75])
+
+
+@pytest.mark.parametrize(("asked", "expected"), [(True, 0.75), ("w", 0.25), (False, 0.5)])
+def test_a_scorer_says_which_weights_it_wants(asked, expected):
+    with sklearn.config_context(enable_metadata_routing=True):
+        scorer = get_scorer("accuracy").set_score_request(sample_weight=asked)
+        scorer = pickle.loads(pickle.dumps(scorer))
+        params = {"sample_weight": np.array([1, 3, 1, 3])} | (
+            {"w": [3, 1, 3, 1]} if asked == "w" else {}
+        )
+        model = Echo().set_fit_request(sample_weight=True)
+        scores = cross_val_score(
+            model, np.vstack([H, H]), np.vstack([D, D]), scoring=scorer, cv=KFold(2), params=params
+        )
+    assert scores == pytest.approx([expected] * 2)
+
+
+def test_earth_movers_follows_the_scale():
+    true = pd.DataFrame([[1, 0, 0]], columns=["low", "mid", "high"])
+    pred = pd.DataFrame([[1, 0, 0]], columns=["high", "low", "mid"])
+    assert metrics.earth_movers(true, pred) == 2
+    assert metrics.earth_movers(pred, true, order=["low", "mid", "high"]) == 2
+    assert metrics.earth_movers(["10", "2"], [[0, 1], [0, 1]]) == 4
+    with pytest.raises(ValueError, match="order must list"):
+        metrics.earth_movers(true, pred, order=["low", "high"])
+
+
+@pytest.mark.parametrize("name", get_scorer_names())
+def test_a_regressor_of_shares_is_scored_by_its_predict(name):
+    X, soft = make_label_distributions(60, 3, 3, random_state=0)
+    y = pd.DataFrame(soft, columns=list("abc"))
+    for model in (ExtraTreesRegressor(3, min_samples_leaf=5), make_pipeline(Ridge())):
+        shares = np.maximum(model.fit(X, y).predict(X), 0)
+        shares /= shares.sum(axis=1, keepdims=True)
+        for target in (y, y.idxmax(axis=1)):
+            expected = get_scorer(name)(Echo(list("abc")).fit(shares), shares, target)
+            assert get_scorer(name)(model, X, target) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="a share for each label"):
+        get_scorer(name)(Ridge().fit(X, soft[:, 0]), X, y)

@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import pairwise_distances
 from sklearn.model_selection import (
     GridSearchCV,
@@ -21,6 +22,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
+from steadfit import Votes
 from steadfit.datasets import make_label_distributions
 from steadfit.metrics import get_scorer
 from steadfit.model_selection import DistributionKFold, cross_val_predict_proba
@@ -73,8 +75,39 @@ def test_a_search_takes_the_splitter():
     assert np.isfinite(
         GridSearchCV(model, {}, cv=cv, scoring=get_scorer("cosine")).fit(X, D).best_score_
     )
-    with pytest.warns(UserWarning, match="ignores groups"):
-        cv.split(X, D, groups=np.arange(60))
+
+
+def test_a_group_stays_in_one_fold():
+    groups, y = np.arange(60) // 4, np.r_[3, D.argmax(axis=1)[1:]]
+    tests = [test for _, test in DistributionKFold(3).split(X, y, groups)]
+    assert sorted(np.concatenate(tests)) == list(range(60))
+    assert [len(set(groups[test])) for test in tests] == [len(test) / 4 for test in tests]
+    with pytest.raises(ValueError, match="more than the 2 groups"):
+        DistributionKFold(3).split(X, y, groups % 2)
+
+
+def test_a_regressor_is_fitted_to_the_shares_of_the_rows_with_votes():
+    votes = Votes.from_counts([[2, 0], [1, 1], [0, 0], [0, 3]], classes=["no", "yes"])
+    H = cross_val_predict_proba(DummyRegressor(), X[:4], votes, cv=KFold(4))
+    assert_allclose(H[:, 0], [0.25, 0.5, 0.5, 0.75])
+    H = cross_val_predict_proba(DummyRegressor(), X[:4], list("aabb"), cv=KFold(2))
+    assert_allclose(H[:, 0], [0, 0, 1, 1])
+
+
+def test_metadata_is_routed_to_the_splitter_and_the_estimator():
+    groups, weights = np.arange(60) % 2, np.arange(60.0)
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = make_pipeline(Mean().set_fit_request(sample_weight="w"))
+        for cv in (LeaveOneGroupOut(), DistributionKFold(2)):
+            H = cross_val_predict_proba(model, X, D, cv=cv, params={"groups": groups, "w": weights})
+            assert_allclose(H[0], np.average(D[1::2], axis=0, weights=weights[1::2]))
+            again = cross_val_predict_proba(
+                model, X, D, cv=cv, groups=groups, params={"w": weights}
+            )
+            assert_array_equal(again, H)
+        assert cross_val_predict_proba(model, X, D).shape == D.shape
+        with pytest.raises(ValueError, match="set_fit_request"):
+            cross_val_predict_proba(Mean(), X, D, params={"sample_weight": weights})
 
 
 @pytest.mark.parametrize("convert", [np.array, list, sp.coo_matrix, pd.DataFrame])

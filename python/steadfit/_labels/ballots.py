@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from steadfit._labels.cells import EMPTY
 from steadfit._typing import Array
 
 
 class Ballots(NamedTuple):
     """Votes by row: those of row i are at ``starts[i]:starts[i + 1]``, by voter and then label.
 
-    `voters` and `labels` are int32 positions. The voter of an anonymous vote is -1.
+    `voters` and `labels` are int32 positions. The voter of an anonymous vote is EMPTY.
     """
 
     starts: Array
@@ -20,13 +21,28 @@ class Ballots(NamedTuple):
     labels: Array
 
     @classmethod
-    def of(cls, n_rows: int, rows: Array, voters: Array, labels: Array) -> Ballots:
-        """Sort the votes, so that nothing depends on the order of the table."""
-        shape = (n_rows, int(voters.max(initial=0)) + 2, int(labels.max(initial=0)) + 1)
-        keys = np.sort(np.ravel_multi_index((rows, voters + 1, labels), shape))
-        rows, voters, labels = np.unravel_index(keys, shape)
-        starts = starts_of(np.bincount(rows, minlength=n_rows))
-        return cls(starts, (voters - 1).astype(np.int32), labels.astype(np.int32))
+    def of(
+        cls, n_rows: int, rows: Array, voters: Array, labels: Array, *, once: bool = False
+    ) -> Ballots:
+        """Sort the votes, so that nothing depends on the order of the table.
+
+        If `once`, a named voter's identical votes on a row become one.
+        """
+        label_bits = int(labels.max(initial=0)).bit_length()
+        voter_bits = int(voters.max(initial=0) + 1).bit_length()
+        if n_rows.bit_length() + voter_bits + label_bits > 63:
+            raise ValueError("There are too many items, voters and labels. Check those columns.")
+        voter_mask = (1 << voter_bits) - 1
+        keys = (rows.astype(np.int64) << voter_bits | (voters + 1)) << label_bits | labels
+        keys.sort()
+        if once and (is_repeat := keys[1:] == keys[:-1]).any():
+            is_repeat &= (keys[1:] >> label_bits) & voter_mask > 0
+            keys = keys[np.append(True, ~is_repeat)]
+        return cls(
+            starts_of(np.bincount(keys >> (voter_bits + label_bits), minlength=n_rows)),
+            ((keys >> label_bits) & voter_mask).astype(np.int32) - 1,
+            (keys & ((1 << label_bits) - 1)).astype(np.int32),
+        )
 
     @property
     def rows(self) -> Array:
@@ -40,6 +56,14 @@ class Ballots(NamedTuple):
         entries = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
         return Ballots(starts, self.voters[entries], self.labels[entries])
 
+    def without_idle_voters(self) -> tuple[Ballots, Array]:
+        """These votes with their voters numbered anew, and those voters' old positions."""
+        has_voted = np.bincount(self.voters + 1)[1:] > 0
+        if has_voted.all():
+            return self, np.arange(len(has_voted))
+        renumbered = np.append(np.cumsum(has_voted) - 1, EMPTY).astype(np.int32)
+        return self._replace(voters=renumbered[self.voters]), np.flatnonzero(has_voted)
+
     def counts(self, n_labels: int) -> Array:
         """(rows, labels) the number of votes."""
         size = (len(self.starts) - 1) * n_labels
@@ -48,3 +72,12 @@ class Ballots(NamedTuple):
 
 def starts_of(lengths: Array) -> Array:
     return np.concatenate([[0], np.cumsum(lengths)], dtype=np.int64)
+
+
+def agreeing_pairs(counts: Array) -> tuple[Array, Array]:
+    """For each item with two votes or more, and each label: the chance that two of the item's
+    votes are both for it, and the chance that one is."""
+    n_votes = counts.sum(axis=1)
+    counts, n_votes = counts[n_votes > 1], n_votes[n_votes > 1, None]
+    shares = counts / n_votes
+    return shares * (counts - 1) / (n_votes - 1), shares

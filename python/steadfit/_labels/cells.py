@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import unicodedata
+from collections.abc import Iterable
 from decimal import Decimal
+from itertools import repeat
 from typing import Any, NamedTuple
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse as sp
 
 from steadfit._input import frames
-from steadfit._labels.targets import positions
 from steadfit._typing import Array
 
 EMPTY = -1
+_NUMPY_SCALARS = (np.number, np.bool_, np.str_)
 # Drop what pasted text carries unseen, and narrow the full-width letters of East Asian keyboards.
 _PLAIN = dict.fromkeys([0, 0x200B, 0x2060, 0xFEFF]) | {c + 0xFEE0: c for c in range(0x21, 0x7F)}
 
@@ -29,15 +31,42 @@ class Cells(NamedTuple):
     def renamed(self, names: list[Any]) -> Cells:
         """Give each value a new name. Equal names merge, and None empties the cell."""
         distinct = [name for name in dict.fromkeys(names) if name is not None]
+        if len(distinct) == len(names):
+            return Cells(distinct, self.codes)
         new_codes = positions([*names, None], [None, *distinct]) - 1
         return Cells(distinct, new_codes[self.codes])
 
     def as_text(self) -> Cells:
         return self.renamed([str(value) for value in self.values])
 
+    def sorted(self) -> Cells:
+        values = in_order(self.values)
+        if values == self.values:
+            return self
+        return Cells(values, np.append(positions(self.values, values), EMPTY)[self.codes])
+
     @property
     def has_text(self) -> bool:
-        return any(isinstance(value, str) for value in self.values)
+        return str in set(map(type, self.values))
+
+
+def as_list(values: Any) -> list[Any]:
+    """Plain Python values, which hash and print as users expect."""
+    return values.tolist() if isinstance(values, np.ndarray) else list(values)
+
+
+def positions(values: list[Any], among: list[Any]) -> Array:
+    """Where each value is in `among`, or EMPTY."""
+    position = dict(zip(among, range(len(among)), strict=True))
+    return np.fromiter(map(position.get, values, repeat(EMPTY)), np.intp, len(values))
+
+
+def in_order(values: Iterable[Any]) -> list[Any]:
+    """Sorted, and by their text if they have no order of their own."""
+    try:
+        return sorted(values)
+    except TypeError:
+        return sorted(values, key=str)
 
 
 def is_missing(value: Any) -> bool:
@@ -61,6 +90,8 @@ def as_cells(values: Any) -> Array:
         array = np.asarray(values)
         if array.dtype.kind in "iub" or (array.dtype.kind == "f" and _keeps_digits(array)):
             return array
+        if array.dtype.kind in "mM" and isinstance(values, np.ndarray):
+            return array.astype(f"{array.dtype.kind}8[us]").astype(object)  # ns would give ints
         for to_list in ("to_pylist", "to_list"):  # nullable integers, which numpy would round
             if hasattr(values, to_list):
                 return np.fromiter(getattr(values, to_list)(), object, len(array))
@@ -78,36 +109,59 @@ def read_cells(values: Any, name: str, *, tidy: bool = True, wide: bool = False)
             f"{name} is sparse, which cannot tell the label 0 from no vote. Pass a row a vote: "
             "Votes.from_table(coo.row, coo.col, coo.data)."
         )
+    raw = _factorize_text(values) or _factorize(_one_column(values, name, wide), name)
+    if set(map(type, raw.values)) <= {int, bool}:
+        return raw
+    return raw.renamed([_clean(value, name, tidy) for value in raw.values])
+
+
+def _one_column(values: Any, name: str, wide: bool) -> Array:
     cells = as_cells(values)
     if cells.ndim not in (1, 2) or (cells.shape[1:] not in ((), (1,)) and not wide):
         raise ValueError(
             f"{name} must be a column of values, such as table['{name}'], not a "
             f"{type(values).__name__} of shape {cells.shape}."
         )
-    shape = cells.shape if wide else len(cells)
-    if cells.dtype == object:
-        flat = cells.ravel().tolist()
+    return cells if wide else cells.ravel()
+
+
+def _factorize_text(column: Any) -> Cells | None:
+    """A column of text by its own library, which makes no Python string for each cell."""
+    if not frames.is_series(column):
+        return None
+    if frames.kind_of(column) == "pandas":
+        if column.dtype.name not in ("str", "string", "category"):
+            return None
+        codes, distinct = column.factorize()
+        return Cells(distinct.tolist(), codes)
+    series = nw.from_native(column, series_only=True)
+    if series.dtype != nw.String or series.null_count() or not len(series):
+        return None
+    distinct = series.unique(maintain_order=True).to_list()
+    numbered = series.replace_strict(distinct, list(range(len(distinct))), return_dtype=nw.Int64)
+    return Cells(distinct, numbered.to_numpy())
+
+
+def _factorize(cells: Array, name: str) -> Cells:
+    flat = cells.ravel()
+    if flat.dtype.kind == "i" and len(flat) and 0 <= flat.min() <= flat.max() < 4 * len(flat):
+        is_used = np.bincount(flat) > 0  # counting is quicker than sorting
+        distinct, codes = np.flatnonzero(is_used).tolist(), (np.cumsum(is_used) - 1)[flat]
+    elif flat.dtype != object:
+        numbers, codes = np.unique(flat, return_inverse=True)
+        distinct = numbers.tolist()
+    else:
+        objects = flat.tolist()
         try:
-            distinct = list(dict.fromkeys(flat))
+            distinct = list(dict.fromkeys(objects))
         except TypeError as error:
             raise ValueError(
                 f"{name} must hold one string or number in each cell: {error}. If a cell lists "
-                "several votes, give each a row of its own, as DataFrame.explode does."
+                "the labels that one voter ticked, use Votes.per_label; if it lists an item's "
+                "votes, pass that column to Votes.from_wide."
             ) from error
-        codes = positions(flat, distinct)
-    else:
-        numbers, codes = np.unique(cells.ravel(), return_inverse=True)
-        distinct = numbers.tolist()
-    raw = Cells(distinct, codes.reshape(shape))
-    if cells.dtype.kind in "iub":
-        return raw
-    return raw.renamed([_clean(value, name, tidy) for value in distinct])
-
-
-def read_ids(values: Any, name: str) -> Cells:
-    """A spreadsheet can hold 7 in one cell and "7" in the next, and they are one id."""
-    ids = read_cells(values, name)
-    return ids.as_text() if ids.has_text else ids
+        codes = positions(objects, distinct)
+    return Cells(distinct, codes.reshape(cells.shape))
 
 
 def listed(cells: Cells, name: str) -> list[Any]:
@@ -117,16 +171,7 @@ def listed(cells: Cells, name: str) -> list[Any]:
     if EMPTY in cells.codes:
         position = np.argmax(cells.codes == EMPTY)
         raise ValueError(f"{name} is empty at position {position}; fill or drop it.")
-    return [cells.values[code] for code in cells.codes.tolist()]
-
-
-def pad_rows(rows: Any) -> Array | None:
-    """Lists of different lengths as one table with empty cells; None for anything else."""
-    if not isinstance(rows, list | tuple) or not all(isinstance(r, list | tuple) for r in rows):
-        return None
-    if len(set(map(len, rows))) < 2:
-        return None
-    return np.array(list(itertools.zip_longest(*rows)), dtype=object).T
+    return list(map(cells.values.__getitem__, cells.codes.tolist()))
 
 
 def tidy_text(text: str) -> str:
@@ -138,7 +183,7 @@ def tidy_text(text: str) -> str:
 
 def _clean(value: Any, name: str, tidy: bool) -> Any:
     """Return a plain Python value, or None if the cell is empty."""
-    if isinstance(value, np.number | np.bool_ | np.str_):
+    if isinstance(value, _NUMPY_SCALARS):
         value = value.item()
     if isinstance(value, bytes):
         value = value.decode()

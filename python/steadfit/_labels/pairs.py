@@ -5,11 +5,14 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import is_regressor
 
 from steadfit._input import as_floats, check_distributions, frames, require_some_weight
-from steadfit._labels.alignment import warn_if_rows_are_shuffled
+from steadfit._labels.alignment import match_rows, match_targets
+from steadfit._labels.cells import EMPTY, as_list, positions
 from steadfit._labels.parser import read_targets, shape_of
-from steadfit._labels.targets import Targets, as_list, classes_of, positions
+from steadfit._labels.spellings import find_labels
+from steadfit._labels.targets import Targets, classes_of
 from steadfit._labels.weights import row_weights
 from steadfit._typing import Array
 
@@ -36,16 +39,18 @@ def pair_with_estimator(
 ) -> Pair:
     """y beside `predict_proba(X)` or one-hot `predict(X)`, in the order of `classes_`.
 
-    Labels of y that the estimator lacks come last, with probability 0.
+    Labels of y that the estimator lacks come last, with probability 0. A regressor has no labels,
+    so its `predict` is taken to have the columns of y.
     """
+    y, sample_weight = match_targets(X, y, sample_weight)
+    if predicts_shares(estimator):
+        return read_pair(y, predicted_shares(estimator, X), sample_weight)
     output = np.asarray(estimator.predict(X) if uses_predict else estimator.predict_proba(X))
     classes = classes_of(estimator)
     targets = read_targets(y, known=classes)
     columns = targets.columns_among(classes)
     if len(output) != len(targets):
         raise ValueError(f"X has {len(output)} rows but y has {len(targets)}.")
-    warn_if_rows_are_shuffled(X, y)
-    warn_if_rows_are_shuffled(X, sample_weight, "sample_weight")
     labels = classes + as_list(targets.classes[columns >= len(classes)])
     D = _widened(targets.over(classes), 2)
     if uses_predict:
@@ -53,7 +58,29 @@ def pair_with_estimator(
         H[np.arange(len(H)), positions(output.ravel().tolist(), classes)] = 1
     else:
         H = _widened(output.astype(np.float64, copy=False), D.shape[1])
+    labels += range(len(labels), D.shape[1])  # an estimator that saw one class is widened to two
     return Pair(D, H, _weights(targets, sample_weight), labels)
+
+
+def predicts_shares(estimator: Any) -> bool:
+    """Whether it is a regressor, which can only have been fitted to the distributions."""
+    return (
+        not hasattr(estimator, "predict_proba")
+        and hasattr(estimator, "__sklearn_tags__")
+        and is_regressor(estimator)
+    )
+
+
+def predicted_shares(regressor: Any, X: Any) -> Array:
+    """Its `predict`, with negative shares raised to 0 and each row scaled to sum to 1."""
+    shares = np.maximum(as_floats(regressor.predict(X), "The estimator's predict"), 0)
+    if shares.ndim != 2 or shares.shape[1] < 2:
+        raise ValueError(
+            f"{type(regressor).__name__} is a regressor, so its predict must give a share for each "
+            f"label; its shape is {shares.shape}. Fit it on the n x m distributions."
+        )
+    shares[~shares.any(axis=1)] = 1
+    return shares / shares.sum(axis=1, keepdims=True)
 
 
 def read_pair(D_true: Any, D_pred: Any, sample_weight: Any = None) -> Pair:
@@ -61,10 +88,10 @@ def read_pair(D_true: Any, D_pred: Any, sample_weight: Any = None) -> Pair:
     if len(shape_of(D_true, "D_true")) == len(shape_of(D_pred, "D_pred")) == 1:
         true, predicted = _single_rows(D_true, D_pred)
     else:
+        D_pred = match_rows(D_pred, "D_pred", D_true=D_true)
+        sample_weight = match_rows(sample_weight, "sample_weight", D_true=D_true, D_pred=D_pred)
         true = read_targets(D_true, "D_true", known=frames.column_names(D_pred) or ())
         predicted = read_targets(D_pred, "D_pred", known=true.classes)
-        warn_if_rows_are_shuffled(D_true, D_pred, "D_pred", "D_true")
-    warn_if_rows_are_shuffled(D_true, sample_weight, "sample_weight", "D_true")
     if true.is_plain and predicted.is_plain:
         raise ValueError(_BOTH_ARE_LABELS)
     if true.is_plain:
@@ -121,7 +148,7 @@ def _labels_beside(
     own, columns = as_list(plain.classes), as_list(shares.classes)
     if not shares.named and len(own) == len(columns):
         columns = own
-    if not set(own) <= set(columns):
+    if EMPTY in find_labels(own, columns):
         raise ValueError(
             f"{name} has the labels {own[:20]}, which do not say which column of {other_name} "
             f"({columns[:20]}) is which. Pass {other_name} as a DataFrame with a column for each "
@@ -134,7 +161,7 @@ def _by_name(true: Targets, predicted: Targets) -> tuple[Array, Array, list[Any]
     names, others = as_list(true.classes), as_list(predicted.classes)
     if not (true.named and predicted.named) or names == others:
         return true.values, predicted.values, names if true.named else others
-    if set(names) != set(others):
+    if sorted(find_labels(others, names)) != list(range(len(names))):
         raise ValueError(
             f"D_true has the labels {names} but D_pred has {others}. Rename them, or pass "
             "D_pred.to_numpy() to match them by position."

@@ -10,8 +10,8 @@ import scipy.sparse as sp
 from sklearn.utils.validation import column_or_1d
 
 from steadfit._input import check_distributions, frames, require_finite
-from steadfit._labels.cells import is_missing
-from steadfit._labels.targets import Targets, as_list, positions
+from steadfit._labels.cells import as_list, in_order, is_missing, positions
+from steadfit._labels.targets import Targets
 from steadfit._labels.votes import VoteDistributions, Votes
 from steadfit._typing import Array
 
@@ -35,6 +35,12 @@ def read_targets(y: Any, name: str = "y", *, first_row: int = 0, known: Any = ()
     shape = shape_of(y, name)
     if len(shape) < 2 or shape[1:] == (1,):
         return _from_labels(label_column(y, name), name, first_row, known)
+    if np.ma.is_masked(y):
+        row = first_row + np.argmax(np.ma.getmaskarray(y).any(axis=1))
+        raise ValueError(
+            f"{name} has masked entries, first in row {row}. Drop those rows, or if a masked share "
+            f"is 0, pass {name}.filled(0)."
+        )
     names = frames.column_names(y)
     try:
         D = check_distributions(y, name, first_row)
@@ -79,6 +85,8 @@ def label_column(y: Any, name: str) -> Array:
     if np.ma.is_masked(y):
         y = y.tolist()
     labels = np.asarray(y)
+    if labels.dtype.kind == "T":  # numpy's StringDType, which a file cannot hold
+        labels = labels.astype(object)
     if labels.dtype.kind in "US" and isinstance(y, list | tuple):
         cells = np.asarray(y, dtype=object)
         if not all(isinstance(cell, str | bytes) for cell in cells.flat):
@@ -169,11 +177,9 @@ def _encode_objects(cells: list[Any], name: str, first_row: int) -> tuple[Array,
                 f"{name} mixes text with other labels: {labels[0]!r} and {label!r}, first in row "
                 f"{first_row_of(label)}. Use all strings or all numbers."
             )
-    try:
-        labels.sort()
-    except TypeError as error:
-        raise ValueError(f"{name} mixes types of label; use all strings or all numbers.") from error
-    are_numbers = all(isinstance(label, Real | np.bool_) for label in labels)
-    return np.array(labels) if are_numbers else np.fromiter(labels, object), positions(
-        cells, labels
-    )
+    are_numbers = [isinstance(label, Real | np.bool_) for label in labels]
+    if any(are_numbers) and not all(are_numbers):
+        raise ValueError(f"{name} mixes types of label; use all strings or all numbers.")
+    labels = in_order(labels)
+    classes = np.array(labels) if all(are_numbers) else np.fromiter(labels, object)
+    return classes, positions(cells, labels)

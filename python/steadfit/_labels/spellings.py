@@ -3,32 +3,54 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from steadfit._labels.cells import EMPTY, Cells, listed, read_cells, some
-from steadfit._labels.targets import positions
+from steadfit._labels.cells import (
+    EMPTY,
+    Cells,
+    as_list,
+    in_order,
+    listed,
+    positions,
+    read_cells,
+    some,
+    tidy_text,
+)
+from steadfit._typing import Array
 
 # A final stop, or a separator between letters. Signs and decimal points carry meaning.
-_PUNCTUATION = re.compile(r"[.,;]+$|(?<=[^\W\d])[-_ ](?=[^\W\d])")
+_PUNCTUATION = re.compile(r"(?<=\w)[.,;]+$|(?<=[^\W\d_])[-_ ](?=[^\W\d_])")
 _NUMBER = re.compile(r"[+-]?\d{1,15}(\.\d*)?|[+-]?\.\d+")
 _WHOLE_FLOAT = re.compile(r"([+-]?\d+)\.0*")
-# From this many labels on, it is suspicious if most of them were chosen only once.
-_LABELS_TO_SUSPECT_IDS = 50
-_CALLER = 5  # the stack level of the user's call
 
 
 def label_key(label: Any, merge: bool = True) -> str:
-    """What the spellings of one label have in common: 2, "2" and, if `merge`, "2.0" agree."""
-    text = str(label)
+    """What the spellings of one label have in common.
+
+    2 and "2" always agree. If `merge`, so do "2.0" and "2", and "Hip-Hop." and "hip hop".
+    """
     if not merge:
-        return text
+        return str(label)
+    text = tidy_text(str(label))
     whole = _WHOLE_FLOAT.fullmatch(text)
-    return whole[1] if whole else text.casefold()
+    return whole[1] if whole else _PUNCTUATION.sub("", text.casefold())
+
+
+def find_labels(labels: Any, among: Any, merge: bool = True) -> Array:
+    """Each label's position in `among`, or EMPTY. Another spelling counts if it fits only one."""
+    labels, among = as_list(labels), as_list(among)
+    found = positions(labels, among)
+    if EMPTY not in found:
+        return found
+    keys = [label_key(label, merge) for label in among]
+    n_spellings = Counter(keys)
+    clear_keys = [key if n_spellings[key] == 1 else None for key in keys]
+    by_key = positions([label_key(label, merge) for label in labels], clear_keys)
+    return np.where(found == EMPTY, by_key, found)
 
 
 def drop_abstentions(votes: Cells, abstain: Any, merge: bool) -> Cells:
@@ -36,7 +58,7 @@ def drop_abstentions(votes: Cells, abstain: Any, merge: bool) -> Cells:
     has_numbers = any(isinstance(value, int | float) for value in votes.values)
     if has_numbers:  # pandas reads "2.50" as a number in one column and as text in the next
         numbers = {value: value for value in votes.values if isinstance(value, int | float)}
-        spelled = [numbers.get(_as_number(value), value) for value in votes.values]
+        spelled = [numbers.get(as_number(value), value) for value in votes.values]
     else:
         spelled = votes.values
     was_text = votes.has_text
@@ -47,7 +69,7 @@ def drop_abstentions(votes: Cells, abstain: Any, merge: bool) -> Cells:
         kept = [None if label_key(value, merge) in skipped else value for value in spelled]
         # It may be only the abstentions that made text of some columns.
         if has_numbers and kept != spelled:
-            parsed = [_as_number(value) for value in kept]
+            parsed = [as_number(value) for value in kept]
             if not any(isinstance(value, str) for value in parsed):
                 return votes.renamed(parsed)
         spelled = kept
@@ -55,80 +77,48 @@ def drop_abstentions(votes: Cells, abstain: Any, merge: bool) -> Cells:
     return votes.as_text() if was_text else votes
 
 
-def _as_number(value: Any) -> Any:
+def as_number(value: Any) -> Any:
     if not (isinstance(value, str) and _NUMBER.fullmatch(value)):
         return value
     return int(float(value)) if float(value).is_integer() else float(value)
 
 
-def settle_labels(votes: Cells, classes: Any, merge: bool, check_abstentions: bool) -> Cells:
-    """Merge the spellings. The values become `classes`, or else the labels in numpy's order."""
+def merge_spellings(votes: Cells, merge: bool) -> Cells:
+    """The values become the labels, sorted, each under its most common spelling."""
     keys = [label_key(value, merge) for value in votes.values]
-    if classes is None:
-        counts = np.bincount(votes.codes[votes.codes != EMPTY], minlength=len(keys))
-        names = _commonest_spellings(votes.values, keys, counts.tolist())
-        labels = sorted(names.values())
-        if merge and votes.has_text:
-            _warn_of_punctuation(labels)
-        if check_abstentions:
-            _warn_of_a_code_for_no_vote(labels)
-        if len(labels) >= _LABELS_TO_SUSPECT_IDS and np.median(counts) == 1:
-            warnings.warn(
-                f"labels has {len(labels):,} different values, and most were chosen only once: "
-                f"{some(labels)}. Check that it holds votes, and not ids, times or comments.",
-                stacklevel=_CALLER - 1,
-            )
-    else:
-        wanted = read_cells(classes, "classes", tidy=merge)
-        labels = listed(wanted.as_text() if wanted.has_text else wanted, "classes")
-        names = {label_key(label, merge): label for label in labels}
-        if len(names) < len(labels):
-            raise ValueError(
-                f"classes names a label twice: {labels}. If letter case matters, pass "
-                "merge_labels=False."
-            )
-        same = {label: key for key, label in names.items()}  # True is 1, but is not spelled so
-        keys = [same.get(value, key) for value, key in zip(votes.values, keys, strict=True)]
-        _require_known(votes, [j for j, key in enumerate(keys) if key not in names], labels)
-    columns = positions([names[key] for key in keys], labels)
-    return Cells(labels, np.append(columns, EMPTY)[votes.codes])
-
-
-def _commonest_spellings(values: list[Any], keys: list[str], counts: list[int]) -> dict[str, Any]:
+    if len(set(keys)) == len(keys):
+        return votes.sorted()
+    counts = np.bincount(votes.codes[votes.codes != EMPTY], minlength=len(keys))
+    key_of = dict(zip(votes.values, keys, strict=True))
+    count_of = dict(zip(votes.values, counts, strict=True))
     names: dict[str, Any] = {}
-    for j in sorted(range(len(values)), key=lambda j: (-counts[j], values[j])):
-        names.setdefault(keys[j], values[j])
-    return names
+    for spelling in sorted(in_order(votes.values), key=lambda value: -count_of[value]):
+        names.setdefault(key_of[spelling], spelling)
+    return votes.renamed([names[key] for key in keys]).sorted()
 
 
-def _require_known(votes: Cells, unknown: list[int], labels: list[Any]) -> None:
-    if unknown:
+def read_classes(classes: Any, merge: bool = True) -> list[Any]:
+    """The labels that the user listed."""
+    wanted = read_cells(classes, "classes", tidy=merge)
+    labels = listed(wanted.as_text() if wanted.has_text else wanted, "classes")
+    if len({str(label).casefold() if merge else label for label in labels}) < len(labels):
+        raise ValueError(
+            f"classes names a label twice: {labels}. If letter case matters, pass "
+            "merge_labels=False."
+        )
+    return labels
+
+
+def assign_to_classes(votes: Cells, classes: Any, merge: bool) -> Cells:
+    """The values become `classes`. A vote for any other label is an error."""
+    labels = read_classes(classes, merge)
+    columns = find_labels(votes.values, labels, merge)
+    if EMPTY in columns:
+        unknown = np.flatnonzero(columns == EMPTY)
         row = np.nonzero(np.isin(votes.codes, unknown))[0][0]
         raise ValueError(
             f"labels has {some([votes.values[j] for j in unknown])}, not among classes "
             f"({some(labels)}), first in row {row}. Correct those votes, add them to classes, or "
             "name them in abstain."
         )
-
-
-def _warn_of_punctuation(labels: list[str]) -> None:
-    bare = {label: _PUNCTUATION.sub("", label.casefold()) for label in labels}
-    spellings = Counter(bare.values())
-    if clashes := [label for label in labels if spellings[bare[label]] > 1]:
-        warnings.warn(
-            f"Labels that differ only by punctuation count as different: {some(clashes)}. "
-            "Correct them, or list them all in classes.",
-            stacklevel=_CALLER,
-        )
-
-
-def _warn_of_a_code_for_no_vote(labels: list[Any]) -> None:
-    """A lone negative number often marks an abstention, except in a pair such as -1 and 1."""
-    values = [_as_number(label) for label in labels]
-    negative = [value for value in values if isinstance(value, int) and value < 0]
-    if len(negative) == 1 and set(values) != {negative[0], -negative[0]}:
-        warnings.warn(
-            f"The label {negative[0]} counts as a vote. If it stands for no vote, pass "
-            f"abstain={negative[0]}; if it is a label, list the labels in classes.",
-            stacklevel=_CALLER,
-        )
+    return Cells(labels, np.append(columns, EMPTY)[votes.codes])

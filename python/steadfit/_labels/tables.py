@@ -1,185 +1,239 @@
-"""Tables of votes, long or wide: which row of X, which voter and which label each vote has."""
+"""Tables of votes, long or wide: which row of the result, which voter and which label each has."""
 
 from __future__ import annotations
 
-import warnings
-from collections import Counter
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from steadfit._input import as_floats, frames, require_finite
-from steadfit._labels.cells import EMPTY, Cells, listed, read_cells, read_ids, some, tidy_text
-from steadfit._labels.spellings import drop_abstentions, settle_labels
-from steadfit._labels.targets import positions
+from steadfit._labels import suspects
+from steadfit._labels.ballots import Ballots, starts_of
+from steadfit._labels.cells import EMPTY, Cells, as_cells, is_missing, read_cells, some, tidy_text
+from steadfit._labels.ids import read_ids, read_items, refuse_case_twins
+from steadfit._labels.spellings import (
+    assign_to_classes,
+    drop_abstentions,
+    find_labels,
+    merge_spellings,
+    read_classes,
+)
 from steadfit._runtime import require_memory
 from steadfit._typing import Array
 
-_CALLER = 4  # the stack level of the user's call
-# With fewer rows, a voter can be alone in their labels by chance.
-_ROWS_TO_SUSPECT_A_COLUMN = 5
+LISTS = (list, tuple, np.ndarray)
 
 
-class LongTable(NamedTuple):
-    """An entry a vote. `items.values` also has the ids of items whose cells were all empty."""
+class LabelOptions(NamedTuple):
+    """The readers' `classes`, `abstain` and `merge_labels`."""
 
-    table_rows: Array
-    table_columns: Array
-    items: Cells
-    labels: Cells
+    classes: Any
+    abstain: Any
+    merge: bool
 
 
-def read_long_table(items: Any, labels: Any, classes: Any, abstain: Any, merge: bool) -> LongTable:
-    """`labels` has one column, or one for each voter. `items=None` numbers the rows."""
-    cells = read_cells(labels, "labels", tidy=merge, wide=True)
-    n_rows = len(cells.codes)
-    ids = (
-        Cells(list(range(n_rows)), np.arange(n_rows)) if items is None else read_ids(items, "items")
+class VoteTable(NamedTuple):
+    """What `Votes` is made of. `items` is None if the rows are those of the table."""
+
+    classes: list[Any]
+    voters: list[Any]
+    items: list[Any] | None
+    ballots: Ballots
+
+
+def read_long_table(
+    items: Any,
+    voters: Any,
+    labels: Any,
+    order: Any,
+    options: LabelOptions,
+    merge_ids: bool | None,
+    once: bool,
+) -> VoteTable:
+    """`labels` has one column, or for anonymous votes several."""
+    grid = _read_grid(labels, options)
+    n_rows, n_columns = grid.codes.shape
+    if n_columns > 1 and options.classes is None:
+        suspects.refuse_other_rows_and_columns(grid, _column_names(labels, n_columns))
+    rows, _, chosen = _filled_cells(grid, options)
+    item_ids, row_ids, sources = read_items(items, order, merge_ids)
+    item_ids = ids_of_votes(item_ids, "items", n_rows, rows)
+    voter_ids = ids_of_votes(read_voters(voters, n_rows, merge_ids), "voters", n_rows, rows)
+    _require_room(len(row_ids), len(chosen.values))
+    if options.classes is None:
+        name = getattr(labels, "name", None)
+        suspects.refuse_header_in_long_table(chosen, item_ids, voter_ids, rows, name)
+        n_cells = len(item_ids.values) * (len(voter_ids.values) or n_columns)
+        _refuse_odd_labels(chosen, item_ids.codes, options, is_full=len(rows) == n_cells)
+    ballots = Ballots.of(
+        len(item_ids.values), item_ids.codes, voter_ids.codes, chosen.codes, once=once
     )
+    return VoteTable(
+        chosen.values,
+        voter_ids.values,
+        row_ids,
+        ballots if order is None else ballots.take(sources),
+    )
+
+
+def read_voters(voters: Any, n_rows: int, merge_ids: bool | None) -> Cells:
+    """The voter of each row of a long table. EMPTY is an anonymous one."""
+    if voters is None:
+        return Cells([], np.full(n_rows, EMPTY))
+    ids = read_ids(voters, "voters", merge_ids)
+    refuse_case_twins(ids, "voters", merge_ids)
+    return ids
+
+
+def ids_of_votes(ids: Cells, name: str, n_rows: int, rows: Array) -> Cells:
+    """From an id for each row of the table to one for each vote, given the votes' rows."""
     if len(ids.codes) != n_rows:
-        raise ValueError(f"items has {len(ids.codes)} rows but labels has {n_rows}.")
-    if cells.codes.shape[1:] == (0,):
-        raise ValueError("labels has no columns. If it came from a file, check its separator.")
-    if classes is None:
-        require_room_for_counts(len(ids.values), len(cells.values))
-    cells = drop_abstentions(cells, abstain, merge)
-    if not cells.values:
-        raise ValueError("labels has no votes: it is empty, or every one is missing or abstains.")
-    cells = settle_labels(cells, classes, merge, check_abstentions=abstain is None)
-    grid = cells.codes.reshape(n_rows, -1)
-    rows, columns = np.nonzero(grid != EMPTY)
-    if classes is None:
-        _warn_of_other_columns(labels, grid, columns, grid[rows, columns])
-    voted = ids.codes[rows]
-    if EMPTY in voted:
+        raise ValueError(f"{name} has {len(ids.codes)} rows but labels has {n_rows}.")
+    codes = ids.codes[rows]
+    if name == "items" and EMPTY in codes:
         raise ValueError(
-            f"items has no id for the vote in row {rows[np.argmax(voted == EMPTY)]}. Drop the row, "
+            f"items has no id for the vote in row {rows[np.argmax(codes == EMPTY)]}. Drop the row, "
             "or if the id is written once for several rows, fill it down with ffill()."
         )
-    return LongTable(
-        rows, columns, Cells(ids.values, voted), Cells(cells.values, grid[rows, columns])
-    )
+    return Cells(ids.values, codes)
 
 
-def _warn_of_other_columns(table: Any, grid: Array, columns: Array, labels: Array) -> None:
-    """Ids, texts or notes fill most of their column with values that no other column has."""
-    n_rows, n_columns = grid.shape
-    if n_columns < 2 or n_rows < _ROWS_TO_SUSPECT_A_COLUMN:
-        return
-    any_column = np.empty(labels.max() + 1, np.intp)
-    any_column[labels] = columns
-    is_shared = np.bincount(labels, columns != any_column[labels]) > 0
-    n_private = np.bincount(columns, ~is_shared[labels], n_columns)
-    names = frames.column_names(table) or range(n_columns)
-    if suspects := [names[j] for j in np.flatnonzero(2 * n_private > n_rows)]:
-        warnings.warn(
-            f"Every column counts as a voter, but most values in {some(suspects)} occur in no "
-            "other. Drop ids and notes; for a row a vote, use Votes.from_table. If they are "
-            "votes, list the labels in classes.",
-            stacklevel=_CALLER,
-        )
-
-
-def require_room_for_counts(n_items: int, n_labels: int) -> None:
-    """The counts, the shares and one temporary."""
-    require_memory(
-        24 * n_items * n_labels,
-        f"A table of {n_items:,} items and {n_labels:,} different labels",
-        "Check that labels holds votes, and not ids, times or comments.",
-    )
-
-
-def sorted_cells(cells: Cells) -> Cells:
-    values = sorted(cells.values)
-    return Cells(values, np.append(positions(cells.values, values), EMPTY)[cells.codes])
-
-
-def choose_rows(items: Cells, order: Any, *, keep_unvoted: bool) -> tuple[list[Any], Array]:
-    """The id of each row of the result, and its position in `items.values` or else EMPTY."""
-    is_voted = np.bincount(items.codes, minlength=len(items.values)).astype(bool).tolist()
-    voted = {item: j for j, item in enumerate(items.values) if is_voted[j]}
-    if order is None:
-        ids = keys = sorted(items.values if keep_unvoted else voted)
-        if len(ids) < len(items.values):
-            left_out = sorted(item for item in items.values if item not in voted)
-            warnings.warn(
-                f"Left out items with no votes: {some(left_out)}.", stacklevel=_CALLER - 1
-            )
-    else:
-        wanted = read_ids(order, "order")
-        ids = keys = listed(wanted, "order")
-        if wanted.has_text != items.has_text:  # one file's 7 is the other's "7"
-            keys, voted = list(map(str, ids)), {str(item): j for item, j in voted.items()}
-    sources = np.array([voted.get(key, EMPTY) for key in keys], dtype=np.intp)
-    if order is not None and EMPTY in sources:
-        _check_unvoted(ids, sources, items, list(voted.values()), keep_unvoted)
-    if items.has_text:
-        _warn_of_letter_case(list(voted), keys)
-    return ids, sources
-
-
-def _check_unvoted(
-    ids: list[Any], sources: Array, items: Cells, voted: list[int], keep_unvoted: bool
-) -> None:
-    unvoted = list(dict.fromkeys(ids[row] for row in np.flatnonzero(sources == EMPTY)))
-    if not keep_unvoted or (sources == EMPTY).all():
+def read_wide_table(table: Any, options: LabelOptions) -> VoteTable:
+    """A column a voter, or a list of votes an item."""
+    lists = _as_lists(table)
+    cells = table if lists is None else _padded(lists)
+    shape = cells.shape if hasattr(cells, "shape") else np.asarray(cells, dtype=object).shape
+    if len(shape) != 2:
         raise ValueError(
-            f"order has ids with no votes: {some(unvoted)}. Drop those rows from X and order, or "
-            f"write them as in items, which has {some(sorted(items.values[j] for j in voted))}."
+            "table must be a DataFrame or array with a row an item and a column a voter, not a "
+            f"{type(table).__name__} of shape {shape}. For a row a vote, use Votes.from_table."
         )
-    unknown = set(map(str, unvoted)) - set(map(str, items.values))
-    unused = sorted(items.values[j] for j in np.setdiff1d(voted, sources))
-    if unknown and unused:
-        warnings.warn(
-            f"order has ids with no votes ({some(unvoted)}), and items has ids that are not in "
-            f"order ({some(unused)}). If these are the same items, write their ids alike.",
-            stacklevel=_CALLER,
-        )
-
-
-def _warn_of_letter_case(voted: list[str], rows: list[str]) -> None:
-    """Ids can be case-sensitive, so unlike labels they are not merged."""
-    spellings = Counter(map(str.casefold, voted))
-    if len(spellings) == len(voted):
-        return
-    used = {key for key in map(str.casefold, rows) if spellings[key] > 1}
-    if clashes := sorted((item for item in voted if item.casefold() in used), key=_by_letters):
-        warnings.warn(
-            f"Ids that differ only by letter case count as different: {some(clashes)}. "
-            "If they are the same, lower-case the ids first.",
-            stacklevel=_CALLER,
-        )
-
-
-def _by_letters(text: str) -> tuple[str, str]:
-    return text.casefold(), text
-
-
-def read_voters(voters: Any, table: LongTable, n_rows: int) -> Cells:
-    """The sorted ids of the voters, and the voter of each vote. EMPTY is an anonymous one."""
-    if voters is None:
-        return Cells([], np.full(len(table.table_rows), EMPTY))
-    ids = sorted_cells(read_ids(voters, "voters"))
-    if len(ids.codes) != n_rows:
-        raise ValueError(f"voters has {len(ids.codes)} rows but labels has {n_rows}.")
-    if ids.has_text:
-        _warn_of_letter_case(ids.values, ids.values)
-    return Cells(ids.values, ids.codes[table.table_rows])
-
-
-def voter_names(table: Any, n_columns: int) -> list[Any]:
-    """The column names without stray spaces, or else numbers."""
-    names = frames.column_names(table) or list(range(n_columns))
-    names = [tidy_text(name) if isinstance(name, str) else name for name in names]
+    grid, names = _read_grid(cells, options), _column_names(table, shape[1])
+    if lists is None:
+        has_voters = not suspects.is_sorted_in_rows(grid.codes)
+    else:  # a gap can only be there to keep a voter's place
+        has_voters = len(set(map(len, lists))) == 1 and EMPTY in grid.codes
+    if options.classes is None and (has_voters or lists is None):
+        suspects.refuse_other_rows_and_columns(grid, names)
+    rows, columns, chosen = _filled_cells(grid, options)
+    _require_room(shape[0], len(chosen.values))
+    if options.classes is None:
+        _refuse_odd_labels(chosen, rows, options, is_full=len(rows) == grid.codes.size)
     if len(set(names)) < len(names):
         repeated = next(name for name in names if names.count(name) > 1)
         raise ValueError(f"table has two columns for the voter {repeated!r}. Give each voter one.")
-    return names
+    voters = columns if has_voters else np.full_like(columns, EMPTY)
+    return VoteTable(chosen.values, names, None, Ballots.of(shape[0], rows, voters, chosen.codes))
 
 
-def read_counts(counts: Any) -> Array:
-    """(items, labels) whole numbers. An empty cell, as `unstack` leaves, is no votes."""
-    tallies = as_floats(counts, "counts")
+def _as_lists(table: Any) -> list[Any] | None:
+    """The rows of a list or a column whose cells are lists; None for anything else."""
+    if not isinstance(table, list | tuple):
+        if frames.is_frame(table) or len(getattr(table, "shape", (0,))) != 1:
+            return None
+        table = table.to_list() if hasattr(table, "to_list") else np.atleast_1d(as_cells(table))
+    rows = [row if isinstance(row, LISTS) or not is_missing(row) else [] for row in table]
+    return rows if all(isinstance(row, LISTS) for row in rows) else None
+
+
+def _padded(lists: list[Any]) -> Array:
+    columns = [np.fromiter(column, object) for column in itertools.zip_longest(*lists)]
+    return np.column_stack(columns) if columns else np.empty((len(lists), 1), object)
+
+
+def _column_names(table: Any, n_columns: int) -> list[Any]:
+    """Without stray spaces, or else numbers."""
+    names = frames.column_names(table) or range(n_columns)
+    return [tidy_text(name) if isinstance(name, str) else name for name in names]
+
+
+def _read_grid(labels: Any, options: LabelOptions) -> Cells:
+    """The labels in their final order, with a code for each row and column of the table."""
+    cells = read_cells(labels, "labels", tidy=options.merge, wide=True)
+    if cells.codes.shape[1:] == (0,):
+        raise ValueError("labels has no columns. If it came from a file, check its separator.")
+    cells = drop_abstentions(cells, options.abstain, options.merge)
+    if not cells.values:
+        raise ValueError("labels has no votes: it is empty, or every one is missing or abstains.")
+    if options.classes is None:
+        cells = merge_spellings(cells, options.merge)
+    else:
+        cells = assign_to_classes(cells, options.classes, options.merge)
+    return Cells(cells.values, cells.codes.reshape(len(cells.codes), -1))
+
+
+def _filled_cells(grid: Cells, options: LabelOptions) -> tuple[Array, Array, Cells]:
+    """The row, the column and the label of each vote."""
+    filled, n_columns = np.flatnonzero(grid.codes != EMPTY), grid.codes.shape[1]
+    chosen = Cells(grid.values, grid.codes.ravel()[filled])
+    if options.classes is None:
+        suspects.refuse_free_text(chosen)
+    rows, columns = np.divmod(filled, n_columns) if n_columns > 1 else (filled, 0 * filled)
+    return rows, columns, chosen
+
+
+def _refuse_odd_labels(labels: Cells, items: Array, options: LabelOptions, is_full: bool) -> None:
+    suspects.refuse_label_sets(labels.values)
+    if options.abstain is None:
+        suspects.refuse_marks_for_no_vote(labels, items, is_full)
+
+
+def _require_room(n_items: int, n_labels: int) -> None:
+    """For the counts, the shares and one temporary."""
+    require_memory(
+        24 * n_items * n_labels,
+        f"A table of {n_items:,} items and {n_labels:,} different labels",
+        "Read fewer items at a time, or merge rare labels.",
+    )
+
+
+def read_count_table(counts: Any, classes: Any) -> VoteTable:
+    """A row an item and a column a label."""
+    tallies = _read_tallies(counts)
+    n_items, n_columns = tallies.shape
+    names = _column_names(counts, n_columns)
+    if classes is None:
+        suspects.refuse_other_counts(tallies, names)
+        header = read_cells(np.fromiter(names, object), "The header of counts")
+        if EMPTY in header.codes:
+            raise ValueError("counts has a column with no name. Drop it, or name its label.")
+        header = merge_spellings(header.as_text() if header.has_text else header, merge=True)
+    else:
+        header = _header_from_classes(names, read_classes(classes), frames.is_frame(counts))
+    require_memory(
+        32 * tallies.sum(dtype=np.float64),
+        f"counts, with {tallies.sum(dtype=np.float64):,.0f} votes,",
+        "Drop any column of ids, or pass the shares as y.",
+    )
+    by_label = np.argsort(header.codes, kind="stable")
+    labels = np.tile(header.codes[by_label].astype(np.int32), n_items)
+    labels = np.repeat(labels, tallies[:, by_label].astype(np.int64).ravel())
+    starts = starts_of(tallies.sum(axis=1).astype(np.int64))
+    return VoteTable(header.values, [], None, Ballots(starts, np.full_like(labels, EMPTY), labels))
+
+
+def _header_from_classes(names: list[Any], labels: list[Any], has_names: bool) -> Cells:
+    """Columns that name their labels are matched by name. Others are renamed, in order."""
+    columns = find_labels(names, labels)
+    if has_names and EMPTY not in columns:
+        return Cells(labels, columns).sorted()
+    if names != list(range(len(names))) and (columns != EMPTY).any():
+        others = [name for name, column in zip(names, columns, strict=True) if column == EMPTY]
+        raise ValueError(
+            f"counts has the columns {some(others)}, which are not among classes "
+            f"({some(labels)}). Drop them, rename them, or add them to classes."
+        )
+    if len(labels) != len(names):
+        raise ValueError(
+            f"classes must name each of the {len(names)} columns of counts once; got {labels}."
+        )
+    return Cells(labels, np.arange(len(labels))).sorted()
+
+
+def _read_tallies(counts: Any) -> Array:
+    """Whole numbers, as floats. An empty cell, as `unstack` leaves, is no votes."""
+    tallies = as_floats(counts.filled(0) if np.ma.isMA(counts) else counts, "counts")
     if tallies.ndim != 2 or not tallies.size:
         raise ValueError(
             f"counts must have a row an item and a column a label; its shape is {tallies.shape}."
@@ -193,9 +247,4 @@ def read_counts(counts: Any) -> Array:
             f"counts must hold whole numbers of votes, but row {row} is {tallies[row]}. Shares of "
             "votes can be passed as y as they are."
         )
-    require_memory(
-        32 * tallies.sum(),
-        f"counts, with {tallies.sum():,.0f} votes,",
-        "Drop any column of ids, or pass the shares as y.",
-    )
-    return tallies.astype(np.int64)
+    return tallies

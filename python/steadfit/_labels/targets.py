@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from steadfit._labels.cells import EMPTY, as_list
+from steadfit._labels.spellings import find_labels
 from steadfit._runtime import require_memory
 from steadfit._typing import Array
 
@@ -55,16 +57,20 @@ class Targets:
         """Each label's position in an estimator's `classes`. Those it lacks come after them."""
         own, theirs = as_list(self.classes), as_list(classes)
         numbers = list(range(len(own)))
+        columns = find_labels(own, theirs)
+        is_new = columns == EMPTY
+        n_shared = len(set(columns[~is_new]))
         if self.is_plain:
-            related = isinstance(own[0], str) == isinstance(theirs[0], str)
-        elif self.named:
-            related = set(theirs) <= set(own) or set(own) <= set(theirs)
-            # Two batches of votes can each lack a label that the other has.
-            related |= self.n_votes is not None and not set(own).isdisjoint(theirs)
+            # A small fold can hold nothing but one label that its training rows lack.
+            related = n_shared > 0 or (len(own) == 1 and type(own[0]) is type(theirs[0]))
+        elif self.n_votes is not None:  # two batches of votes can each lack a label
+            related = n_shared > 0
         else:
-            related = set(theirs) < set(numbers)
+            related = n_shared == len(theirs) or (self.named and not is_new.any())
+            related &= self.named or len(theirs) < len(own)
         if related:
-            return positions(own, list(dict.fromkeys(theirs + own)))
+            columns[is_new] = len(theirs) + np.arange(is_new.sum())
+            return columns
         if not self.is_plain and len(own) == len(theirs) and numbers in (own, theirs):
             return np.arange(len(own))  # one side has no names, so go by position
         raise ValueError(
@@ -84,19 +90,9 @@ class Targets:
         if self.is_plain:
             D[np.arange(len(D)), columns[self.values]] = 1
         else:
-            D[:, columns] = self.values
+            for column, shares in zip(columns, self.values.T, strict=True):
+                D[:, column] += shares  # two spellings of a label share a column
         return D
-
-
-def as_list(labels: Any) -> list[Any]:
-    """Labels as plain Python values, which hash and print as users expect."""
-    return labels.tolist() if isinstance(labels, np.ndarray) else list(labels)
-
-
-def positions(values: list[Any], labels: list[Any]) -> Array:
-    """Where each value is in `labels`."""
-    position = {label: j for j, label in enumerate(labels)}
-    return np.fromiter(map(position.__getitem__, values), np.intp, len(values))
 
 
 def classes_of(estimator: Any) -> list[Any]:

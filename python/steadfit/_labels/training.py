@@ -5,9 +5,11 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from steadfit._labels.alignment import warn_if_rows_are_shuffled
+from steadfit._labels.alignment import require_same_rows
+from steadfit._labels.cells import as_list
 from steadfit._labels.parser import read_targets, warn_if_column_vector
-from steadfit._labels.targets import Targets, as_list
+from steadfit._labels.suspects import MAX_LABELS
+from steadfit._labels.targets import Targets
 from steadfit._labels.weights import row_weights, weigh_by_votes
 from steadfit._typing import Array
 
@@ -20,17 +22,12 @@ def read_training_targets(
 ) -> tuple[Targets, Array]:
     """The targets and each row's weight, which follows its number of votes if y has those.
 
-    X is as the user passed it, for its index, and has `n_rows` rows.
+    X is as the user passed it, and has `n_rows` rows. y and the weights are `match_targets`'s.
     """
     targets = read_targets(y)
     if targets.is_plain:
         warn_if_column_vector(y)
-        if len(targets) > _ROWS_TO_SUSPECT_IDS and 2 * len(targets.classes) > len(targets):
-            warnings.warn(
-                f"y has {len(targets.classes):,} unique classes in {len(targets):,} rows. Check "
-                "that it holds labels, and not ids or measurements.",
-                stacklevel=4,
-            )
+        _question_many_classes(targets)
     if n_rows != len(targets):
         raise ValueError(
             f"X has {n_rows} rows and y has {len(targets)}: inconsistent numbers of samples."
@@ -38,9 +35,22 @@ def read_training_targets(
         )
     require_usable_classes(targets.classes)
     weights = row_weights(targets, sample_weight)
-    warn_if_rows_are_shuffled(X, y)
-    warn_if_rows_are_shuffled(X, sample_weight, "sample_weight")
+    require_same_rows(y, "y", X=X)
+    require_same_rows(sample_weight, "sample_weight", X=X, y=y)
     return targets, weights if targets.n_votes is None else weigh_by_votes(weights, targets.n_votes)
+
+
+def _question_many_classes(targets: Targets) -> None:
+    n_rows, n_classes = len(targets), len(targets.classes)
+    if n_rows <= _ROWS_TO_SUSPECT_IDS or 2 * n_classes <= n_rows:
+        return
+    message = (
+        f"y has {n_classes:,} unique classes in {n_rows:,} rows. Check that it holds labels, and "
+        "not ids, measurements or free text."
+    )
+    if n_classes > MAX_LABELS:
+        raise ValueError(f"{message} If they are labels, pass them as Votes with classes.")
+    warnings.warn(message, stacklevel=4)  # as scikit-learn's classifiers do
 
 
 def _remedy_for_lengths(targets: Targets, n_rows: int) -> str:

@@ -7,29 +7,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadfit._input import frames
+from steadfit._input import check_option, frames
 from steadfit._labels import tables
-from steadfit._labels.ballots import Ballots, starts_of
-from steadfit._labels.cells import EMPTY, Cells, pad_rows, to_array
+from steadfit._labels.ballots import Ballots
+from steadfit._labels.cells import as_cells, to_array
+from steadfit._labels.ids import RowIds
+from steadfit._labels.label_sets import read_label_sets
+from steadfit._labels.tables import LabelOptions, VoteTable
 from steadfit._runtime import require
 from steadfit._typing import Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Votes:
-    """Who voted for which label on each row of X. Make one with `from_table` or `from_wide`.
+    """Who voted for which label on each item. Make one with `from_table` or `from_wide`.
 
     It can be the `y` of steadfit's classifiers, scorers and metrics, and of scikit-learn's
     pipelines and searches. ``votes[rows]`` selects items by position, as numpy does, with all
-    their votes, and keeps `classes` and `voters` whole. ``numpy.asarray(votes)`` gives each
-    label's share of each item's votes.
+    their votes. It keeps `classes` whole, and of `voters` those who voted there.
+    ``numpy.asarray(votes)`` gives each label's share of each item's votes.
 
     Attributes
     ----------
     classes : ndarray of shape (n_labels,)
         The labels.
     voters : ndarray of shape (n_voters,)
-        The ids of the voters. Anonymous votes have none.
+        The ids of those who voted. Anonymous votes have none.
     items : ndarray of shape (n_items,) or None
         The id of each row, if the table had ids.
     counts : ndarray of shape (n_items, n_labels)
@@ -43,6 +46,8 @@ class Votes:
     items: Array | None
     _ballots: Ballots
     _kind: str | None = None  # the library of the user's table, for tables that we give back
+    _items_are_named: bool = True  # these two are as in `RowIds`
+    _order: str = "given"
 
     def __post_init__(self) -> None:
         if not isinstance(self._ballots, Ballots):
@@ -59,11 +64,14 @@ class Votes:
         abstain: Any = None,
         *,
         merge_labels: bool = True,
+        merge_ids: bool | None = None,
+        repeats: str = "once",
     ) -> Votes:
         """Read a table with a row for each vote.
 
         Missing votes (None, NaN, NA or blank text) are skipped, and stray spaces in ids are
-        ignored. The order of the rows does not matter. A voter's second vote on an item counts.
+        ignored. The order of the rows does not matter. What may not be a vote, such as a repeated
+        header or a -1, is an error until `classes` or `abstain` says what it is.
 
         Parameters
         ----------
@@ -72,14 +80,22 @@ class Votes:
             ``voters=None`` makes them all so.
         order : array-like, default=None
             The id of each row of X, such as ``X.index``. The result has exactly these rows, and
-            an id that is not in `items` has no votes. None gives every item, sorted.
+            an id that is not in `items` has no votes. None gives every item, sorted by id; beside
+            an X, those ids must then be its index or its row numbers.
         classes : array-like, default=None
             The labels, in order; a vote for any other is an error. None gives those that were
             voted for, sorted.
         abstain : label or list of labels, default=None
             What stands for no vote, such as -1 or "skip".
         merge_labels : bool, default=True
-            Whether labels that differ only by stray spaces or letter case are the same.
+            Whether labels that differ only by stray spaces, letter case, a hyphen between letters
+            or a final stop are the same.
+        merge_ids : bool, default=None
+            By default 7, "7.0" and "0007" are one id, and ids that differ only by letter case are
+            an error. True merges those too, and False keeps every spelling apart.
+        repeats : {"once", "count"}, default="once"
+            Whether a voter's identical votes on an item count once, as they should where a join
+            has repeated the rows, or each time. Anonymous votes always count.
 
         Returns
         -------
@@ -93,35 +109,34 @@ class Votes:
         """
         if items is None:
             raise ValueError("items is None. For a table with a row an item, use Votes.from_wide.")
-        table = tables.read_long_table(items, labels, classes, abstain, merge_labels)
-        if table.table_columns.any():
+        check_option("repeats", repeats, "once", "count")
+        shape = labels.shape if hasattr(labels, "shape") else as_cells(labels).shape
+        if len(shape) == 2 and shape[1] > 1:
             raise ValueError(
-                "labels must be one column. For a column a voter, use Votes.from_wide."
+                "labels must be one column. For a column a voter, use Votes.from_wide; for a list "
+                "of the labels that one voter ticked, Votes.per_label."
             )
-        named = tables.read_voters(voters, table, len(labels))
-        ids, sources = tables.choose_rows(table.items, order, keep_unvoted=True)
-        ballots = Ballots.of(
-            len(table.items.values), table.items.codes, named.codes, table.labels.codes
+        options = LabelOptions(classes, abstain, merge_labels)
+        table = tables.read_long_table(
+            items, voters, labels, order, options, merge_ids, once=repeats == "once"
         )
-        return cls(
-            to_array(table.labels.values),
-            to_array(named.values),
-            to_array(ids),
-            ballots.take(sources),
-            frames.kind_of(labels),
-        )
+        return from_long_table(table, order, labels)
 
     @classmethod
     def from_wide(
         cls, table: Any, classes: Any = None, abstain: Any = None, *, merge_labels: bool = True
     ) -> Votes:
-        """Read a table with a row for each row of X and a column for each voter.
+        """Read a table with a row for each item and a column for each voter, or lists of votes.
+
+        The rows keep their order. They are matched with X by id if both have an index of ids.
 
         Parameters
         ----------
         table : DataFrame or array-like of shape (n_items, n_voters)
             The label that each voter chose; a missing cell is no vote. The voters are the column
-            names, or else numbered. Lists of different lengths are read as anonymous votes.
+            names, or else numbered. A list of votes for each item is read as anonymous votes,
+            unless the lists have one length and gaps that keep the voters' places. So is a table
+            whose rows have been sorted.
         classes, abstain, merge_labels
             As in `from_table`.
 
@@ -129,26 +144,8 @@ class Votes:
         -------
         Votes
         """
-        padded = pad_rows(table)
-        grid = table if padded is None else padded
-        shape = grid.shape if hasattr(grid, "shape") else np.asarray(grid, dtype=object).shape
-        if len(shape) != 2:
-            raise ValueError(
-                "table must be a DataFrame or array with a row an item and a column a voter, not a "
-                f"{type(table).__name__} of shape {shape}. For a row a vote, use Votes.from_table."
-            )
-        long = tables.read_long_table(None, grid, classes, abstain, merge_labels)
-        if padded is None:
-            voters = Cells(tables.voter_names(table, shape[1]), long.table_columns)
-        else:
-            voters = Cells([], np.full(len(long.table_rows), EMPTY))
-        return cls(
-            to_array(long.labels.values),
-            to_array(voters.values),
-            _index_of(table),
-            Ballots.of(shape[0], long.table_rows, voters.codes, long.labels.codes),
-            frames.kind_of(table),
-        )
+        options = LabelOptions(classes, abstain, merge_labels)
+        return _from_rows(tables.read_wide_table(table, options), table)
 
     @classmethod
     def from_counts(cls, counts: Any, classes: Any = None) -> Votes:
@@ -157,29 +154,59 @@ class Votes:
         Parameters
         ----------
         counts : DataFrame or array-like of shape (n_items, n_labels)
-            Whole numbers, with a row for each row of X. A missing cell counts as 0.
+            Whole numbers. A missing cell counts as 0. Rows are matched as in `from_wide`.
         classes : array-like of shape (n_labels,), default=None
-            The label of each column. None takes the column names, or else numbers them. The
-            result has its labels sorted.
+            The labels. Columns that are named after them are matched by name, and others take them
+            in order. None takes the column names, or else numbers the columns. The result has its
+            labels sorted.
 
         Returns
         -------
         Votes
         """
-        tallies = tables.read_counts(counts)
-        n_items, n_labels = tallies.shape
-        if classes is None:
-            classes = frames.column_names(counts) or range(n_labels)
-        labels = to_array(np.asarray(classes, dtype=object).tolist())
-        if labels.shape != (n_labels,) or len(set(labels)) < n_labels:
-            raise ValueError(
-                f"classes must name each of the {n_labels} columns of counts once; got {labels}."
-            )
-        order = np.argsort(labels)
-        chosen = np.tile(np.arange(n_labels, dtype=np.int32), n_items)
-        chosen = np.repeat(chosen, tallies[:, order].ravel())
-        ballots = Ballots(starts_of(tallies.sum(axis=1)), np.full_like(chosen, EMPTY), chosen)
-        return cls(labels[order], to_array([]), _index_of(counts), ballots, frames.kind_of(counts))
+        return _from_rows(tables.read_count_table(counts, classes), counts)
+
+    @classmethod
+    def per_label(
+        cls,
+        items: Any,
+        voters: Any,
+        label_sets: Any,
+        separator: str | None = None,
+        order: Any = None,
+        *,
+        merge_ids: bool | None = None,
+    ) -> dict[Any, Votes]:
+        """Read a task where a voter ticks several labels, as a yes-or-no vote on each label.
+
+        A row says that the voter saw the item, so it is a "no" for every label that it lacks. A
+        named voter's rows on one item are joined, so a row for each tick works too.
+
+        Parameters
+        ----------
+        items, voters : array-like of shape (n_rows,)
+            As in `from_table`.
+        label_sets : array-like of shape (n_rows,)
+            The labels that were ticked: a list or set, or text such as "red#blue". An empty cell
+            means none of them.
+        separator : str, default=None
+            What stands between the labels in a text.
+        order, merge_ids
+            As in `from_table`.
+
+        Returns
+        -------
+        dict
+            For each label, `Votes` whose classes are False and True. All have the same rows.
+
+        Examples
+        --------
+        >>> ticks = Votes.per_label([1, 1], ["ann", "bo"], ["red#blue", "red"], separator="#")
+        >>> ticks["blue"].counts, ticks["red"].counts
+        (array([[1, 1]]), array([[0, 2]]))
+        """
+        by_label = read_label_sets(items, voters, label_sets, separator, order, merge_ids)
+        return {label: from_long_table(one, order, label_sets) for label, one in by_label.items()}
 
     @property
     def counts(self) -> Array:
@@ -206,7 +233,8 @@ class Votes:
             rows = np.asarray(rows) if np.size(rows) else []
         chosen = np.arange(len(self))[rows].ravel()
         items = None if self.items is None else self.items[chosen]
-        return replace(self, items=items, _ballots=self._ballots.take(chosen))
+        ballots, voters = self._ballots.take(chosen).without_idle_voters()
+        return replace(self, voters=self.voters[voters], items=items, _ballots=ballots)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.counts / np.maximum(self.n_votes, 1)[:, None], dtype)
@@ -226,9 +254,30 @@ def table_kind_of(votes: Votes) -> str | None:
     return votes._kind
 
 
-def _index_of(table: Any) -> Array | None:
-    index = frames.row_index(table)
-    return None if index is None else np.asarray(index)
+def from_long_table(table: VoteTable, order: Any, column: Any) -> Votes:
+    """`order` and `column`, any one of the table's, are as the user passed them."""
+    items = to_array(table.items or [])
+    if order is None:
+        is_numbered = items.dtype.kind == "i" and np.array_equal(items, np.arange(len(items)))
+        ids = RowIds(items, not is_numbered, "sorted")
+    else:
+        is_index = hasattr(order, "nlevels")  # of pandas, which may hold mere row numbers
+        ids = RowIds(
+            items, not is_index or order.name is not None or items.dtype.kind != "i", "given"
+        )
+    return _assemble(table, ids, column)
+
+
+def _from_rows(table: VoteTable, source: Any) -> Votes:
+    return _assemble(table, RowIds.of_index(frames.row_index(source)), source)
+
+
+def _assemble(table: VoteTable, ids: RowIds | None, source: Any) -> Votes:
+    ballots, voters = table.ballots.without_idle_voters()
+    names = to_array(table.classes), to_array(table.voters)[voters]
+    if ids is None:
+        return Votes(*names, None, ballots, frames.kind_of(source))
+    return Votes(*names, ids.values, ballots, frames.kind_of(source), ids.named, ids.order)
 
 
 class VoteDistributions(NamedTuple):
@@ -258,3 +307,28 @@ class VoteDistributions(NamedTuple):
         """
         pandas = require("pandas", "to_frame")
         return pandas.DataFrame(self.distributions, self.items, self.labels, copy=True)
+
+
+class SortedDistributions(VoteDistributions):
+    """Those that were read without `order`, and whose ids are not the row numbers."""
+
+    __slots__ = ()
+
+
+def ids_of(votes: Votes | VoteDistributions) -> RowIds | None:
+    if isinstance(votes, VoteDistributions):
+        order = "sorted" if isinstance(votes, SortedDistributions) else "given"
+        return RowIds(votes.items, named=True, order=order)
+    return (
+        None if votes.items is None else RowIds(votes.items, votes._items_are_named, votes._order)
+    )
+
+
+def in_given_order(votes: Votes | VoteDistributions, rows: Array | None) -> Any:
+    """These rows, or all. They are now known to follow X, also once X has lost its index."""
+    if isinstance(votes, VoteDistributions):
+        chosen = slice(None) if rows is None else rows
+        return VoteDistributions(votes.distributions[chosen], votes.items[chosen], votes.labels)
+    if rows is None and votes._order != "sorted":
+        return votes
+    return replace(votes if rows is None else votes[rows], _order="given")

@@ -8,17 +8,27 @@ from typing import Any
 import numpy as np
 
 from steadfit._input import check_number, check_weight_values, frames
-from steadfit._labels.targets import Targets, as_list
+from steadfit._labels.cells import as_list
+from steadfit._labels.targets import Targets
 from steadfit._typing import Array
 
 # Votes on one item share whatever the features miss about it, so k of them are worth only
 # k / (1 + (k - 1) * this) independent ones (Kish's design effect). Of 0 to 1, this did best in
 # cross-validation over two real crowds and a simulated one with 1 or 20 votes an item.
 _CORRELATION_OF_VOTES = 0.25
+# "balanced" leaves alone a label with less than this many rows' worth of votes, and less than this
+# share of all. It may be a slip of the hand: one such vote, balanced, took 9% of the predictions.
+_ROWS_OF_A_STRAY_LABEL = 3
+_SHARE_OF_A_STRAY_LABEL = 0.01
 
 
 def given_weights(sample_weight: Any, n_rows: int, first_row: int = 0) -> Array:
     """The checked `sample_weight`, which may be a table of one column, or ones."""
+    if np.ma.is_masked(sample_weight):
+        raise ValueError(
+            "sample_weight has masked entries. To leave their rows out, pass "
+            "sample_weight.filled(0)."
+        )
     if frames.is_frame(sample_weight) and sample_weight.shape[1] == 1:
         sample_weight = frames.to_numbers(sample_weight, "sample_weight")[:, 0]
     return check_weight_values(sample_weight, n_rows, first_row)
@@ -51,15 +61,24 @@ def check_class_weight(class_weight: Any) -> None:
         )
 
 
-def class_weights(class_weight: Any, classes: Array, totals: Array) -> Array | None:
-    """Each label's weight, or None for no weighting. `totals` is ``weights @ distributions``."""
+def class_weights(
+    class_weight: Any, classes: Array, totals: Array, row_weight: float = 1.0
+) -> Array | None:
+    """Each label's weight, or None for no weighting.
+
+    `totals` is ``weights @ distributions``, in which one row counts `row_weight`.
+    """
     check_class_weight(class_weight)
     if class_weight is None:
         return None
     is_present = totals > 0
     if isinstance(class_weight, str):
-        share = totals.sum() / max(is_present.sum(), 1)
-        return np.divide(share, totals, out=np.ones(len(totals)), where=is_present)
+        # Of very many labels each has a small share, so a stray one is also far below their mean.
+        small_share = min(_SHARE_OF_A_STRAY_LABEL, 0.1 / len(totals))
+        least = min(_ROWS_OF_A_STRAY_LABEL * row_weight, small_share * totals.sum())
+        is_balanced = is_present & (totals >= least)
+        share = totals[is_balanced].sum() / max(is_balanced.sum(), 1)
+        return np.divide(share, totals, out=np.ones(len(totals)), where=is_balanced)
     labels = as_list(classes)
     # As in scikit-learn, spare keys pass if every label has one: a fold may lack a rare label.
     unknown = [label for label in class_weight if label not in labels]

@@ -1,16 +1,13 @@
-"""The public label-distribution data sets: where they are, and how to download them."""
+"""The public label-distribution data sets: where they are, and their checksums."""
 
 from __future__ import annotations
 
-import hashlib
 import os
-from pathlib import Path
 
-from steadfit._runtime import require
 from steadfit._typing import Array
+from steadfit.datasets._download import PublicFile, local_copy
 from steadfit.datasets._matlab import load_mat
 
-_GITHUB = "https://raw.githubusercontent.com"
 _PYLDL = "SpriteMisaka/PyLDL/082937638e075b35d349a2e69e36219d52512dc8"
 _LDL_LRR = "yunan-ML/LDL-LRR/21d70d9afd5e064f2fa38dd8e0e27834242466e6"
 _SHA256 = {
@@ -33,25 +30,10 @@ _SHA256 = {
 }
 
 
-def _default_url(name: str) -> str:
+def ldl_file(name: str) -> PublicFile:
     if name == "Natural_Scene":
-        return f"{_GITHUB}/{_LDL_LRR}/datasets/ns.mat"
-    return f"{_GITHUB}/{_PYLDL}/datasets/{name}.mat"
-
-
-def _download(url: str, path: Path, sha256: str, progressbar: bool) -> None:
-    pooch = require("pooch", "Downloading a data set")
-    if progressbar:
-        require("tqdm", "progressbar=True")
-    downloader = pooch.HTTPDownloader(progressbar=progressbar, chunk_size=2**16, timeout=30)
-    try:
-        # pooch moves the file into place only once its checksum is right.
-        pooch.retrieve(url, f"sha256:{sha256}", path.name, path.parent, downloader=downloader)
-    except (OSError, ValueError) as error:
-        raise OSError(
-            f"Could not download {url} to {path.parent}. Try again, or put {path.name} in a folder "
-            f"and pass that as source=. The cause: {error}"
-        ) from error
+        return PublicFile(f"{name}.mat", f"{_LDL_LRR}/datasets/ns.mat", _SHA256[name])
+    return PublicFile(f"{name}.mat", f"{_PYLDL}/datasets/{name}.mat", _SHA256[name])
 
 
 def get_ldl_names() -> list[str]:
@@ -106,23 +88,4 @@ def fetch_ldl(
     spelling = str(name).lower().replace("-", "_")
     if spelling not in known:
         raise ValueError(f"Unknown data set {name!r}. The names are {get_ldl_names()}.")
-    name = known[spelling]
-    file = f"{name}.mat"
-    if source is None or str(source).lower().startswith(("http://", "https://")):
-        home = data_home or os.environ.get("STEADFIT_DATA")
-        home = home or require("pooch", "Downloading a data set").os_cache("steadfit")
-        path = Path(home).expanduser() / file
-        if not path.exists():
-            url = _default_url(name) if source is None else f"{str(source).rstrip('/')}/{file}"
-            _download(url, path, _SHA256[name], progressbar)
-    else:
-        path = Path(source).expanduser() / file
-        if not path.is_file():
-            raise FileNotFoundError(f"{path} does not exist; source must be the folder of {file}.")
-    # A file that differs is never replaced, because it may be the user's own.
-    if hashlib.sha256(path.read_bytes()).hexdigest() != _SHA256[name]:
-        raise OSError(
-            f"{path} does not have the checksum of {name}. Delete it and download it again, or "
-            "read it as it is with load_mat."
-        )
-    return load_mat(path)
+    return load_mat(local_copy(ldl_file(known[spelling]), source, data_home, progressbar))

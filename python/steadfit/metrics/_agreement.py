@@ -1,14 +1,63 @@
-"""How much voters agree."""
+"""How much voters agree, as one number."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from steadfit._input import check_option
-from steadfit._labels import Votes, as_list, positions
+from steadfit._labels import (
+    EMPTY,
+    Votes,
+    agreeing_pairs,
+    as_list,
+    find_labels,
+)
+from steadfit._runtime import row_blocks
 from steadfit._typing import Array
+
+
+def counts_to_compare(votes: Any) -> Array:
+    """The counts of the items that have two votes or more."""
+    if not isinstance(votes, Votes):
+        raise TypeError(
+            f"votes must be Votes, not a {type(votes).__name__}. Read them with Votes.from_table, "
+            "Votes.from_wide or Votes.from_counts."
+        )
+    counts = votes.counts[votes.n_votes > 1]
+    if not len(counts):
+        raise ValueError("votes has no item with two votes, so there is no agreement to measure.")
+    if np.count_nonzero(counts.sum(axis=0)) < 2:
+        raise ValueError("Agreement beyond chance is undefined: all the votes are for one label.")
+    return counts
+
+
+def fleiss_kappa(votes: Votes) -> float:
+    """Fleiss's kappa: how often two votes on an item agree, beyond what chance gives.
+
+    Items may have different numbers of votes, and count equally. Those with fewer than two are
+    left out, and voters need not be named.
+
+    Parameters
+    ----------
+    votes : Votes
+        The votes.
+
+    Returns
+    -------
+    float
+        1 is perfect agreement, 0 is chance, and below 0 is systematic disagreement.
+
+    Examples
+    --------
+    >>> fleiss_kappa(Votes.from_counts([[2, 0], [0, 2], [1, 1], [1, 1]]))
+    0.0
+    """
+    both, one = agreeing_pairs(counts_to_compare(votes))
+    by_chance = np.sum(one.mean(axis=0) ** 2)
+    return float((both.sum(axis=1).mean() - by_chance) / (1 - by_chance))
 
 
 def krippendorff_alpha(votes: Votes, *, level: str = "nominal", order: Any = None) -> float:
@@ -32,51 +81,53 @@ def krippendorff_alpha(votes: Votes, *, level: str = "nominal", order: Any = Non
     float
         1 is perfect agreement, 0 is chance, and below 0 is systematic disagreement.
     """
-    if not isinstance(votes, Votes):
-        raise TypeError(
-            f"votes must be Votes, not a {type(votes).__name__}. Read them with Votes.from_table, "
-            "Votes.from_wide or Votes.from_counts."
-        )
+    counts = counts_to_compare(votes)
     check_option("level", level, "nominal", "ordinal", "interval", "ratio")
-    counts = votes.counts[votes.n_votes > 1].astype(np.float64)
-    if not len(counts):
-        raise ValueError("votes has no item with two votes, so there is no agreement to measure.")
-    totals = counts.sum(axis=0)
-    if np.count_nonzero(totals) < 2:
-        raise ValueError("Agreement beyond chance is undefined: all the votes are for one label.")
-    distance = _squared_distances(votes.classes, totals, level, order)
-    within_items = np.einsum("ij,ij->i", counts @ distance, counts) / (counts.sum(axis=1) - 1)
-    by_chance = totals @ distance @ totals / (totals.sum() - 1)
-    return float(1 - within_items.sum() / by_chance)
+    totals, shares = counts.sum(axis=0), sp.diags(1 / (counts.sum(axis=1) - 1))
+    counts = sp.csr_array(counts)
+    coincidences = sp.csr_array(counts.T @ shares @ counts)  # of two labels on one item
+    values = _scale(votes.classes, totals, level, order)
+    within_items = by_chance = 0.0
+    for labels in row_blocks(len(values), len(values)):
+        distances = _squared_distances(values[labels, None], values, level)
+        within_items += coincidences[labels].multiply(distances).sum()
+        by_chance += totals[labels] @ distances @ totals / (totals.sum() - 1)
+    return float(1 - within_items / by_chance)
 
 
-def _squared_distances(classes: Array, totals: Array, level: str, order: Any) -> Array:
+def _scale(classes: Array, totals: Array, level: str, order: Any) -> Array:
+    """Where each label stands."""
     if level == "nominal":
-        return 1 - np.eye(len(classes))
+        return np.arange(len(classes))
     if level == "ordinal":
-        ranks = _ranks(classes, order)
-        values = (ranks[:, None] > ranks) @ totals + totals / 2  # the mid-rank among the votes
-    elif classes.dtype.kind in "iuf" and (level == "interval" or classes.min() >= 0):
-        values = classes.astype(np.float64)
-    else:
-        wanted = "numbers" if level == "interval" else "numbers of at least 0"
-        raise ValueError(
-            f"level={level!r} needs labels that are {wanted}; got {classes[:10].tolist()}. Use "
-            "level='ordinal', and list them from low to high in order."
-        )
-    gaps = values[:, None] - values
+        rising = np.argsort(_ranks(classes, order))
+        mid_ranks = np.cumsum(totals[rising]) - totals[rising] / 2
+        return mid_ranks[np.argsort(rising)]
+    if classes.dtype.kind in "iuf" and (level == "interval" or classes.min() >= 0):
+        return classes.astype(np.float64)
+    wanted = "numbers" if level == "interval" else "numbers of at least 0"
+    raise ValueError(
+        f"level={level!r} needs labels that are {wanted}; got {classes[:10].tolist()}. Use "
+        "level='ordinal', and list them from low to high in order."
+    )
+
+
+def _squared_distances(first: Array, second: Array, level: str) -> Array:
+    gaps = first - second
+    if level == "nominal":
+        return (gaps != 0).astype(np.float64)
     if level == "ratio":
-        gaps = np.divide(gaps, values[:, None] + values, out=np.zeros_like(gaps), where=gaps != 0)
+        gaps = np.divide(gaps, first + second, out=np.zeros_like(gaps), where=gaps != 0)
     return gaps**2
 
 
 def _ranks(classes: Array, order: Any) -> Array:
     if order is None and classes.dtype.kind in "iufb":
         return classes
-    labels = as_list(classes)
-    if order is None or not set(labels) <= set(order):
+    ranks = find_labels(classes, [] if order is None else order)
+    if EMPTY in ranks:
         raise ValueError(
-            f"level='ordinal' needs order to list the labels {labels[:10]} from the lowest to the "
-            f"highest; got {order!r}."
+            f"level='ordinal' needs order to list the labels {as_list(classes)[:10]} from the "
+            f"lowest to the highest; got {order!r}."
         )
-    return positions(labels, as_list(order))
+    return ranks

@@ -1,56 +1,60 @@
-"""Measures against each row's top label, on the lined-up (n, m) arrays that a scorer has."""
+"""scikit-learn's measures, against each row's top label."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn import metrics
 
+from steadfit._labels import Pair
 from steadfit._typing import Array
 
 
-def accuracy(D: Array, H: Array, *, sample_weight: Array) -> float:
-    return float(np.average(D.argmax(axis=1) == H.argmax(axis=1), weights=sample_weight))
+def _used_rows(pair: Pair) -> tuple[Array, Array, Array]:
+    """The top label, the predictions and the weight of each row that has some weight."""
+    D, H = pair.weighted_rows()
+    return D.argmax(axis=1), H, pair.weights[pair.weights > 0]
 
 
-def _tallies(D: Array, H: Array, weights: Array) -> tuple[Array, ...]:
-    """For each label, the weight of the rows where it is true, predicted, and both."""
-    true, predicted, m = D.argmax(axis=1), H.argmax(axis=1), D.shape[1]
-    hits = np.bincount(true, weights * (true == predicted), m)
-    return np.bincount(true, weights, m), np.bincount(predicted, weights, m), hits
+def accuracy(pair: Pair) -> float:
+    return pair.average(pair.true.argmax(axis=1) == pair.predicted.argmax(axis=1))
 
 
-def balanced_accuracy(D: Array, H: Array, *, sample_weight: Array) -> float:
-    true, _, hits = _tallies(D, H, sample_weight)
-    return float(np.mean(hits[true > 0] / true[true > 0]))
+def balanced_accuracy(pair: Pair) -> float:
+    """As the mean recall, which does not warn of a predicted label that is never top."""
+    top, H, weights = _used_rows(pair)
+    return float(
+        metrics.recall_score(
+            top, H.argmax(axis=1), labels=np.unique(top), average="macro", sample_weight=weights
+        )
+    )
 
 
-def f1_macro(D: Array, H: Array, *, sample_weight: Array) -> float:
-    true, predicted, hits = _tallies(D, H, sample_weight)
-    either = true + predicted
-    return float(np.mean(2 * hits[either > 0] / either[either > 0]))
+def f1_macro(pair: Pair) -> float:
+    top, H, weights = _used_rows(pair)
+    return float(metrics.f1_score(top, H.argmax(axis=1), average="macro", sample_weight=weights))
 
 
-def log_loss(D: Array, H: Array, *, sample_weight: Array) -> float:
-    """Clipped, as in scikit-learn, so that one row cannot make it infinite."""
-    likelihood = np.maximum(H[np.arange(len(H)), D.argmax(axis=1)], np.finfo(np.float64).eps)
-    return float(-np.average(np.log(likelihood), weights=sample_weight))
+def log_loss(pair: Pair) -> float:
+    top, H, weights = _used_rows(pair)
+    H = H / H.sum(axis=1, keepdims=True)  # rows that were float32 miss 1 by enough for a warning
+    return float(metrics.log_loss(top, H, labels=np.arange(H.shape[1]), sample_weight=weights))
 
 
-def _against_the_rest(metric: Callable[..., float], D: Array, H: Array, weights: Array) -> float:
+def _against_the_rest(metric: Callable[..., float], pair: Pair) -> float:
     """Of two labels the second, else the mean over the labels that are top somewhere."""
-    top = D.argmax(axis=1)
-    present = np.unique(top[weights > 0])
+    top, H, weights = _used_rows(pair)
+    present = np.unique(top)
     if len(present) < 2:
         return np.nan
-    labels = [1] if D.shape[1] == 2 else present
+    labels = [1] if H.shape[1] == 2 else present
     return float(np.mean([metric(top == j, H[:, j], sample_weight=weights) for j in labels]))
 
 
-def roc_auc(D: Array, H: Array, *, sample_weight: Array) -> float:
-    return _against_the_rest(roc_auc_score, D, H, sample_weight)
+def roc_auc(pair: Pair) -> float:
+    return _against_the_rest(metrics.roc_auc_score, pair)
 
 
-def average_precision(D: Array, H: Array, *, sample_weight: Array) -> float:
-    return _against_the_rest(average_precision_score, D, H, sample_weight)
+def average_precision(pair: Pair) -> float:
+    return _against_the_rest(metrics.average_precision_score, pair)

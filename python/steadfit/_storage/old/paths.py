@@ -18,6 +18,7 @@ OLD_PATHS = {
     "steadfit._targets.ballots.Ballots": "steadfit._labels.ballots:Ballots",
     "steadfit._targets.votes.VoteDistributions": "steadfit.datasets:VoteDistributions",
     "steadfit._targets.votes.Votes": "steadfit:Votes",
+    "steadfit.datasets._votes.VoteDistributions": "steadfit.datasets:VoteDistributions",
 }
 # These and the paths above are the names by which earlier skops files ask for trust.
 OLD_NAMES = (
@@ -28,7 +29,6 @@ OLD_NAMES = (
     "steadfit.RGDR",
     "steadfit.dask.DaskLDL4C",
     "steadfit.dask.DaskRGDR",
-    "steadfit.datasets._votes.VoteDistributions",
     "steadfit.metrics._Scorer",
 )
 _OLD_PACKAGES = ("steadfit._rgdr", "steadfit._rgdr.cells", "steadfit._targets")

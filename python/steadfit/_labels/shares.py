@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import numpy as np
 
-from steadfit._labels import VoteDistributions, choose_rows, read_long_table, to_array
+from steadfit._labels.cells import some
+from steadfit._labels.tables import LabelOptions, read_long_table
+from steadfit._labels.votes import SortedDistributions, VoteDistributions, from_long_table
 
 
 def votes_to_distribution(
@@ -17,12 +20,11 @@ def votes_to_distribution(
     classes: Any = None,
     abstain: Any = None,
     merge_labels: bool = True,
+    merge_ids: bool | None = None,
 ) -> VoteDistributions:
     """Turn votes into the share that each label won of each item's votes.
 
-    Missing votes (None, NaN, NA or blank text) are skipped, ties are kept, and stray spaces in
-    ids are ignored. The order of the votes does not matter. `steadfit.Votes` also keeps who
-    voted, and how many did.
+    It reads them as `steadfit.Votes.from_table` does, which also keeps who voted and how many did.
 
     Parameters
     ----------
@@ -33,15 +35,8 @@ def votes_to_distribution(
     order : array-like, default=None
         The id of each row of X. The result has exactly these rows, and an id with no votes is an
         error. None gives the items that have votes, sorted, and warns of any that have none.
-    classes : array-like, default=None
-        The columns of the result, in order; a vote for any other label is an error. None gives
-        every label in `labels`, sorted.
-    abstain : label or list of labels, default=None
-        What stands for no vote, such as -1 or "skip".
-    merge_labels : bool, default=True
-        Whether labels that differ only by stray spaces or letter case are the same. Their column
-        takes its name from `classes`, or else from the most common spelling. Labels that differ
-        only by punctuation stay apart, with a warning.
+    classes, abstain, merge_labels, merge_ids
+        As in `steadfit.Votes.from_table`.
 
     Returns
     -------
@@ -57,10 +52,19 @@ def votes_to_distribution(
     """
     if items is None:
         raise ValueError("items must be a column of values, such as table['items'], not None.")
-    table = read_long_table(items, labels, classes, abstain, merge_labels)
-    ids, sources = choose_rows(table.items, order, keep_unvoted=False)
-    counts = np.zeros((len(table.items.values), len(table.labels.values)))
-    np.add.at(counts, (table.items.codes, table.labels.codes), 1)
-    shares = counts[sources]
-    shares /= shares.sum(axis=1, keepdims=True)
-    return VoteDistributions(shares, to_array(ids), to_array(table.labels.values))
+    options = LabelOptions(classes, abstain, merge_labels)
+    table = read_long_table(items, None, labels, order, options, merge_ids, once=False)
+    votes = from_long_table(table, order, labels)
+    ids, is_voted = np.asarray(votes.items), votes.n_votes > 0
+    if not is_voted.all():
+        unvoted = some(ids[~is_voted].tolist())
+        if order is not None:
+            raise ValueError(
+                f"order has ids with no votes: {unvoted}. Drop those rows from X and order, or "
+                "read the table with Votes.from_table, which keeps them."
+            )
+        warnings.warn(f"Left out items with no votes: {unvoted}.", stacklevel=2)
+    ids = ids[is_voted]
+    follows_X = order is not None or ids.tolist() == list(range(len(ids)))
+    result = VoteDistributions if follows_X else SortedDistributions
+    return result(np.asarray(votes)[is_voted], ids, votes.classes)

@@ -1,0 +1,233 @@
+"""The ids of items and voters: which spellings name the same one, and which row has which."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from steadfit._input import check_option
+from steadfit._labels.cells import (
+    EMPTY,
+    Cells,
+    as_cells,
+    listed,
+    positions,
+    read_cells,
+    some,
+    tidy_text,
+)
+from steadfit._typing import Array
+
+_WHOLE_NUMBER = re.compile(r"([+-]?(?:\d{1,40}|\d{1,3}(?:,\d{3})+))(?:\.0*)?")
+_ROUNDED_NUMBER = re.compile(r"^\d[.,]\d+E\+\d+$", re.IGNORECASE | re.MULTILINE)
+_FOLDER_OR_EXTENSION = re.compile(r"^.*[/\\]|\.[a-z]\w{1,4}$")
+_WORD = re.compile(r"[^\W_]+")
+
+
+@dataclass(frozen=True, eq=False)
+class RowIds:
+    """The id of each row of a table, and how far it can be trusted to be one.
+
+    named: False for integers that may be mere row numbers, as a pandas index without a name is.
+    order: Where the rows got their order: from their "table"; "given" by the user as that of X;
+        or "sorted" by id, for want of either.
+    """
+
+    values: Array
+    named: bool
+    order: str = "table"
+
+    @classmethod
+    def of_index(cls, index: Any) -> RowIds | None:
+        if index is None:
+            return None
+        values = np.asarray(index)
+        return cls(values, named=index.name is not None or values.dtype.kind not in "iu")
+
+    @classmethod
+    def of_items(cls, items: Array | None, n_rows: int) -> RowIds:
+        """For the ids that a fitted model has kept, if it had any."""
+        return cls(np.arange(n_rows), False) if items is None else cls(items, True, "given")
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, row: Any) -> Any:
+        return self.values[row : row + 1].tolist()[0]
+
+    def equals(self, other: RowIds) -> bool:
+        if len(self) != len(other):
+            return False
+        if self.values.dtype.kind == other.values.dtype.kind in "iuUM":
+            return np.array_equal(self.values, other.values)
+        return list(map(str, self.values.tolist())) == list(map(str, other.values.tolist()))
+
+    @property
+    def are_ids(self) -> bool:
+        return self.named or self.order == "sorted"
+
+    @property
+    def is_given(self) -> bool:
+        return self.order == "given"
+
+    @property
+    def is_unordered(self) -> bool:
+        """Whether nothing but their ids says which row of X these rows belong to."""
+        return self.named and self.order == "sorted"
+
+    @property
+    def is_default(self) -> bool:
+        """Whether these are 0, 1, 2 and so on, which a table with no ids has too."""
+        return not self.named and np.array_equal(self.values, np.arange(len(self)))
+
+    @property
+    def is_a_numbering(self) -> bool:
+        """Whether these are the row numbers, in any order."""
+        return EMPTY not in find_ids(np.arange(len(self)), self.values)
+
+    @property
+    def is_unique(self) -> bool:
+        return len(set(self.values.tolist())) == len(self)
+
+
+def id_key(value: Any, merge: bool | None = None) -> Any:
+    """What the spellings of one id have in common. `merge` is the readers' `merge_ids`.
+
+    7 and "7" always agree. Unless `merge` is False, so do "7.0" and "0007"; if it is True, letter
+    case is ignored too.
+    """
+    if merge is False:
+        return str(value)
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if isinstance(value, int | tuple):
+        return value
+    text = str(value)
+    if whole := _WHOLE_NUMBER.fullmatch(text):
+        return int(whole[1].replace(",", ""))
+    return text.casefold() if merge else text
+
+
+def _keys(ids: list[Any], merge: bool | None) -> list[Any]:
+    if merge is not False and set(map(type, ids)) <= {int}:
+        return ids
+    return [id_key(value, merge) for value in ids]
+
+
+def find_ids(ids: Any, among: Any, merge: bool | None = None) -> Array:
+    """Each id's position in `among`, or EMPTY. Another spelling counts if `among` has only one."""
+    ids, among = as_cells(ids).tolist(), as_cells(among).tolist()
+    found = positions(ids, among)
+    if EMPTY not in found:
+        return found
+    keys, known = (
+        _keys([tidy_text(one) if isinstance(one, str) else one for one in side], merge)
+        for side in (ids, among)
+    )
+    n_spellings = Counter(known)
+    clear = [key if n_spellings[key] == 1 else None for key in known]
+    return np.where(found == EMPTY, positions(keys, clear), found)
+
+
+def read_ids(column: Any, name: str, merge: bool | None) -> Cells:
+    """The sorted ids, each under one spelling."""
+    ids = read_cells(column, name)
+    if not ids.has_text:
+        return ids.sorted()
+    if merge is not False and (rounded := _ROUNDED_NUMBER.search("\n".join(map(str, ids.values)))):
+        raise ValueError(
+            f"{name} has {rounded[0]!r}, a long id that a spreadsheet has rounded. Export that "
+            "column as text. If the id is right, pass merge_ids=False."
+        )
+    keys = _keys(ids.values, merge)
+    if len(set(keys)) == len(keys) and set(map(type, ids.values)) == {str}:
+        return ids.sorted()
+    if all(isinstance(key, int) for key in keys):  # numbers, some of which were saved as text
+        return ids.renamed(keys).sorted()
+    names: dict[Any, str] = {}
+    for text, key in sorted(zip(map(str, ids.values), keys, strict=True), key=_shortest_first):
+        names.setdefault(key, text)
+    return ids.renamed([names[key] for key in keys]).sorted()
+
+
+def _shortest_first(entry: tuple[str, Any]) -> tuple[int, str]:
+    return len(entry[0]), entry[0]
+
+
+def refuse_case_twins(ids: Cells, name: str, merge: bool | None) -> None:
+    """Typed names ignore letter case and generated keys do not, so only the user can tell."""
+    if merge is not None or not ids.has_text:
+        return
+    folded = list(map(str.casefold, ids.values))
+    if len(set(folded)) < len(folded):
+        n_spellings = Counter(folded)
+        twins = sorted(
+            (one for one in ids.values if n_spellings[one.casefold()] > 1), key=str.lower
+        )
+        raise ValueError(
+            f"{name} has ids that differ only by letter case: {some(twins)}. Pass merge_ids=True "
+            "if they are the same, or merge_ids=False if they are not."
+        )
+
+
+def read_items(column: Any, order: Any, merge: bool | None) -> tuple[Cells, list[Any], Array]:
+    """The item of each cell, the id of each row of the result, and that row's item or EMPTY."""
+    if merge is not None:
+        check_option("merge_ids", merge, True, False)
+    if order is None:
+        items = read_ids(column, "items", merge)
+        refuse_case_twins(items, "items", merge)
+        return items, items.values, np.arange(len(items.values))
+    wanted = read_cells(order, "order")
+    wanted = wanted.as_text() if wanted.has_text else wanted
+    row_ids = listed(wanted, "order")
+    if len(set(_keys(wanted.values, merge))) < len(wanted.values):
+        merge = False  # X has a row for each of two spellings, so they are two items
+    items = read_ids(column, "items", merge)
+    found = positions(_keys(wanted.values, merge), _keys(items.values, merge))
+    if (found == EMPTY).all():
+        raise ValueError(
+            f"order has ids with no votes: {some(wanted.values)}. None of its ids is in items, "
+            f"which has {some(items.values)}; write them as in items."
+        )
+    left_out = [items.values[j] for j in np.setdiff1d(np.arange(len(items.values)), found)]
+    if left_out and merge is not False and (items.has_text or wanted.has_text):
+        _refuse_lost_votes(left_out, wanted.values, some_row_is_empty=EMPTY in found)
+    return items, row_ids, found[wanted.codes]
+
+
+def _refuse_lost_votes(left_out: list[Any], row_ids: list[Any], some_row_is_empty: bool) -> None:
+    """Votes on items that X lacks are left out. Refuse those that may be its own, respelled."""
+    by_words = {_words(one): one for one in row_ids}
+    by_stem = {_words(_stem(one)): one for one in row_ids}
+    # Rows that got no votes, beside votes whose ids have a form that no row's has.
+    forms = set(map(_form, row_ids))
+    lone_form = forms.pop() if some_row_is_empty and len(forms) == 1 else None
+    for item in left_out:
+        words = _words(item)
+        twin = by_words.get(words, by_stem.get(words, by_words.get(_words(_stem(item)))))
+        if twin is not None or lone_form not in (None, _form(item)):
+            raise ValueError(
+                f"items has {item!r}, which is not in order, so its votes would be left out; order "
+                f"has {row_ids[0] if twin is None else twin!r}. If these are the same items, write "
+                "their ids alike (merge_ids=True ignores letter case). If not, pass "
+                "merge_ids=False."
+            )
+
+
+def _words(value: Any) -> tuple[Any, ...]:
+    """An id without its letter case, separators and leading zeros."""
+    return tuple(word.lstrip("0") for word in re.findall(r"[^\W\d_]+|\d+", str(value).casefold()))
+
+
+def _stem(value: Any) -> str:
+    return _FOLDER_OR_EXTENSION.sub("", str(value).casefold())
+
+
+def _form(value: Any) -> str:
+    """Whether an id is a number, and else its punctuation."""
+    return "0" if isinstance(id_key(value), int) else _WORD.sub("a", str(value))

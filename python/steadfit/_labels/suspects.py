@@ -1,0 +1,270 @@
+"""Things in a table of votes that may not be votes.
+
+Each check refuses what is ambiguous, and names the argument that settles it. None of them runs
+once the user has listed the labels in `classes`, which refuses every other value.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from steadfit._labels.ballots import agreeing_pairs
+from steadfit._labels.cells import EMPTY, Cells, some
+from steadfit._labels.ids import id_key
+from steadfit._labels.spellings import as_number, label_key
+from steadfit._typing import Array
+
+# ImageNet has this many. More are nearly always free text, and a voter's confusions grow with the
+# square of their number.
+MAX_LABELS = 1000
+# From this many labels on, they are not labels if most were chosen only once.
+_LABELS_TO_SUSPECT_TEXT = 50
+# With fewer rows than this, a voter can be alone in their labels by chance.
+_ROWS_TO_SUSPECT_A_COLUMN = 5
+# Agreement, and the order of the votes in a row, are evidence only from this many items on.
+_ITEMS_FOR_EVIDENCE = 20
+
+# What R, SQL, pandas, spreadsheets and labelling tools write where there is no answer.
+_NO_ANSWER = re.compile(r"n/?a|n\.a|nan|null|<na>|\\n|#n/a|#[a-z/0]+[!?]|skip(ped)?|abstain(ed)?")
+_BETWEEN_LABELS = re.compile(r"""[#|,;/+&\[\](){}"']""")
+_NAME_OF_IDS = re.compile(r"(.*[_ ])?(id|index)|item|task|row(names)?|unnamed: \d+|", re.IGNORECASE)
+_IF_THEY_ARE_VOTES = "If they are votes, list all the labels in classes."
+
+
+def refuse_free_text(labels: Cells, remedy: str = _IF_THEY_ARE_VOTES) -> None:
+    """Ids, times or comments in the place of the labels. `labels` has a code a vote."""
+    n_labels = len(labels.values)
+    if n_labels < _LABELS_TO_SUSPECT_TEXT:
+        return
+    n_single = np.count_nonzero(np.bincount(labels.codes) == 1)
+    # A fine scale of numbers has many values that occur once, but they are few of the votes.
+    if n_labels > MAX_LABELS or 2 * n_single > (n_labels if labels.has_text else len(labels.codes)):
+        raise ValueError(
+            f"labels has {n_labels:,} different labels, of which {n_single:,} were chosen only "
+            f"once: {some(labels.values)}. Check that it holds votes, and not ids, times or free "
+            f"text. {remedy}"
+        )
+
+
+def refuse_label_sets(labels: list[Any], remedy: str | None = None) -> None:
+    """Labels that list other labels, or that list the same ones in two orders."""
+    parts = {label: _parts(label) for label in labels if isinstance(label, str)}
+    alone = {key for keys in parts.values() if len(keys) == 1 for key in keys}
+    n_orders = Counter(parts.values())
+    lists = [
+        label
+        for label, keys in parts.items()
+        if len(keys) > 1 and (n_orders[keys] > 1 or keys <= alone)
+    ]
+    if lists:
+        remedy = remedy or (
+            "If a voter can tick several, read them with Votes.per_label(..., separator=...). If "
+            "each is one label, list all the labels in classes."
+        )
+        raise ValueError(f"These labels seem to list several labels: {some(lists)}. {remedy}")
+
+
+def _parts(label: str) -> frozenset[str]:
+    # "C", "C#" and "C++" are three labels, and each has one part.
+    return frozenset(filter(None, map(label_key, _BETWEEN_LABELS.split(label))))
+
+
+def refuse_marks_for_no_vote(labels: Cells, items: Array, is_full: bool) -> None:
+    """A value that may stand for no vote. `is_full` if every voter has a value for every item."""
+    values = [as_number(label) for label in labels.values]
+    marks = _odd_words(values) | _odd_numbers(values)
+    # Only the votes can tell a scale of -1, 0 and 1, or a filler that looks like any label.
+    is_scale = marks == {-1} and set(values) == {-1, 0, 1} and not is_full
+    if is_scale or (is_full and len(values) > 2):
+        n_labels, size = len(values), (items.max() + 1) * len(values)
+        counts = np.bincount(items * n_labels + labels.codes, minlength=size).reshape(-1, n_labels)
+        if not is_scale:
+            marks |= _fillers(values, counts)
+        elif (kappas := _kappas(counts))[values.index(-1)] >= kappas.mean() / 2:
+            marks = set()
+    if marks:
+        found = [label for label, one in zip(labels.values, values, strict=True) if one in marks]
+        raise ValueError(
+            f"labels has {some(found)}, which may stand for no vote. If so, pass "
+            f"abstain={found[0] if len(found) == 1 else found!r}. If not, list all the labels in "
+            "classes."
+        )
+
+
+def _odd_words(values: list[Any]) -> set[Any]:
+    """The usual words for no answer, bare punctuation, and a word or two among numbers."""
+    texts = [value for value in values if isinstance(value, str)]
+    odd = {text for text in texts if _NO_ANSWER.fullmatch(label_key(text))}
+    signs = {text for text in texts if all(unicodedata.category(c)[0] == "P" for c in text)}
+    if len(signs) < len(values) and "+" not in texts:
+        odd |= signs
+    if len(texts) <= 2 <= len(values) - len(texts):
+        odd |= {text for text in texts if not any(map(str.isdigit, text))}
+    return odd
+
+
+def _odd_numbers(values: list[Any]) -> set[Any]:
+    """A lone negative number, a 0 among words, and a 9, 99 or -999 that is off the scale."""
+    numbers = {value for value in values if type(value) in (int, float)}
+    n_words = sum(isinstance(value, str) and value[0].isalpha() for value in values)
+    if len(numbers) == 1 and n_words == len(values) - 1 > 1 and min(numbers) <= 0:
+        return numbers
+    odd = {number for number in numbers if number < 0}
+    if len(odd) != 1 or numbers == {min(odd), -min(odd)} or isinstance(min(odd), float):
+        odd = set()
+    nines = {number for number in numbers if set(str(abs(number))) == {"9"}}
+    scale = sorted(numbers - nines - odd)
+    if len(scale) > 1 and scale[0] in (0, 1) and scale[-1] - scale[0] == len(scale) - 1:
+        odd |= {number for number in nines if abs(number) > 2 * scale[-1]}
+    return odd
+
+
+def _fillers(values: list[Any], counts: Array) -> set[Any]:
+    """A value that fills most of the table, and on which voters do not agree as on the rest."""
+    totals = counts.sum(axis=0)
+    top = int(totals.argmax())
+    is_inside_a_scale = not isinstance(values[top], str) and 0 < top < len(values) - 1
+    if 2 * totals[top] <= totals.sum() or is_inside_a_scale:
+        return set()
+    others = np.delete(counts, top, axis=1)
+    if np.count_nonzero(others.sum(axis=1) > 1) < _ITEMS_FOR_EVIDENCE:
+        return set()
+    on_the_rest = np.average(np.nan_to_num(_kappas(others)), weights=others.sum(axis=0))
+    is_filler = on_the_rest > 0.1 and _kappas(counts)[top] < on_the_rest / 10
+    return {values[top]} if is_filler else set()
+
+
+def _kappas(counts: Array) -> Array:
+    """Fleiss's kappa for each label against the rest; NaN where there is nothing to go by."""
+    both, one = agreeing_pairs(counts)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        share = one.sum(axis=0) / len(one)
+        return (both.sum(axis=0) / one.sum(axis=0) - share) / (1 - share)
+
+
+def refuse_header_in_long_table(
+    labels: Cells, items: Cells, voters: Cells, table_rows: Array, column_name: Any
+) -> None:
+    """A header or footer among the rows: its label and its item occur only with each other.
+
+    So can a slip on an item with one vote, and therefore one more sign is needed.
+    """
+    if not (items.has_text or voters.has_text or labels.has_text):
+        return
+    n_of_label, n_of_item = np.bincount(labels.codes), np.bincount(items.codes)
+    vote = np.empty(len(n_of_label), np.intp)
+    vote[labels.codes] = np.arange(len(labels.codes))  # one vote for each label
+    for label in np.flatnonzero(n_of_item[items.codes[vote]] == n_of_label):
+        is_its, item = labels.codes == label, items.codes[vote[label]]
+        if not np.array_equal(is_its, items.codes == item):
+            continue
+        voter = voters.codes[vote[label]]
+        words = [one for one in items.values if not isinstance(id_key(one), int)]
+        if (
+            (
+                isinstance(column_name, str)
+                and label_key(column_name) == label_key(labels.values[label])
+            )
+            or (words == [items.values[item]] and len(items.values) > 2)
+            or (
+                voter != EMPTY
+                and np.array_equal(is_its, voters.codes == voter)
+                and len(n_of_item) >= _ITEMS_FOR_EVIDENCE
+                and np.mean(n_of_item > 1) > 0.9
+            )
+        ):
+            raise ValueError(
+                f"Row {table_rows[np.argmax(is_its)]} looks like a header or a footer, as when "
+                f"files are joined: it has the item {items.values[item]!r} and the label "
+                f"{labels.values[label]!r}, and no other has either. Read each file by itself and "
+                "use concat, or drop that row. If it is a vote, list all the labels in classes."
+            )
+
+
+def refuse_other_rows_and_columns(grid: Cells, names: list[Any]) -> None:
+    """Headers, ids and notes in a wide table: values that occur in one column only."""
+    n_rows, n_columns = grid.codes.shape
+    if n_columns < 2 or n_rows < _ROWS_TO_SUSPECT_A_COLUMN:
+        return
+    rows, columns = np.nonzero(grid.codes != EMPTY)
+    labels = grid.codes[rows, columns]
+    pairs = np.unique(labels * n_columns + columns)
+    label_of_pair, column_of_pair = np.divmod(pairs, n_columns)
+    is_own_label = np.bincount(label_of_pair) == 1
+    is_own = is_own_label[labels]
+
+    n_own = np.bincount(columns[is_own], minlength=n_columns)
+    n_values = np.bincount(column_of_pair, minlength=n_columns)
+    n_own_values = np.bincount(column_of_pair[is_own_label[label_of_pair]], minlength=n_columns)
+    n_filled = np.bincount(columns, minlength=n_columns)
+    is_other = 2 * n_own > n_rows
+    is_other |= (n_own_values >= _ROWS_TO_SUSPECT_A_COLUMN) & (n_own == n_filled)  # a few notes
+    # Ids that stand in two columns are not one column's own, but they never repeat.
+    is_other |= (n_values == n_rows) & (
+        n_values > 2 * n_values[n_filled == n_rows].min(initial=n_rows)
+    )
+    is_other |= (
+        (n_values == n_rows)
+        & (n_rows >= _ITEMS_FOR_EVIDENCE)
+        & (n_values > 2 * np.median(n_values))
+    )
+    if is_other.any():
+        others = some([names[j] for j in np.flatnonzero(is_other)])
+        raise ValueError(
+            f"Every column counts as a voter, but most values in {others} occur in no other. Drop "
+            "notes, and make ids the index, as read_csv(index_col=...) does. For a row a vote, use "
+            f"Votes.from_table. {_IF_THEY_ARE_VOTES}"
+        )
+
+    own_in_row = np.bincount(rows[is_own], minlength=n_rows)
+    is_header = 2 * own_in_row > n_columns
+    if grid.has_text and 2 * own_in_row[is_header].sum() > own_in_row.sum():
+        row = np.argmax(is_header)
+        cells = [grid.values[code] for code in grid.codes[row] if code != EMPTY]
+        raise ValueError(
+            f"Row {row} of table looks like a header: it has {some(cells)}. Skip any title above "
+            "the header, as read_csv(skiprows=...) does, and read joined files one by one. "
+            + _IF_THEY_ARE_VOTES
+        )
+
+
+def is_sorted_in_rows(grid: Array) -> bool:
+    """Whether each row's votes were sorted, so that a column is a rank and not a voter."""
+    if grid.shape[1] < 3 or EMPTY in grid:
+        return False
+    steps = np.sign(np.diff(grid, axis=1))
+    # One voter who always gives the last label would sort the rows too, but at one place only.
+    is_used_everywhere = steps.any(axis=0).all()
+    return bool(
+        is_used_everywhere and abs(steps.sum()) == np.count_nonzero(steps) >= _ITEMS_FOR_EVIDENCE
+    )
+
+
+def refuse_other_counts(tallies: Array, names: list[Any]) -> None:
+    """A column of ids, which never repeat, or of totals."""
+    n_rows, n_columns = tallies.shape
+    totals = tallies.sum(axis=1)
+    n_values = 1 + np.count_nonzero(np.diff(np.sort(tallies, axis=0), axis=0), axis=0)
+    has_rows = n_rows >= 2 * _ROWS_TO_SUSPECT_A_COLUMN
+    for name, column, n_distinct in zip(names, tallies.T, n_values, strict=True):
+        is_named_so = isinstance(name, str) and _NAME_OF_IDS.fullmatch(name.strip())
+        stands_out = (
+            has_rows
+            and np.ptp(totals) > 0
+            and (n_distinct > 2 * n_values.min() or (np.diff(column) == 1).all())
+        )
+        if n_distinct == n_rows > 1 and (is_named_so or stands_out):
+            found = "ids: no two rows have the same number"
+        elif has_rows and n_columns > 2 and np.array_equal(2 * column, totals):
+            found = "totals: it is the sum of the others"
+        else:
+            continue
+        raise ValueError(
+            f"The column {name!r} of counts seems to hold {found}. Drop it, or make it the index, "
+            "as read_csv(index_col=...) does. If it counts votes, list all the labels in classes."
+        )
