@@ -37,7 +37,7 @@ def match_rows(values: Any, name: str, *, partial: bool = False, **references: A
     rows = _rows_by_id(values, name, references, partial)
     if partial and rows is not None:
         cells = list(values.values()) if isinstance(values, Mapping) else values
-        return np.where(rows == EMPTY, None, _one_column(cells, name)[rows])
+        return np.append(_one_column(cells, name), np.array([None]))[rows]
     if isinstance(values, Votes | VoteDistributions) and "X" in references:
         return in_given_order(values, rows)
     return values if rows is None else take_rows(values, rows)

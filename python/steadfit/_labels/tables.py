@@ -133,7 +133,9 @@ def _as_lists(table: Any) -> list[Any] | None:
         if frames.is_frame(table) or len(getattr(table, "shape", (0,))) != 1:
             return None
         table = table.to_list() if hasattr(table, "to_list") else np.atleast_1d(as_cells(table))
-    rows = [row if isinstance(row, LISTS) or not is_missing(row) else [] for row in table]
+    rows: list[Any] = [
+        row if isinstance(row, LISTS) or not is_missing(row) else [] for row in table
+    ]
     return rows if all(isinstance(row, LISTS) for row in rows) else None
 
 
