@@ -2,11 +2,15 @@
 
 import pickle
 
+import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 
 from steadfit import RobustPCA, load, save
 from steadfit.dask import DaskRGDR, DaskRobustPCA
@@ -90,3 +94,29 @@ def test_errors_speak_of_the_whole_table():
     bad[:, 7] = np.nan
     with pytest.raises(ValueError, match=r"no values: \[7\]"):
         DaskRobustPCA().fit(chunked(bad))
+
+
+def refuse_to_compute(*_, **__):
+    raise AssertionError("It was not lazy.")
+
+
+@pytest.mark.parametrize("is_global", [False, True])
+def test_set_output_stays_lazy_and_keeps_the_index(is_global):
+    frame = pd.DataFrame(X, np.arange(len(X)) * 7).add_prefix("x")
+    rows = dd.from_pandas(frame, 3)
+    model = DaskRobustPCA(2, cellwise=False)
+    model = model if is_global else model.set_output(transform="pandas")
+    with config_context(transform_output="pandas" if is_global else "default"):
+        assert isinstance(model.fit_transform(rows), dd.DataFrame)
+        with dask.config.set(scheduler=refuse_to_compute):
+            lazy = model.transform(rows)
+        pd.testing.assert_frame_equal(lazy.compute(), model.to_local().transform(frame))
+        assert isinstance(model.fit_transform(chunked(X)), dd.DataFrame)
+
+
+@pytest.mark.parametrize("place", [chunked, lambda table: table])
+def test_a_mask_marks_holes(place):
+    masked = np.ma.array(np.nan_to_num(HOLED, nan=1e6), mask=np.isnan(HOLED))
+    model = DaskRobustPCA(3, cellwise=False).fit(place(masked))
+    local = RobustPCA(3, cellwise=False).fit(HOLED)
+    assert_allclose(model.transform(place(masked)).compute(), local.transform(HOLED), atol=1e-6)

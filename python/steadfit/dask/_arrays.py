@@ -17,7 +17,10 @@ def in_whole_rows(values: Any, *, sized: bool = True) -> da.Array:
     if hasattr(values, "to_dask_array"):
         values = values.to_dask_array()
     elif not isinstance(values, da.Array):
-        values = sp.csr_matrix(values) if sp.issparse(values) else np.asarray(values)
+        if sp.issparse(values):
+            values = sp.csr_matrix(values)
+        elif not np.ma.isMaskedArray(values):
+            values = np.asarray(values)
         rows = max(1, (1 << 23) // max(1, int(np.prod(values.shape[1:]))))
         values = da.from_array(values, (rows, -1)[: values.ndim], asarray=False, name=False)
     if sized and np.isnan(values.shape).any():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import dask.array as da
 import numpy as np
+from sklearn import get_config
 
 from steadfit._cells import CellMap
 from steadfit._estimator import Columns, as_dense, to_plain
@@ -23,7 +24,7 @@ from steadfit._subspace import (
     make_outlier_map,
 )
 from steadfit._typing import Array
-from steadfit.dask import _arrays
+from steadfit.dask import _arrays, _partitions
 from steadfit.dask._shards import OnCluster, distribute
 
 if TYPE_CHECKING:
@@ -33,7 +34,33 @@ if TYPE_CHECKING:
 _LEAST_GRAPH_ROWS = 200
 
 
-class _OnDask(SubspaceEstimator):
+class _LazyOutput:
+    """Outside scikit-learn's classes, or `set_output` would wrap these and collect the rows."""
+
+    def transform(self: Any, X: Any) -> Any:
+        """Return the projection as a lazy Dask array, or under `set_output` a Dask DataFrame."""
+        frozen = copy.copy(self)
+        chosen = getattr(frozen, "_sklearn_output_config", {})
+        if chosen.get("transform", get_config()["transform_output"]) == "default":
+            return _arrays.map_rows(frozen, X, _transform, (frozen.n_components_,))
+        import dask.dataframe as dd
+
+        local = frozen.to_local().set_output(transform="pandas")
+        names = local.get_feature_names_out()
+        if not (_partitions.is_lazy_frame(X) or hasattr(X, "iloc")):
+            scores = _arrays.map_rows(frozen, X, _transform, (len(names),))
+            return dd.from_dask_array(scores, list(names))
+        X = _partitions.as_lazy(X)
+        frozen._compare_columns(X._meta, frozen._model)
+        dtype = np.float32 if set(X.dtypes) == {np.dtype(np.float32)} else np.float64
+        return _partitions.map_tables(local.transform, X, type(X._meta)(columns=names, dtype=dtype))
+
+    def fit_transform(self: Any, X: Any, y: Any = None) -> Any:
+        """Fit, and return what `transform` does."""
+        return self.fit(X, y).transform(X)
+
+
+class _OnDask(_LazyOutput, SubspaceEstimator):
     """Fits through the same solver as in memory, and answers with lazy Dask arrays.
 
     A method works on a copy of the estimator, whose model no refit can replace.
@@ -58,11 +85,6 @@ class _OnDask(SubspaceEstimator):
             graph = Graph(_as_array(Z, chunks, (len(fit.rotation),)))
         self._finish_fit(dataclasses.replace(fit.model, sample_weights=weights, graph=graph))
         return self
-
-    def transform(self, X: Any) -> da.Array:
-        """Return the projection as a lazy Dask array."""
-        frozen = copy.copy(self)
-        return _arrays.map_rows(frozen, X, _transform, (frozen.n_components_,))
 
     def inverse_transform(self, X: Any) -> da.Array:
         """Return the rows in feature space as a lazy Dask array."""

@@ -1,0 +1,263 @@
+"""A local estimator on a table that stays on the cluster: a sample to fit on, and lazy answers.
+
+A partition is a pandas frame or a block of an array, and reaches the estimator as it is, so its
+types and its index survive.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+import scipy.sparse as sp
+
+from steadfit._input import frames, take_rows
+from steadfit._labels import match_rows
+from steadfit._runtime import draw_rows, require_memory
+from steadfit._typing import Array
+from steadfit.dask._arrays import as_features, in_whole_rows
+
+# The rows that a local estimator learns from: more than its own sample, so that rare levels and
+# running ids show, and few enough for the driver.
+_SAMPLE_ROWS = 100_000
+_SAMPLE_CELLS = 20_000_000
+_WITHOUT_IDS = (da.Array, np.ndarray, list, type(None))
+_KEEP_OBJECTS = {"dataframe.convert-string": False}  # or Dask turns every object into text
+
+
+def is_lazy_frame(values: Any) -> bool:
+    """Whether it is a Dask DataFrame or Series."""
+    return hasattr(values, "map_partitions")
+
+
+def as_lazy(X: Any) -> Any:
+    """A Dask DataFrame, or a Dask array in whole rows."""
+    if is_lazy_frame(X) and X.ndim == 2:
+        return X
+    if not frames.is_frame(X):
+        return as_features(X, sized=False)
+    if frames.kind_of(X) != "pandas":
+        raise TypeError("X is a table in memory. Pass it to the local estimator, from to_local().")
+    import dask.dataframe as dd
+
+    with dask.config.set(_KEEP_OBJECTS):
+        return dd.from_pandas(X, 1, sort=False)
+
+
+def partitions(X: Any) -> list[Any]:
+    """Each partition as a delayed object."""
+    return list(X.to_delayed() if is_lazy_frame(X) else as_lazy(X).to_delayed().ravel())
+
+
+def lengths(X: Any) -> list[int]:
+    """The rows of each of `partitions`. Where Dask does not know them, they cost a pass."""
+    if not is_lazy_frame(X) and not np.isnan(X.shape[0]):
+        return list(as_lazy(X).chunks[0])
+    return list(dask.compute(*map(dask.delayed(_length), partitions(X))))
+
+
+def sample_rows(X: Any, size: int, seed: int, also: Any = ()) -> tuple[Any, Array]:
+    """At most `size` rows, and those at `also`, as a local table; and their positions in X.
+
+    They are the same however X is partitioned.
+    """
+    X = as_lazy(X)
+    parts, counts = partitions(X), lengths(X)
+    starts, also = np.cumsum([0, *counts]), np.asarray(also, np.intp)
+    if not starts[-1]:
+        raise ValueError("X has no rows.")
+    drawn = draw_rows(dict(enumerate(counts)), size, np.random.default_rng(seed))
+    rows = [
+        np.union1d(own, also[(also >= starts[at]) & (also < starts[at + 1])] - starts[at])
+        for at, own in drawn.items()
+    ]
+    wanted = [at for at, own in enumerate(rows) if len(own)]
+    taken = dask.compute(*(dask.delayed(_take)(parts[at], rows[at]) for at in wanted))
+    return stack(taken), np.concatenate([starts[at] + rows[at] for at in wanted])
+
+
+def sample_to_fit(X: Any, seed: int, also: Any = ()) -> tuple[Any, Array]:
+    """`sample_rows`, of the size that a local estimator learns from."""
+    return sample_rows(X, min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(X.shape[1], 1)), seed, also)
+
+
+def row_of_holes(X: Any) -> Any:
+    """A stand-in for X, whose answer shows the columns of the real ones without computing X."""
+    if not is_lazy_frame(X):
+        return np.full((1, X.shape[1]), np.nan)
+    return type(X._meta)(np.nan, [0], X.columns)
+
+
+def map_tables(
+    function: Callable[..., Any], X: Any, like: Any = None, numbered: bool = False
+) -> Any:
+    """function(partition), a row for each of its rows, as one lazy collection.
+
+    `like` is a frame or an array with the columns and the types of an answer. If `numbered`, the
+    function also gets the partition's position.
+    """
+    X = as_lazy(X)
+    like = function(row_of_holes(X)) if like is None else like
+    empty = like[:0] if isinstance(like, np.ndarray) else like.iloc[:0].set_axis(X._meta.index)
+    task = _OnPartition(function, empty, numbered)
+    if is_lazy_frame(X):
+        with dask.config.set(_KEEP_OBJECTS):
+            return X.map_partitions(task, meta=empty, enforce_metadata=False)
+    shape = {"chunks": (X.chunks[0], like.shape[1:])} if like.ndim > 1 else {"drop_axis": 1}
+    return X.map_blocks(task, meta=empty, **shape)
+
+
+def combine(
+    function: Callable[..., Any], X: Any, join: Callable[..., Any], like: Any, *args: Any
+) -> Any:
+    """join(answers, their first rows), as a lazy frame of one partition with the columns of `like`.
+
+    An answer is function(partition, *args), for each partition that has rows.
+    """
+    import dask.dataframe as dd
+
+    answers = [dask.delayed(_Counted(function))(part, *args) for part in partitions(X)]
+    meta = as_pandas(like).iloc[:0]
+    with dask.config.set(_KEEP_OBJECTS):
+        joined = dask.delayed(_Joined(join, meta))(answers)
+        return dd.from_delayed([joined], meta=meta, verify_meta=False)
+
+
+def worst_first(function: Callable[..., Any], X: Any, by: str, *args: Any) -> Any:
+    """The lists that `function` makes of each partition's rows, as one that is sorted `by`."""
+    X = as_lazy(X)
+    like = as_pandas(function(row_of_holes(X))).iloc[:0]
+    like = like.astype({"row": X._meta.index.dtype if is_lazy_frame(X) else np.int64})
+    return combine(function, X, _Sorted(by, not is_lazy_frame(X)), like, *args)
+
+
+def as_pandas(table: Any) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(table) if isinstance(table, np.ndarray) else table
+
+
+def match_ids(values: Any, name: str, *, partial: bool = False, **references: Any) -> Any:
+    """`match_rows`, where anything may be a Dask collection.
+
+    If the indexes agree, `values` stays where it is. Otherwise it comes to this process with the
+    references' indexes, so that the one rule for ids can align it or refuse.
+    """
+    if np.isscalar(values) or isinstance(values, _WITHOUT_IDS):
+        return values
+    if is_lazy_frame(values):
+        indexed = [one for one in references.values() if not isinstance(one, _WITHOUT_IDS)]
+        if not partial and all(_same_index(values, one) for one in indexed):
+            return values
+        require_memory(
+            8.0 * len(values) * (2 + (len(values.columns) if values.ndim > 1 else 1)),
+            f"Matching {name} by its index, which differs from that of {next(iter(references))},",
+            "Join them in Dask first, and pass columns of the one frame.",
+        )
+        values = _collect(values)
+    shown = {key: _ids_alone(one) for key, one in references.items()}
+    return match_rows(values, name, partial=partial, **shown)
+
+
+def _same_index(one: Any, other: Any) -> bool:
+    if not is_lazy_frame(other):
+        return False
+    digests = [list(map(dask.delayed(_digest), partitions(table.index))) for table in (one, other)]
+    ours, theirs = dask.compute(*digests)
+    return bool(ours == theirs)
+
+
+def _digest(index: Any) -> str:
+    from pandas.util import hash_pandas_object
+
+    return str(dask.base.tokenize(hash_pandas_object(index).to_numpy()))
+
+
+def _ids_alone(reference: Any) -> Any:
+    if is_lazy_frame(reference):
+        frame = reference.to_frame() if reference.ndim == 1 else reference
+        return _collect(frame[[]])
+    if isinstance(reference, da.Array):
+        return np.empty((in_whole_rows(reference).shape[0], 0))
+    return reference
+
+
+def _collect(frame: Any) -> Any:
+    """An index that starts again in each partition, as that of read_csv does, holds no ids."""
+    parts = dask.compute(*frame.to_delayed())
+    is_counted = all(
+        part.index.name is None and np.array_equal(part.index, np.arange(len(part)))
+        for part in parts
+    )
+    return stack(parts).reset_index(drop=True) if is_counted else stack(parts)
+
+
+def _length(part: Any) -> int:
+    return int(part.shape[0])
+
+
+def _take(part: Any, rows: Array) -> Any:
+    return part.tocsr()[rows] if sp.issparse(part) else take_rows(part, rows)
+
+
+def stack(parts: Any) -> Any:
+    """Frames, Series or arrays, one below the other."""
+    if hasattr(parts[0], "iloc"):
+        from dask.dataframe.dispatch import concat  # which unites the levels of categories
+
+        return concat(list(parts), ignore_order=False)
+    if sp.issparse(parts[0]):
+        return sp.vstack(parts, format="csr")
+    return (np.ma if any(map(np.ma.isMaskedArray, parts)) else np).concatenate(parts)
+
+
+# Tasks are objects, so that Dask does not search a model for nested tasks.
+
+
+class _OnPartition:
+    def __init__(self, function: Callable[..., Any], empty: Any, numbered: bool) -> None:
+        self.function, self.empty, self.numbered = function, empty, numbered
+
+    def __call__(self, part: Any, block_id: Any = None, partition_info: Any = None) -> Any:
+        if not _length(part):
+            return self.empty
+        if self.numbered:
+            return self.function(part, block_id[0] if block_id else partition_info["number"])
+        return self.function(part)
+
+
+class _Counted:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    def __call__(self, part: Any, *args: Any) -> tuple[int, Any]:
+        return _length(part), self.function(part, *args) if _length(part) else None
+
+
+class _Joined:
+    def __init__(self, join: Callable[..., Any], empty: Any) -> None:
+        self.join, self.empty = join, empty
+
+    def __call__(self, counted: list[tuple[int, Any]]) -> Any:
+        starts = np.cumsum([0, *(length for length, _ in counted)])
+        kept = [at for at, (length, _) in enumerate(counted) if length]
+        return self.join([counted[at][1] for at in kept], starts[kept]) if kept else self.empty
+
+
+class _Sorted:
+    def __init__(self, by: str, counts_rows: bool) -> None:
+        self.by, self.counts_rows = by, counts_rows
+
+    def __call__(self, answers: list[Any], starts: Array) -> Any:
+        import pandas as pd
+
+        answers = list(map(as_pandas, answers))
+        if self.counts_rows:
+            answers = [
+                one.assign(row=one["row"] + at) for one, at in zip(answers, starts, strict=True)
+            ]
+        joined = pd.concat([one for one in answers if len(one)] or answers[:1])
+        return joined.sort_values(self.by, ascending=False, kind="stable", ignore_index=True)
