@@ -1,6 +1,7 @@
 """What real files hold besides votes: each gives the clean result, or an error with the cause."""
 
 import io
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from steadfit import Votes
+from steadfit import LDL4C, CrowdLDL4C, Votes, load, save
 from steadfit._labels import ballots_of
 from steadfit.datasets import make_votes
 
@@ -250,3 +251,51 @@ def test_every_public_set_is_read_as_it_is(data_dir):
     with pytest.raises(ValueError, match="'item' of counts"):
         Votes.from_counts(counts)
     assert Votes.from_counts(counts.set_index("item")).shape == (1500, 3)
+
+
+def test_blank_rows_and_columns_as_spreadsheets_save_them():
+    for table, reader in [
+        (wide(WORDS), Votes.from_wide),
+        (COUNTS.set_axis(range(1, 121)), Votes.from_counts),
+    ]:
+        lines = [line + "," for line in table.to_csv(index_label="item").splitlines()]
+        lines.insert(5, "," * (table.shape[1] + 1))
+        votes = reader(pd.read_csv(io.StringIO("\n".join(lines)), index_col="item"))
+        assert_clean(votes)
+        assert (votes.items.dtype.kind, votes.items.tolist()) == ("i", list(range(1, 121)))
+
+
+def test_a_row_of_totals():
+    for table, reader in [(wide(LONG), Votes.from_wide), (COUNTS, Votes.from_counts)]:
+        with pytest.raises(ValueError, match=r"Row 120 .*totals"):
+            reader(pd.concat([table, table.sum().to_frame("Total").T]))
+
+
+@pytest.mark.parametrize("shape", [(12, 2), (50, 2), (40, 3), (200, 5)])
+def test_ratings_on_a_slider_are_votes(shape):
+    rng = np.random.default_rng(0)
+    table = rng.integers(10, 90, (shape[0], 1)) + rng.integers(-10, 10, shape)
+    assert Votes.from_wide(table).n_votes.sum() == table.size
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda codes: pd.cut(codes, 3),
+        lambda codes: pd.Series(pd.cut(codes, 3)),
+        lambda codes: NAMES[codes].astype("T" if np.__version__ >= "2" else str),
+        lambda codes: codes.astype("M8[D]").astype("M8[ns]"),
+        lambda codes: pd.Series(codes.astype("M8[D]")),
+        lambda codes: [uuid.UUID(int=int(code)) for code in codes],
+        lambda codes: pd.Series([("model", int(code)) for code in codes]),
+        lambda codes: pl.Series(NAMES[codes], dtype=pl.Categorical),
+    ],
+)
+def test_labels_and_voters_of_any_type_fit_and_are_saved(convert, tmp_path):
+    X, labels = np.eye(3)[BALLOTS.labels], convert(BALLOTS.labels.astype(int))
+    votes = Votes.from_table(np.arange(360), convert(np.arange(360) % 3), labels)
+    for model in (CrowdLDL4C().fit(X, votes), LDL4C().fit(X, labels)):
+        save(model, tmp_path / "model.npz")
+        loaded = load(tmp_path / "model.npz")
+        assert loaded.classes_.tolist() == model.classes_.tolist()
+        assert loaded.score(X, labels) == loaded.score(X, votes) == 1

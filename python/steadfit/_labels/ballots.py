@@ -32,17 +32,19 @@ class Ballots(NamedTuple):
         voter_bits = int(voters.max(initial=0) + 1).bit_length()
         if n_rows.bit_length() + voter_bits + label_bits > 63:
             raise ValueError("There are too many items, voters and labels. Check those columns.")
-        voter_mask = (1 << voter_bits) - 1
-        keys = (rows.astype(np.int64) << voter_bits | (voters + 1)) << label_bits | labels
+        # In place, because fresh memory costs more than the arithmetic.
+        keys = np.left_shift(rows, voter_bits, dtype=np.int64)
+        keys += voters
+        keys += 1
+        keys <<= label_bits
+        keys += labels
         keys.sort()
         if once and (is_repeat := keys[1:] == keys[:-1]).any():
-            is_repeat &= (keys[1:] >> label_bits) & voter_mask > 0
-            keys = keys[np.append(True, ~is_repeat)]
-        return cls(
-            starts_of(np.bincount(keys >> (voter_bits + label_bits), minlength=n_rows)),
-            ((keys >> label_bits) & voter_mask).astype(np.int32) - 1,
-            (keys & ((1 << label_bits) - 1)).astype(np.int32),
-        )
+            is_named = keys[1:] & (((1 << voter_bits) - 1) << label_bits) > 0
+            keys = keys[np.append(True, ~(is_repeat & is_named))]
+        labels, voters = _pop_bits(keys, label_bits), _pop_bits(keys, voter_bits)
+        voters -= 1
+        return cls(starts_of(np.bincount(keys, minlength=n_rows)), voters, labels)
 
     @property
     def rows(self) -> Array:
@@ -68,6 +70,14 @@ class Ballots(NamedTuple):
         """(rows, labels) the number of votes."""
         size = (len(self.starts) - 1) * n_labels
         return np.bincount(self.rows * n_labels + self.labels, minlength=size).reshape(-1, n_labels)
+
+
+def _pop_bits(keys: Array, n_bits: int) -> Array:
+    """Take the lowest bits off the keys, in place."""
+    low = keys.astype(np.int32)
+    low &= (1 << n_bits) - 1
+    keys >>= n_bits
+    return low
 
 
 def starts_of(lengths: Array) -> Array:

@@ -110,9 +110,18 @@ def read_cells(values: Any, name: str, *, tidy: bool = True, wide: bool = False)
             "Votes.from_table(coo.row, coo.col, coo.data)."
         )
     raw = _factorize_text(values) or _factorize(_one_column(values, name, wide), name)
-    if set(map(type, raw.values)) <= {int, bool}:
+    if _are_clean(raw.values):
         return raw
     return raw.renamed([_clean(value, name, tidy) for value in raw.values])
+
+
+def _are_clean(values: list[Any]) -> bool:
+    """Whether `_clean` would change nothing, found without a call for each value."""
+    kinds = set(map(type, values))
+    if kinds != {str}:
+        return kinds <= {int, bool}
+    joined = " ".join(values)  # a stray space at the end of one is then a double space
+    return all(values) and tidy_text(joined) == joined
 
 
 def _one_column(values: Any, name: str, wide: bool) -> Array:
@@ -146,7 +155,10 @@ def _factorize(cells: Array, name: str) -> Cells:
     flat = cells.ravel()
     if flat.dtype.kind == "i" and len(flat) and 0 <= flat.min() <= flat.max() < 4 * len(flat):
         is_used = np.bincount(flat) > 0  # counting is quicker than sorting
-        distinct, codes = np.flatnonzero(is_used).tolist(), (np.cumsum(is_used) - 1)[flat]
+        distinct = np.flatnonzero(is_used).tolist()
+        codes = (
+            flat.astype(np.intp, copy=False) if is_used.all() else (np.cumsum(is_used) - 1)[flat]
+        )
     elif flat.dtype != object:
         numbers, codes = np.unique(flat, return_inverse=True)
         distinct = numbers.tolist()

@@ -23,7 +23,8 @@ from steadfit._labels.cells import (
 from steadfit._typing import Array
 
 _WHOLE_NUMBER = re.compile(r"([+-]?(?:\d{1,40}|\d{1,3}(?:,\d{3})+))(?:\.0*)?")
-_ROUNDED_NUMBER = re.compile(r"^\d[.,]\d+E\+\d+$", re.IGNORECASE | re.MULTILINE)
+# What a spreadsheet makes of a long number, and of a formula that fails.
+_LOST_ID = re.compile(r"^(\d[.,]\d+[Ee]\+\d+|#N/A|#[A-Z/0]+[!?])$", re.MULTILINE)
 _FOLDER_OR_EXTENSION = re.compile(r"^.*[/\\]|\.[a-z]\w{1,4}$")
 _WORD = re.compile(r"[^\W_]+")
 
@@ -102,10 +103,11 @@ def id_key(value: Any, merge: bool | None = None) -> Any:
     """
     if merge is False:
         return str(value)
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    if isinstance(value, int | tuple):
-        return value
+    if type(value) is not str:
+        if isinstance(value, int | tuple):
+            return value
+        if isinstance(value, float) and value.is_integer():
+            return int(value)
     text = str(value)
     if whole := _WHOLE_NUMBER.fullmatch(text):
         return int(whole[1].replace(",", ""))
@@ -138,9 +140,9 @@ def read_ids(column: Any, name: str, merge: bool | None) -> Cells:
     ids = read_cells(column, name)
     if not ids.has_text:
         return ids.sorted()
-    if merge is not False and (rounded := _ROUNDED_NUMBER.search("\n".join(map(str, ids.values)))):
+    if merge is not False and (lost := _LOST_ID.search("\n".join(map(str, ids.values)))):
         raise ValueError(
-            f"{name} has {rounded[0]!r}, a long id that a spreadsheet has rounded. Export that "
+            f"{name} has {lost[0]!r}, an id that a spreadsheet has rounded or lost. Export that "
             "column as text. If the id is right, pass merge_ids=False."
         )
     keys = _keys(ids.values, merge)

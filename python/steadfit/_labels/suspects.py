@@ -187,32 +187,24 @@ def refuse_header_in_long_table(
 
 
 def refuse_other_rows_and_columns(grid: Cells, names: list[Any]) -> None:
-    """Headers, ids and notes in a wide table: values that occur in one column only."""
+    """Headers, totals, ids and notes in a wide table: their values occur in one column only."""
     n_rows, n_columns = grid.codes.shape
     if n_columns < 2 or n_rows < _ROWS_TO_SUSPECT_A_COLUMN:
         return
-    rows, columns = np.nonzero(grid.codes != EMPTY)
-    labels = grid.codes[rows, columns]
-    pairs = np.unique(labels * n_columns + columns)
-    label_of_pair, column_of_pair = np.divmod(pairs, n_columns)
-    is_own_label = np.bincount(label_of_pair) == 1
-    is_own = is_own_label[labels]
+    is_filled = grid.codes != EMPTY
+    columns_with = np.zeros((len(grid.values), n_columns), bool)  # for each value
+    columns_with[grid.codes[is_filled], np.nonzero(is_filled)[1]] = True
+    is_own_value = columns_with.sum(axis=1) == 1
+    is_own = is_filled & is_own_value[grid.codes]
 
-    n_own = np.bincount(columns[is_own], minlength=n_columns)
-    n_values = np.bincount(column_of_pair, minlength=n_columns)
-    n_own_values = np.bincount(column_of_pair[is_own_label[label_of_pair]], minlength=n_columns)
-    n_filled = np.bincount(columns, minlength=n_columns)
-    is_other = 2 * n_own > n_rows
-    is_other |= (n_own_values >= _ROWS_TO_SUSPECT_A_COLUMN) & (n_own == n_filled)  # a few notes
+    n_own, n_values = is_own.sum(axis=0), columns_with.sum(axis=0)
+    if grid.has_text:
+        has_few_notes = (n_own == is_filled.sum(axis=0)) & (n_values >= _ROWS_TO_SUSPECT_A_COLUMN)
+        is_other = (2 * n_own > n_rows) | has_few_notes
+    else:  # on a fine scale, such as a slider's, every voter has numbers of their own
+        is_other = (2 * n_own > n_rows) & (n_own > 2 * n_own.min())
     # Ids that stand in two columns are not one column's own, but they never repeat.
-    is_other |= (n_values == n_rows) & (
-        n_values > 2 * n_values[n_filled == n_rows].min(initial=n_rows)
-    )
-    is_other |= (
-        (n_values == n_rows)
-        & (n_rows >= _ITEMS_FOR_EVIDENCE)
-        & (n_values > 2 * np.median(n_values))
-    )
+    is_other |= (n_values == n_rows) & (n_values > 2 * np.quantile(n_values[n_values > 0], 0.25))
     if is_other.any():
         others = some([names[j] for j in np.flatnonzero(is_other)])
         raise ValueError(
@@ -221,14 +213,15 @@ def refuse_other_rows_and_columns(grid: Cells, names: list[Any]) -> None:
             f"Votes.from_table. {_IF_THEY_ARE_VOTES}"
         )
 
-    own_in_row = np.bincount(rows[is_own], minlength=n_rows)
-    is_header = 2 * own_in_row > n_columns
-    if grid.has_text and 2 * own_in_row[is_header].sum() > own_in_row.sum():
+    own_in_row = is_own.sum(axis=1)
+    is_header = 2 * own_in_row > np.count_nonzero(n_values)
+    holds_most = 2 * own_in_row[is_header].sum() > own_in_row.sum()
+    if holds_most and _ROWS_TO_SUSPECT_A_COLUMN * is_header.sum() <= n_rows:
         row = np.argmax(is_header)
         cells = [grid.values[code] for code in grid.codes[row] if code != EMPTY]
         raise ValueError(
-            f"Row {row} of table looks like a header: it has {some(cells)}. Skip any title above "
-            "the header, as read_csv(skiprows=...) does, and read joined files one by one. "
+            f"Row {row} of table looks like a header or a footer: it has {some(cells)}. Skip any "
+            "title or totals, as read_csv(skiprows=...) does, and read joined files one by one. "
             + _IF_THEY_ARE_VOTES
         )
 
@@ -246,11 +239,20 @@ def is_sorted_in_rows(grid: Array) -> bool:
 
 
 def refuse_other_counts(tallies: Array, names: list[Any]) -> None:
-    """A column of ids, which never repeat, or of totals."""
+    """A column of ids, which never repeat, and a column or a row of totals."""
     n_rows, n_columns = tallies.shape
     totals = tallies.sum(axis=1)
     n_values = 1 + np.count_nonzero(np.diff(np.sort(tallies, axis=0), axis=0), axis=0)
     has_rows = n_rows >= 2 * _ROWS_TO_SUSPECT_A_COLUMN
+    if (
+        has_rows
+        and totals.any()
+        and (is_sum := (2 * tallies == tallies.sum(axis=0)).all(axis=1)).any()
+    ):
+        raise ValueError(
+            f"Row {np.argmax(is_sum)} of counts seems to hold totals: it is the sum of the others. "
+            "Drop it. If it counts votes, list all the labels in classes."
+        )
     for name, column, n_distinct in zip(names, tallies.T, n_values, strict=True):
         is_named_so = isinstance(name, str) and _NAME_OF_IDS.fullmatch(name.strip())
         stands_out = (

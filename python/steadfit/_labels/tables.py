@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadfit._input import as_floats, frames, require_finite
+from steadfit._input import as_floats, frames
 from steadfit._labels import suspects
 from steadfit._labels.ballots import Ballots, starts_of
 from steadfit._labels.cells import EMPTY, Cells, as_cells, is_missing, read_cells, some, tidy_text
@@ -56,7 +56,9 @@ def read_long_table(
     n_rows, n_columns = grid.codes.shape
     if n_columns > 1 and options.classes is None:
         suspects.refuse_other_rows_and_columns(grid, _column_names(labels, n_columns))
-    rows, _, chosen = _filled_cells(grid, options)
+    rows, chosen = _filled_cells(grid, options)
+    if n_columns > 1:
+        rows //= n_columns
     item_ids, row_ids, sources = read_items(items, order, merge_ids)
     item_ids = ids_of_votes(item_ids, "items", n_rows, rows)
     voter_ids = ids_of_votes(read_voters(voters, n_rows, merge_ids), "voters", n_rows, rows)
@@ -116,7 +118,8 @@ def read_wide_table(table: Any, options: LabelOptions) -> VoteTable:
         has_voters = len(set(map(len, lists))) == 1 and EMPTY in grid.codes
     if options.classes is None and (has_voters or lists is None):
         suspects.refuse_other_rows_and_columns(grid, names)
-    rows, columns, chosen = _filled_cells(grid, options)
+    filled, chosen = _filled_cells(grid, options)
+    rows, columns = np.divmod(filled, shape[1])
     _require_room(shape[0], len(chosen.values))
     if options.classes is None:
         _refuse_odd_labels(chosen, rows, options, is_full=len(rows) == grid.codes.size)
@@ -165,14 +168,13 @@ def _read_grid(labels: Any, options: LabelOptions) -> Cells:
     return Cells(cells.values, cells.codes.reshape(len(cells.codes), -1))
 
 
-def _filled_cells(grid: Cells, options: LabelOptions) -> tuple[Array, Array, Cells]:
-    """The row, the column and the label of each vote."""
-    filled, n_columns = np.flatnonzero(grid.codes != EMPTY), grid.codes.shape[1]
-    chosen = Cells(grid.values, grid.codes.ravel()[filled])
+def _filled_cells(grid: Cells, options: LabelOptions) -> tuple[Array, Cells]:
+    """The position of each vote in the flattened grid, and its label."""
+    is_filled = grid.codes != EMPTY
+    chosen = Cells(grid.values, grid.codes.ravel() if is_filled.all() else grid.codes[is_filled])
     if options.classes is None:
         suspects.refuse_free_text(chosen)
-    rows, columns = np.divmod(filled, n_columns) if n_columns > 1 else (filled, 0 * filled)
-    return rows, columns, chosen
+    return np.flatnonzero(is_filled), chosen
 
 
 def _refuse_odd_labels(labels: Cells, items: Array, options: LabelOptions, is_full: bool) -> None:
@@ -193,8 +195,11 @@ def _require_room(n_items: int, n_labels: int) -> None:
 def read_count_table(counts: Any, classes: Any) -> VoteTable:
     """A row an item and a column a label."""
     tallies = _read_tallies(counts)
-    n_items, n_columns = tallies.shape
-    names = _column_names(counts, n_columns)
+    n_items, names = len(tallies), _column_names(counts, tallies.shape[1])
+    if frames.is_frame(counts):  # a separator at the end of each line makes an empty column
+        is_kept = ~np.isnan(tallies).all(axis=0) | [not _is_unnamed(name) for name in names]
+        tallies, names = tallies[:, is_kept], list(itertools.compress(names, is_kept))
+    tallies = np.nan_to_num(tallies)
     if classes is None:
         suspects.refuse_other_counts(tallies, names)
         header = read_cells(np.fromiter(names, object), "The header of counts")
@@ -213,6 +218,10 @@ def read_count_table(counts: Any, classes: Any) -> VoteTable:
     labels = np.repeat(labels, tallies[:, by_label].astype(np.int64).ravel())
     starts = starts_of(tallies.sum(axis=1).astype(np.int64))
     return VoteTable(header.values, [], None, Ballots(starts, np.full_like(labels, EMPTY), labels))
+
+
+def _is_unnamed(name: Any) -> bool:
+    return name == "" or str(name).startswith("Unnamed: ")
 
 
 def _header_from_classes(names: list[Any], labels: list[Any], has_names: bool) -> Cells:
@@ -234,15 +243,14 @@ def _header_from_classes(names: list[Any], labels: list[Any], has_names: bool) -
 
 
 def _read_tallies(counts: Any) -> Array:
-    """Whole numbers, as floats. An empty cell, as `unstack` leaves, is no votes."""
+    """Whole numbers, as floats, with NaN in an empty cell such as `unstack` leaves."""
     tallies = as_floats(counts.filled(0) if np.ma.isMA(counts) else counts, "counts")
     if tallies.ndim != 2 or not tallies.size:
         raise ValueError(
-            f"counts must have a row an item and a column a label; its shape is {tallies.shape}."
+            f"counts must have a row an item and a column a label; its shape is {tallies.shape}. "
+            "If it came from a file, check its separator."
         )
-    tallies = np.where(np.isnan(tallies), 0, tallies)
-    require_finite(tallies, "counts")
-    is_wrong = ((tallies < 0) | (tallies != np.round(tallies))).any(axis=1)
+    is_wrong = ((tallies < 0) | np.isinf(tallies) | (tallies > np.floor(tallies))).any(axis=1)
     if is_wrong.any():
         row = np.argmax(is_wrong)
         raise ValueError(

@@ -10,7 +10,7 @@ import numpy as np
 from steadfit._input import check_option, frames
 from steadfit._labels import tables
 from steadfit._labels.ballots import Ballots
-from steadfit._labels.cells import as_cells, to_array
+from steadfit._labels.cells import EMPTY, as_cells, read_cells, to_array
 from steadfit._labels.ids import RowIds
 from steadfit._labels.label_sets import read_label_sets
 from steadfit._labels.tables import LabelOptions, VoteTable
@@ -269,7 +269,17 @@ def from_long_table(table: VoteTable, order: Any, column: Any) -> Votes:
 
 
 def _from_rows(table: VoteTable, source: Any) -> Votes:
-    return _assemble(table, RowIds.of_index(frames.row_index(source)), source)
+    """For a table with a row an item, whose index, if any, has their ids."""
+    ids = RowIds.of_index(frames.row_index(source))
+    if ids is None or ids.values.dtype.kind not in "fO":
+        return _assemble(table, ids, source)
+    cells = read_cells(ids.values, "The index")
+    is_blank = (cells.codes == EMPTY) & (np.diff(table.ballots.starts) == 0)
+    rows = np.flatnonzero(~is_blank)
+    values = [*cells.values, None]
+    cleaned = to_array([values[code] for code in cells.codes[rows].tolist()])
+    table = table._replace(ballots=table.ballots.take(rows))
+    return _assemble(table, replace(ids, values=cleaned), source)
 
 
 def _assemble(table: VoteTable, ids: RowIds | None, source: Any) -> Votes:
