@@ -52,7 +52,11 @@ class Cells(NamedTuple):
 
 def as_list(values: Any) -> list[Any]:
     """Plain Python values, which hash and print as users expect."""
-    return values.tolist() if isinstance(values, np.ndarray) else list(values)
+    if not isinstance(values, np.ndarray):
+        return list(values)
+    if values.dtype.kind in "mM":  # nanoseconds would come out as integers
+        values = values.astype(f"{values.dtype.kind}8[us]")
+    return values.tolist()
 
 
 def positions(values: list[Any], among: list[Any]) -> Array:
@@ -91,7 +95,7 @@ def as_cells(values: Any) -> Array:
         if array.dtype.kind in "iub" or (array.dtype.kind == "f" and _keeps_digits(array)):
             return array
         if array.dtype.kind in "mM" and isinstance(values, np.ndarray):
-            return array.astype(f"{array.dtype.kind}8[us]").astype(object)  # ns would give ints
+            return np.array(as_list(array), object)
         for to_list in ("to_pylist", "to_list"):  # nullable integers, which numpy would round
             if hasattr(values, to_list):
                 return np.fromiter(getattr(values, to_list)(), object, len(array))

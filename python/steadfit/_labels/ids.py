@@ -14,6 +14,7 @@ from steadfit._labels.cells import (
     EMPTY,
     Cells,
     as_cells,
+    as_list,
     listed,
     positions,
     read_cells,
@@ -58,7 +59,7 @@ class RowIds:
         return len(self.values)
 
     def __getitem__(self, row: Any) -> Any:
-        return self.values[row : row + 1].tolist()[0]
+        return as_list(self.values[row : row + 1])[0]
 
     def equals(self, other: RowIds) -> bool:
         if len(self) != len(other):

@@ -55,7 +55,10 @@ def pair_with_estimator(
     D = _widened(targets.over(classes), 2)
     if uses_predict:
         H = np.zeros_like(D)
-        H[np.arange(len(H)), positions(output.ravel().tolist(), classes)] = 1
+        predicted = positions(as_list(output.ravel()), classes)
+        if EMPTY in predicted:
+            raise ValueError("The estimator's predict gave a label that is not in its classes_.")
+        H[np.arange(len(H)), predicted] = 1
     else:
         H = _widened(output.astype(np.float64, copy=False), D.shape[1])
     labels += range(len(labels), D.shape[1])  # an estimator that saw one class is widened to two
