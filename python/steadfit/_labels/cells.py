@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
+import operator
 import unicodedata
-from collections.abc import Iterable
 from decimal import Decimal
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -40,10 +41,13 @@ class Cells(NamedTuple):
         return self.renamed([str(value) for value in self.values])
 
     def sorted(self) -> Cells:
-        values = in_order(self.values)
-        if values == self.values:
-            return self
-        return Cells(values, np.append(positions(self.values, values), EMPTY)[self.codes])
+        with contextlib.suppress(TypeError):
+            if all(map(operator.lt, self.values, self.values[1:])):
+                return self
+        order = sorting_order(self.values)
+        new_codes = np.full(len(order) + 1, EMPTY)
+        new_codes[order] = np.arange(len(order))
+        return Cells(list(map(self.values.__getitem__, order)), new_codes[self.codes])
 
     @property
     def has_text(self) -> bool:
@@ -65,12 +69,16 @@ def positions(values: list[Any], among: list[Any]) -> Array:
     return np.fromiter(map(position.get, values, repeat(EMPTY)), np.intp, len(values))
 
 
-def in_order(values: Iterable[Any]) -> list[Any]:
-    """Sorted, and by their text if they have no order of their own."""
+def sorting_order(values: list[Any]) -> list[int]:
+    """As `argsort`, and by their text if the values have no order of their own."""
     try:
-        return sorted(values)
+        return sorted(range(len(values)), key=values.__getitem__)
     except TypeError:
-        return sorted(values, key=str)
+        return sorting_order(list(map(str, values)))
+
+
+def in_order(values: list[Any]) -> list[Any]:
+    return [values[j] for j in sorting_order(values)]
 
 
 def is_missing(value: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ from steadfit._typing import Array
 _WHOLE_NUMBER = re.compile(r"([+-]?(?:\d{1,40}|\d{1,3}(?:,\d{3})+))(?:\.0*)?")
 # What a spreadsheet makes of a long number, and of a formula that fails.
 _LOST_ID = re.compile(r"^(\d[.,]\d+[Ee]\+\d+|#N/A|#[A-Z/0]+[!?])$", re.MULTILINE)
+_LINE_OF_DIGITS = re.compile(r"^[\d,.+-]+$", re.MULTILINE)
 _FOLDER_OR_EXTENSION = re.compile(r"^.*[/\\]|\.[a-z]\w{1,4}$")
 _WORD = re.compile(r"[^\W_]+")
 
@@ -116,9 +118,18 @@ def id_key(value: Any, merge: bool | None = None) -> Any:
 
 
 def _keys(ids: list[Any], merge: bool | None) -> list[Any]:
-    if merge is not False and set(map(type, ids)) <= {int}:
+    """Each one's `id_key`. Where those are the ids themselves, the very same list."""
+    kinds = set(map(type, ids))
+    if (kinds == {int} and merge is not False) or (
+        kinds == {str} and not merge and not _LINE_OF_DIGITS.search("\n".join(ids))
+    ):
         return ids
     return [id_key(value, merge) for value in ids]
+
+
+def _are_distinct(ids: list[Any], keys: list[Any]) -> bool:
+    """Whether distinct ids have distinct keys."""
+    return keys is ids or len(set(keys)) == len(keys)
 
 
 def find_ids(ids: Any, among: Any, merge: bool | None = None) -> Array:
@@ -147,7 +158,7 @@ def read_ids(column: Any, name: str, merge: bool | None) -> Cells:
             "column as text. If the id is right, pass merge_ids=False."
         )
     keys = _keys(ids.values, merge)
-    if len(set(keys)) == len(keys) and set(map(type, ids.values)) == {str}:
+    if _are_distinct(ids.values, keys) and set(map(type, ids.values)) == {str}:
         return ids.sorted()
     if all(isinstance(key, int) for key in keys):  # numbers, some of which were saved as text
         return ids.renamed(keys).sorted()
@@ -164,6 +175,9 @@ def _shortest_first(entry: tuple[str, Any]) -> tuple[int, str]:
 def refuse_case_twins(ids: Cells, name: str, merge: bool | None) -> None:
     """Typed names ignore letter case and generated keys do not, so only the user can tell."""
     if merge is not None or not ids.has_text:
+        return
+    letters = "".join(ids.values)
+    if letters in (letters.lower(), letters.upper()):
         return
     folded = list(map(str.casefold, ids.values))
     if len(set(folded)) < len(folded):
@@ -188,7 +202,7 @@ def read_items(column: Any, order: Any, merge: bool | None) -> tuple[Cells, list
     wanted = read_cells(order, "order")
     wanted = wanted.as_text() if wanted.has_text else wanted
     row_ids = listed(wanted, "order")
-    if len(set(_keys(wanted.values, merge))) < len(wanted.values):
+    if not _are_distinct(wanted.values, _keys(wanted.values, merge)):
         merge = False  # X has a row for each of two spellings, so they are two items
     items = read_ids(column, "items", merge)
     found = positions(_keys(wanted.values, merge), _keys(items.values, merge))
@@ -197,8 +211,9 @@ def read_items(column: Any, order: Any, merge: bool | None) -> tuple[Cells, list
             f"order has ids with no votes: {some(wanted.values)}. None of its ids is in items, "
             f"which has {some(items.values)}; write them as in items."
         )
-    left_out = [items.values[j] for j in np.setdiff1d(np.arange(len(items.values)), found)]
-    if left_out and merge is not False and (items.has_text or wanted.has_text):
+    is_left_out = np.bincount(found[found != EMPTY], minlength=len(items.values)) == 0
+    if is_left_out.any() and merge is not False and (items.has_text or wanted.has_text):
+        left_out = list(itertools.compress(items.values, is_left_out))
         _refuse_lost_votes(left_out, wanted.values, some_row_is_empty=EMPTY in found)
     return items, row_ids, found[wanted.codes]
 
