@@ -1,7 +1,10 @@
 // LDL4C's kernels. Arguments are rows / features / labels.
 #include "harness.hpp"
 #include "steadfit/ldl/distances.hpp"
+#include "steadfit/ldl/expansion.hpp"
+#include "steadfit/ldl/head.hpp"
 #include "steadfit/ldl/objective.hpp"
+#include "steadfit/ldl/ridge.hpp"
 #include "steadfit/optim/lbfgs.hpp"
 
 namespace steadfit::bench {
@@ -120,6 +123,47 @@ void decay(benchmark::State& state) {
           [&] { ldl::decay(distances.data(), size, 1.0, out.data()); });
 }
 STEADFIT_BENCHMARK(decay)->Arg(500000);
+
+// Arguments are rows / targets.
+void kernel_ridge(benchmark::State& state) {
+  const Index n = rows(state.range(0)), t = state.range(1);
+  const auto distances = Array<double>::uniform(n, n, 9, 10),
+             targets = Array<double>::uniform(n, t);
+  const std::vector<double> penalties(n, 1.0);
+  const Array<double> coefficients(n, t), diagonal(1, n);
+  measure(state, {2.0 * n * n * (n / 3.0 + t), distances.bytes() / 2, true}, [&] {
+    ldl::kernel_ridge(distances.in(), 1.0, penalties.data(), targets.in(), coefficients.view,
+                      diagonal.data());
+  });
+}
+STEADFIT_BENCHMARK(kernel_ridge)->Args({1200, 12})->Args({3000, 12});
+
+// Arguments are rows / labels.
+void softmax_in_step(benchmark::State& state) {
+  const Index n = rows(state.range(0)), m = state.range(1);
+  const auto logits = Array<double>::uniform(n, m), weights = Array<double>::uniform(m, m, 0, 0.1);
+  for (Index j = 0; j < m; ++j) weights.view[j][j] = 1;
+  const Array<double> out(n, m);
+  measure(state, {2.0 * n * m * m, 2 * out.bytes()}, [&] {
+    ldl::softmax_in_step(logits.in(), logits.in(), {weights.data(), nullptr}, out.view);
+  });
+}
+STEADFIT_BENCHMARK(softmax_in_step)->Args({100000, 10});
+
+// Arguments are landmarks / features / labels.
+void expand_row(benchmark::State& state) {
+  const Index groups = rows(state.range(0)) / ldl::kGroup, p = state.range(1), m = state.range(2);
+  const auto points = Array<float>::uniform(groups * p, ldl::kGroup);
+  const auto x = Array<double>::uniform(2, p),
+             coef = Array<double>::uniform(groups * 2 * m, ldl::kGroup);
+  const double kernels[] = {1, 0.01, 2, 0.01};
+  const Array<double> out(1, m);
+  const ldl::Expansion<float> model{points.data(),   groups,      p, x.view[1],
+                                    {kernels, 2, 2}, coef.data(), m};
+  measure(state, {5.0 * points.view.size(), points.bytes() + coef.bytes()},
+          [&] { ldl::expand_row(x.data(), model, out.data()); });
+}
+STEADFIT_BENCHMARK(expand_row)->Args({2000, 294, 9});
 
 void lbfgs_direction(benchmark::State& state) {
   const Index size = rows(state.range(0)), pairs = 10;

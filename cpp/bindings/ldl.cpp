@@ -217,7 +217,10 @@ Doubles lbfgs_direction(const Doubles& steps, const Doubles& changes, const Doub
 
 }  // namespace
 
+void bind_ldl_models(py::module_& module);
+
 void bind_ldl(py::module_& module) {
+  bind_ldl_models(module);
   module.def("pack_dense", pack_dense);
   module.def("pack_sparse", pack_sparse);
   module.def("pack_targets", pack_targets);

@@ -1,6 +1,9 @@
 #include "check.hpp"
 #include "steadfit/ldl/distances.hpp"
+#include "steadfit/ldl/expansion.hpp"
+#include "steadfit/ldl/head.hpp"
 #include "steadfit/ldl/objective.hpp"
+#include "steadfit/ldl/ridge.hpp"
 #include "steadfit/optim/lbfgs.hpp"
 
 namespace steadfit::tests::classifier {
@@ -118,6 +121,57 @@ TEST(similarities_match_plain_loops) {
       CHECK_CLOSE(decayed[i][j], std::exp(-0.3 * squares), 1e-13);
     }
   }
+}
+
+// With the identity among the targets, the coefficients are the whole inverse.
+TEST(kernel_ridge_inverts_its_matrix) {
+  const Index n = 53;
+  const auto x = gaussian(n, 1, 1);
+  Table<double> distances{n, n}, identity{n, n}, inverse{n, n};
+  std::vector<double> penalties(n), diagonal(n);
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = 0; j < n; ++j) distances[i][j] = std::abs(x[i][0] - x[j][0]);
+    identity[i][i] = 1;
+    penalties[i] = 0.5 + double(i % 3);
+  }
+  ldl::kernel_ridge(distances.view(), 0.7, penalties.data(), identity.view(), inverse.writable(),
+                    diagonal.data());
+  for (Index i = 0; i < n; ++i) {
+    CHECK_CLOSE(diagonal[i], inverse[i][i], 1e-5);
+    for (Index j = 0; j < n; ++j) {
+      double product = penalties[i] * inverse[i][j];
+      for (Index k = 0; k < n; ++k) product += std::exp(-0.7 * distances[i][k]) * inverse[k][j];
+      CHECK_CLOSE(product, identity[i][j], 1e-4);
+    }
+  }
+}
+
+TEST(a_head_pools_the_labels_that_pass_the_predicted_one) {
+  const Table<double> logits{1, 4, {std::log(0.5), std::log(0.1), std::log(0.32), std::log(0.08)}},
+      deciding{1, 4, {0, 1, 0, 1}}, expected{1, 4, {0.92 / 3, 0.92 / 3, 0.92 / 3, 0.08}};
+  Table<double> found{1, 4};
+  ldl::softmax_in_step(logits.view(), deciding.view(), {nullptr, nullptr}, found.writable());
+  for (Index j = 0; j < 4; ++j) CHECK_CLOSE(found[0][j], expected[0][j], 1e-5);
+  CHECK(found[0][1] > found[0][0] && found[0][1] > found[0][2]);
+}
+
+TEST(one_row_expands_under_both_distances) {
+  const Index p = 3;
+  const auto points = gaussian<float>(p, ldl::kGroup, 1);
+  const auto coefficients = gaussian(2, ldl::kGroup, 2), x = gaussian(2, p, 3);
+  const Table<double> kernels{2, 2, {1, 0.3, 2, 0.2}};
+  double found, expected = 0;
+  ldl::expand_row<float>(x[0], {points[0], 1, p, x[1], kernels.view(), coefficients[0], 1}, &found);
+  for (Index l = 0; l < ldl::kGroup; ++l) {
+    for (Index k = 0; k < 2; ++k) {
+      double distance = 0;
+      for (Index f = 0; f < p; ++f) {
+        distance += std::pow(std::abs((x[0][f] - points[f][l]) * x[1][f]), kernels[k][0]);
+      }
+      expected += coefficients[k][l] * std::exp(-kernels[k][1] * distance);
+    }
+  }
+  CHECK_CLOSE(found, expected, 1e-12);
 }
 
 // BFGS maps the newest change of the gradient to the newest step.

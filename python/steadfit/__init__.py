@@ -10,7 +10,7 @@ from steadfit._detector import RGDRDetector
 from steadfit._graph import RGDR
 from steadfit._installation import show_versions
 from steadfit._labels import Votes
-from steadfit._ldl import LDL4C, LDL4CCV
+from steadfit._ldl import LDL4C, LDL4CCV, KernelRidgeLDL
 from steadfit._sets import PredictionSets
 from steadfit._storage import load, save, trusted_types
 from steadfit._subspace import OutlierMap, RobustPCA
@@ -22,6 +22,7 @@ __all__ = [
     "RGDR",
     "CellMap",
     "CrowdLDL4C",
+    "KernelRidgeLDL",
     "OutlierMap",
     "PredictionSets",
     "RGDRDetector",

@@ -155,9 +155,9 @@ def test_the_two_halves_of_a_pass_are_matrix_products(kernels, form, n, p, m, se
 
 def test_packed_rows_take_other_targets_and_survive_a_pickle(kernels):
     case = Case(50, 4, 3)
-    packed = Packed(case.pack(kernels), None).with_targets(case.targets(), kernels)
+    packed = Packed.of(case.pack(kernels), case.targets(), kernels)
     case.D, case.weights = case.D[::-1], case.weights[::-1]
-    rows, targets, _ = pickle.loads(pickle.dumps(packed.with_targets(case.targets(), kernels)))
+    rows, targets, *_ = pickle.loads(pickle.dumps(Packed.of(packed.rows, case.targets(), kernels)))
     found = kernels.evaluate(rows, targets, case.theta, SOFT)
     assert_same_evaluation(found, case.function(REFERENCE, SOFT)(), 1e-10)
 

@@ -13,7 +13,7 @@ from steadfit._backend.native import NativeBackend
 from steadfit._backend.types.crowd import FactoredTable, FullTable, VotedRows
 from steadfit._crowd.likelihood import JointFit, VoteLikelihood
 from steadfit._softmax.features import FeatureOptions
-from steadfit._softmax.mapped import Mapped
+from steadfit._softmax.search import Mapped
 from steadfit._voters.caseloads import caseload_evidence
 from steadfit._voters.confusions import Confusions
 from steadfit._voters.priors import Precisions

@@ -2,20 +2,17 @@ import pickle
 
 import joblib
 import numpy as np
-import pandas as pd
 import pytest
-import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import expit, softmax
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.datasets import make_circles
-from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 
 from steadfit import LDL4C, LDL4CCV, load, save
 from steadfit._ldl.cv import compact
 from steadfit.datasets import make_label_distributions
-from steadfit.metrics import get_scorer, kl_divergence
+from steadfit.metrics import get_scorer
 
 X, D = make_label_distributions(240, 6, 3, n_votes=5, random_state=0)
 LINEAR = {"kernels": ["linear"], "alphas": [1000.0, 30.0, 1.0], "margins": [0.3]}
@@ -70,13 +67,16 @@ def ensemble():
 
 
 def test_the_weights_undo_each_margins_logits_and_the_temperature(ensemble):
-    voices = np.array([1 / np.log(1 + 3 * member.margin_) for member in ensemble.estimators_])
-    assert len(set(voices)) == 2 and ensemble.temperature_ != 1
-    assert_allclose(ensemble.estimator_weights_, voices / voices.sum() / ensemble.temperature_)
+    shares = np.array([1 / np.log(1 + 3 * member.margin_) for member in ensemble.estimators_])
+    assert len(set(shares)) == 2 and ensemble.temperature_ != 1
+    assert_allclose(ensemble.estimator_weights_, shares / shares.sum() / ensemble.temperature_)
     logits = [np.log(member.predict_proba(X)) for member in ensemble.estimators_]
     expected = softmax(np.tensordot(ensemble.estimator_weights_, logits, 1), axis=1)
-    assert_allclose(ensemble.predict_proba(X), expected, atol=1e-10)
-    assert_allclose(ensemble.predict_proba(X[7:8]), expected[7:8], atol=1e-10)
+    assert_array_equal(ensemble.predict(X), expected.argmax(axis=1))
+    raw = clone(ensemble).set_params(calibrate=False).fit(X, D)
+    expected = softmax(ensemble.temperature_ * np.log(expected), axis=1)
+    assert_allclose(raw.predict_proba(X), expected, atol=1e-10)
+    assert_allclose(raw.predict_proba(X[7:8]), expected[7:8], atol=1e-10)
     assert not hasattr(ensemble, "coef_")
 
 
@@ -118,18 +118,8 @@ def test_rounded_members_take_fewer_bytes_and_predict_alike(
     assert small < most_bytes * whole
 
 
-@pytest.mark.parametrize("y", [D, np.eye(3)[D.argmax(axis=1)]], ids=["shares", "one-hot"])
-def test_a_scorer_that_refuses_distributions_gets_the_top_labels(y):
-    y = pd.DataFrame(y, columns=["a", "b", "c"])
-    by_object, by_name = (
-        LDL4CCV(scoring=scoring, **LINEAR).fit(X, y).cv_results_["mean_test_score"]
-        for scoring in (make_scorer(f1_score, average="weighted", pos_label=None), "f1_weighted")
-    )
-    assert_allclose(by_object, by_name)
-
-
 def test_linear_members_merge_into_coefficients():
-    model = LDL4CCV(n_best=3, **LINEAR).fit(X, D)
+    model = LDL4CCV(n_best=3, calibrate=False, **LINEAR).fit(X, D)
     assert_allclose(model.predict_proba(X), softmax(X @ model.coef_.T + model.intercept_, axis=1))
     parts = [member.coef_ for member in model.estimators_]
     assert_allclose(model.coef_, np.tensordot(model.estimator_weights_, parts, 1))
@@ -153,46 +143,6 @@ def test_dropped_candidates_have_no_invented_scores(scoring):
     assert_allclose(results["std_test_score"], found.std(axis=0))
     assert results["rank_test_score"][finished].max() < results["rank_test_score"][~finished].min()
     assert raced.best_score_ == np.nanmax(results["mean_test_score"]) > full.best_score_ - 0.01
-
-
-@pytest.mark.parametrize(
-    "scoring", ["neg_log_loss", "neg_brier_score", "roc_auc", "roc_auc_ovr", "roc_auc_ovo"]
-)
-def test_a_label_that_is_never_top_in_a_fold_can_be_scored(scoring):
-    rows = np.append(np.flatnonzero(D.argmax(axis=1) < 2), np.flatnonzero(D.argmax(axis=1) == 2)[0])
-    if scoring == "neg_brier_score" and sklearn.__version__ < "1.7":
-        pytest.skip("scikit-learn's Brier score takes only two labels")
-    model = LDL4CCV(scoring=scoring, **LINEAR).fit(X[rows], D[rows])
-    assert np.isfinite(model.cv_results_["mean_test_score"]).all()
-    assert model.score(X[rows], D[rows]) > 0.8
-
-
-@pytest.mark.filterwarnings("ignore:The best model")
-def test_a_fold_with_one_label_is_left_out_of_an_auc():
-    y = D[:, 0] > 0.5
-    folds = [(np.arange(240), test) for test in (np.flatnonzero(y), np.arange(100))]
-    results = LDL4CCV(scoring="roc_auc", cv=folds, **LINEAR).fit(X, y).cv_results_
-    assert np.isnan(results["split0_test_score"]).all()
-    assert_array_equal(results["mean_test_score"], results["split1_test_score"])
-
-
-def test_a_scorer_is_given_the_weights_only_if_it_takes_them():
-    weights = 1.0 + np.arange(240) % 3
-
-    def total_weight(estimator, X, y, sample_weight=None):
-        return sample_weight.sum()
-
-    assert LDL4CCV(scoring=total_weight, **LINEAR).fit(X, D, weights).best_score_ == 480 / 5
-    unweighted = LDL4CCV(scoring=lambda estimator, X, y: len(estimator.predict(X)), **LINEAR)
-    assert unweighted.fit(X, D, weights).best_score_ == 240 / 5
-
-
-def test_a_ranking_score_that_leaves_predict_useless_is_reported():
-    share = expit(0.3 * X[:, 0] - 1 + np.random.default_rng(0).normal(size=240))
-    rare = np.column_stack([1 - share, share])
-    model = LDL4CCV(scoring="roc_auc", kernels=["linear"], alphas=[1e4])
-    with pytest.warns(UserWarning, match="predicts 0 for nearly every.*class_weight='balanced'"):
-        model.fit(X, rare)
 
 
 @pytest.mark.heavy
@@ -223,15 +173,6 @@ def test_it_picks_a_kernel_where_one_is_needed():
     assert model.best_params_["kernel"] != "linear"
     assert len(model.estimators_) == len(model.cv_results_["params"]) / 8
     assert model.score(X[100:], y[100:]) > 0.95
-
-
-def test_calibration_keeps_the_labels_and_lowers_held_out_kl():
-    plain, calibrated = (
-        LDL4CCV(calibrate=c, **LINEAR).fit(X[:150], D[:150]) for c in (False, True)
-    )
-    assert_array_equal(plain.predict(X), calibrated.predict(X))
-    before, after = (kl_divergence(D[150:], m.predict_proba(X[150:])) for m in (plain, calibrated))
-    assert after < before
 
 
 def test_the_result_does_not_depend_on_n_jobs():

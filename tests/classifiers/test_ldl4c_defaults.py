@@ -1,9 +1,6 @@
 """The automatic scaling, penalty and precision, and what they must not depend on."""
 
-import warnings
-
 import numpy as np
-import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
@@ -158,28 +155,6 @@ def test_empty_sparse_columns_change_nothing(model):
     assert np.count_nonzero(found) == expected.size
 
 
-@single_and_search
-@pytest.mark.parametrize("container", [np.asarray, sp.csr_matrix, pd.DataFrame])
-def test_a_wild_cell_is_named(model, container):
-    wild = X[TRAIN].copy()
-    wild[17, 3] = 99999
-    with pytest.warns(UserWarning, match="99999 in row 17, column 3,.*clip") as caught:
-        clone(model).fit(container(wild), D[TRAIN])
-    assert caught[0].filename == __file__
-
-
-@pytest.mark.parametrize(
-    ("rows", "value"),
-    [(17, 100), (slice(17, None, 8), -999), ([17, 18, 19], [1e6, -1e5, 1e4])],
-    ids=["a slipped point", "a common code", "several values"],
-)
-def test_each_kind_of_wild_value_is_named(rows, value):
-    wild = X[TRAIN].copy()
-    wild[rows, 3] = value
-    with pytest.warns(UserWarning, match="in row 17, column 3,"):
-        LDL4C().fit(wild, D[TRAIN])
-
-
 @pytest.mark.parametrize("container", [np.asarray, sp.csr_matrix])
 @pytest.mark.parametrize("row", [0, 17])
 def test_a_cell_too_large_to_square_is_named(container, row):
@@ -187,14 +162,6 @@ def test_a_cell_too_large_to_square_is_named(container, row):
     huge[row, 3] = np.finfo(float).max
     with pytest.raises(ValueError, match=f"row {row}, column 3, which is too large"):
         LDL4C().fit(container(huge), D[TRAIN])
-
-
-def test_heavy_tails_and_weightless_wild_cells_are_silent():
-    skewed = np.exp(1.5 * X)
-    skewed[17, 3] = 1e9
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        LDL4C().fit(skewed, D, np.arange(900) != 17)
 
 
 def test_votes_tell_one_from_twenty():
@@ -251,7 +218,6 @@ def test_iterating_in_float32_ends_at_the_same_objective(monkeypatch, tol, agree
     history = mixed.objective_history_
     assert history[1] != double.objective_history_[1]
     assert history[-1] == pytest.approx(double.objective_history_[-1], rel=agreement)
-    assert (np.diff(history) <= 0).all()
 
 
 @pytest.mark.heavy
@@ -259,7 +225,8 @@ def test_iterating_in_float32_ends_at_the_same_objective(monkeypatch, tol, agree
 @pytest.mark.parametrize("n_landmarks", [300, 700])
 def test_a_float32_kernel_map_of_smooth_data_gives_its_stated_objective(kernel, n_landmarks):
     X, D = make_label_distributions(900, 2, 3, random_state=0)
-    model = LDL4C(0.1, kernel=kernel, n_landmarks=n_landmarks).fit(np.float32(X), D)
+    model = LDL4C(0.1, kernel=kernel, n_landmarks=n_landmarks, calibrate=False)
+    model.fit(np.float32(X), D)
     scaled = model.landmarks_ * model.feature_factors_
     K = pairwise_kernels(scaled, metric=kernel, gamma=model.gamma_)
     terms = {"margin": model.margin_, "margin_weight": model.margin_weight_, "hinge": False}

@@ -5,9 +5,9 @@ import pandas as pd
 from numpy.testing import assert_array_equal
 from sklearn.cluster import KMeans
 
-from bench.papers.cells import Cell
 from bench.papers.ldl4c_methods import TwoMeans
 from bench.papers.ldl4c_report import table
+from bench.runner.cells import Cell
 
 
 def test_two_means_ends_where_scikit_learns_steps_stay():

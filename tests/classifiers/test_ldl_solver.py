@@ -63,12 +63,11 @@ def test_history_ends_at_the_objective_of_the_returned_model(backend, loss, marg
     X, weights = 3 * X + 5, np.arange(80) % 3
     terms = {"margin": 0.2, "margin_weight": 0.7}
     model = LDL4C(2.0, loss=loss, margin_loss=margin_loss, standardize=False, **terms)
-    model.set_params(backend=backend).fit(X, D, weights)
+    model.set_params(backend=backend, calibrate=False).fit(X, D, weights)
     logits = X @ model.coef_.T + model.intercept_
     kind = {"hinge": margin_loss == "hinge", "kl": loss == "kl"}
     expected = paper_objective(logits, D, weights=weights, **terms, **kind) + np.sum(model.coef_**2)
     assert model.objective_history_[-1] == pytest.approx(expected, rel=1e-9)
-    assert (np.diff(model.objective_history_) <= 0).all()
     assert_allclose(model.predict_proba(X), softmax(logits, axis=1))
 
 

@@ -17,11 +17,11 @@ from steadfit._labels import (
     some,
     table_kind_of,
 )
-from steadfit._ldl import PredictorClassifier
 from steadfit._optim import Stopping
 from steadfit._runtime import InMemory, single_threaded_blas
 from steadfit._softmax import (
     FeatureOptions,
+    SoftmaxClassifier,
     feature_kinds,
     make_rows,
     summarise,
@@ -37,7 +37,7 @@ from steadfit._voters import (
 )
 
 
-class CrowdLDL4C(PredictorClassifier):
+class CrowdLDL4C(SoftmaxClassifier):
     """A classifier that learns from a crowd's votes, together with how each voter errs.
 
     An item's true label z is hidden, with the probability ``h = softmax(W x + b)``, and each voter

@@ -5,16 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Annotated
 
-from steadfit._estimator import Axes, Columns, Convergence, Record
-from steadfit._softmax import Predictor
+from steadfit._estimator import Axes, Convergence
+from steadfit._softmax import Predictor, SoftmaxModel
 from steadfit._typing import Array
 from steadfit._voters import Voters
 
 
 @dataclass(frozen=True, eq=False)
-class CrowdModel(Record, kind="crowd model"):
-    columns: Columns
-    classes: Annotated[Array, Axes("labels", holds="anything")]
+class CrowdModel(SoftmaxModel, kind="crowd model"):
     predictor: Predictor
     convergence: Convergence
     alpha: float

@@ -1,5 +1,5 @@
-"""LDL4C: classification from label distributions."""
+"""Classifiers of label distributions: LDL4C, its search, and kernel ridge."""
 
-from steadfit._ldl.classifier import PredictorClassifier
 from steadfit._ldl.cv import LDL4CCV
 from steadfit._ldl.estimator import LDL4C
+from steadfit._ldl.ridge import KernelRidgeLDL

@@ -1,49 +1,59 @@
-"""The bases of the classifiers: what follows the logits, and what LDL4C and LDL4CCV share."""
+"""What the classifiers of distributions share."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from sklearn.base import ClassifierMixin
-
-from steadfit._estimator import Fitted, IterativeEstimator
+from steadfit._estimator import Fitted
 from steadfit._input import check_number, check_option
-from steadfit._labels import Targets, check_class_weight, row_weights
+from steadfit._labels import Targets, check_class_weight, read_training_targets, row_weights
 from steadfit._ldl.defaults import ObjectiveOptions
-from steadfit._softmax import LOSSES, FeatureOptions, Inputs
+from steadfit._runtime import InMemory
+from steadfit._softmax import (
+    LOSSES,
+    DataSchema,
+    FeatureClassifier,
+    FeatureOptions,
+    Inputs,
+    SoftmaxClassifier,
+    TrainingSet,
+    prepare,
+)
 from steadfit._typing import Array
-from steadfit.metrics import get_scorer
 
 
-class PredictorClassifier(ClassifierMixin, IterativeEstimator):
-    """A classifier whose model has the fields `classes` and `predictor`."""
+class DistributionClassifier(FeatureClassifier):
+    """A classifier with two heads: the shares, and the chance of being the top label."""
 
-    classes_ = Fitted("classes")
-    coef_ = Fitted("predictor.coef")
-    intercept_ = Fitted("predictor.intercept")
-    dual_coef_ = Fitted("predictor.dual_coef")
-    landmarks_ = Fitted("predictor.landmarks.points")
-    feature_factors_ = Fitted("predictor.landmarks.factors")
-    kernel_ = Fitted("predictor.similarity")
-    gamma_ = Fitted("predictor.gamma")
+    class_weight: Any
+    n_landmarks: int
+    standardize: bool | str
 
-    def predict_proba(self, X: Any) -> Array:
-        """Return a distribution over `classes_` for each row."""
+    def predict_top_proba(self, X: Any) -> Array:
+        """Return the chance that each of `classes_` is the row's top label.
+
+        The largest is that of `predict`'s label, and says how likely `predict` is to be right.
+        After a fit on plain labels, this is `predict_proba`.
+        """
         model = self._model
-        return model.predictor.proba(self._check_new_rows(X, model), self._get_backend())
+        return self._answer(model.top_proba, X, model)
 
-    def predict(self, X: Any) -> Array:
-        """Return each row's most probable label; a tie goes to the first."""
-        model = self._model
-        logits = model.predictor.logits(self._check_new_rows(X, model), self._get_backend())
-        return model.classes[logits.argmax(axis=1)]
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_class_weight(self.class_weight)
+        check_number("n_landmarks", self.n_landmarks, 1, integer=True)
+        check_option("standardize", self.standardize, "auto", True, False)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy against the top label of y: distributions, labels or `Votes`."""
-        return get_scorer("accuracy")(self, X, y, sample_weight=sample_weight)
+    def _read_training_set(self, X: Any, y: Any, sample_weight: Any) -> tuple[TrainingSet, Targets]:
+        features, columns, encoding = self._read_features(X)
+        targets, weights = read_training_targets(X, features.shape[0], y, sample_weight)
+        given = weights if targets.n_votes is None else row_weights(targets, sample_weight)
+        inputs = InMemory(Inputs(features, targets.distributions, weights, given))
+        schema, backend = DataSchema(columns, encoding, targets.classes), self._get_backend()
+        return prepare(inputs, schema, self.class_weight, self.standardize, backend), targets
 
 
-class DistributionClassifier(PredictorClassifier):
+class MarginClassifier(DistributionClassifier, SoftmaxClassifier):
     """The parameters that LDL4C and LDL4CCV share."""
 
     margin_weight: float | str
@@ -51,10 +61,7 @@ class DistributionClassifier(PredictorClassifier):
     ties: str
     loss: str
     entropy_weighting: bool
-    class_weight: Any
-    n_landmarks: int
     fit_intercept: bool
-    standardize: bool | str
     calibrate: bool
 
     temperature_ = Fitted("temperature")
@@ -65,9 +72,6 @@ class DistributionClassifier(PredictorClassifier):
         check_option("margin_loss", self.margin_loss, "soft", "hinge")
         check_option("ties", self.ties, "auto", "first", "share")
         check_option("loss", self.loss, *LOSSES)
-        check_class_weight(self.class_weight)
-        check_number("n_landmarks", self.n_landmarks, 1, integer=True)
-        check_option("standardize", self.standardize, "auto", True, False)
         for flag in ("entropy_weighting", "fit_intercept", "calibrate"):
             check_option(flag, getattr(self, flag), True, False)
 
@@ -90,9 +94,3 @@ class DistributionClassifier(PredictorClassifier):
         return FeatureOptions(
             kernel, gamma, self.n_landmarks, self.standardize, bool(self.fit_intercept), seed
         )
-
-
-def make_inputs(X: Any, targets: Targets, weights: Array, sample_weight: Any) -> Inputs:
-    """From checked features and what `read_training_targets` gave."""
-    given = weights if targets.n_votes is None else row_weights(targets, sample_weight)
-    return Inputs(X, targets.distributions, weights, given)

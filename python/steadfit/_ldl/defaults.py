@@ -6,23 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from steadfit._ldl import constants
 from steadfit._softmax import LOSSES, FeatureMap, Margin, Objective, Summary
-
-# The next three were chosen on the 16 public sets and on crowd votes. The margin is a multiple of
-# the top label's median lead. A narrower one makes the term a step, which is hard to minimise; a
-# wider one keeps pushing rows that are already right.
-_MARGIN_IN_LEADS = 3
-_MARGIN_RANGE = (0.03, 0.3)
-# The margin term's least pull on a probability, where the absolute loss pulls with the entropy.
-_LEAST_MARGIN_PULL = 10
-# 2.2 ln(1 + x) meets x at 3.1, so the logits' scale turns logarithmic only from about ten labels
-# at the widest margin.
-_LOGARITHMIC_SCALE = 2.2
-# Most of a vocabulary's variance lies in rare words, which get no weight. Counting this share of it
-# was best by cross-validation on the votes of three crowds of texts.
-_WORDS_THAT_COUNT = 1 / 3
-# With no margin term, the penalty is ridge regression's for noise of this size beside the signal.
-_NOISE_TO_SIGNAL = 0.5
 
 
 class ObjectiveOptions(NamedTuple):
@@ -38,7 +23,7 @@ class ObjectiveOptions(NamedTuple):
 
 
 def default_margin(summary: Summary) -> float:
-    return float(np.clip(_MARGIN_IN_LEADS * summary.median_lead, *_MARGIN_RANGE))
+    return float(np.clip(constants.MARGIN_IN_LEADS * summary.median_lead, *constants.MARGIN_RANGE))
 
 
 def resolve_objective(
@@ -64,7 +49,7 @@ def _resolve_margin(options: ObjectiveOptions, summary: Summary) -> Margin:
     width = default_margin(summary) if options.margin == "auto" else float(options.margin)
     is_automatic = options.margin_weight == "auto"
     # The absolute loss pulls on each label with the row's entropy, and must not drown the margin.
-    pull = max(_LEAST_MARGIN_PULL, summary.n_labels * summary.mean_entropy)
+    pull = max(constants.LEAST_MARGIN_PULL, summary.n_labels * summary.mean_entropy)
     # A numeric margin_weight asks for the paper's objective, in which the first label wins a tie.
     ties_matter = is_automatic and summary.has_many_ties
     return Margin(
@@ -79,9 +64,9 @@ def _penalty(objective: Objective, summary: Summary, features: FeatureMap) -> fl
     margin, m = objective.margin, summary.n_labels
     variance = float(features.variance.sum()) or 1.0
     if margin.weight == 0:
-        return _NOISE_TO_SIGNAL * variance * objective.curvature(m, summary.mean_entropy)
-    variance -= (1 - _WORDS_THAT_COUNT) * features.vocabulary_variance
+        return constants.NOISE_TO_SIGNAL * variance * objective.curvature(m, summary.mean_entropy)
+    variance -= (1 - constants.WORDS_THAT_COUNT) * features.vocabulary_variance
     # A prior under which the logits vary by about what it takes to open the margin. That is
     # m * width near the uniform distribution, and grows only logarithmically beyond.
-    logit_scale = min(m * margin.width, _LOGARITHMIC_SCALE * margin.logit_gap(m))
+    logit_scale = min(m * margin.width, constants.LOGARITHMIC_SCALE * margin.logit_gap(m))
     return margin.weight * variance / logit_scale**2

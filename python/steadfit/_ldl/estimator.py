@@ -6,17 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._estimator import Columns, Convergence, Fitted
-from steadfit._input import check_features, check_number, check_option
-from steadfit._labels import read_training_targets
-from steadfit._ldl.classifier import DistributionClassifier, make_inputs
+from steadfit._estimator import Convergence, Fitted
+from steadfit._input import check_number, check_option
+from steadfit._labels import match_targets
+from steadfit._ldl.classifier import MarginClassifier
 from steadfit._ldl.defaults import resolve_objective
+from steadfit._ldl.held_out import HeadRows
 from steadfit._ldl.model import SingleModel
 from steadfit._optim import Stopping
-from steadfit._runtime import InMemory, single_threaded_blas
+from steadfit._runtime import single_threaded_blas
 from steadfit._softmax import (
     FINEST_FLOAT32_TOL,
+    DataSchema,
     FeatureMap,
+    Heads,
     Objective,
     Problem,
     Solution,
@@ -26,14 +29,12 @@ from steadfit._softmax import (
     finish_in_float64,
     fit_path,
     make_feature_map,
-    prepare,
     shortcut_error,
-    temperature_on_problem,
 )
 from steadfit._typing import Array
 
 
-class LDL4C(DistributionClassifier):
+class LDL4C(MarginClassifier):
     """A classifier that learns from label distributions, such as shares of crowd votes.
 
     The model is ``h = softmax(W x + b)``. With y the top label of a row's distribution d, and E its
@@ -147,7 +148,7 @@ class LDL4C(DistributionClassifier):
         n_landmarks: int = 700,
         fit_intercept: bool = True,
         standardize: bool | str = "auto",
-        calibrate: bool = False,
+        calibrate: bool = True,
         max_iter: int = 1000,
         tol: float = 1e-4,
         warm_start: bool = False,
@@ -196,15 +197,9 @@ class LDL4C(DistributionClassifier):
             This estimator.
         """
         self._check_parameters()
-        features = check_features(X, self)
-        targets, weights = read_training_targets(X, features.shape[0], y, sample_weight)
+        y, sample_weight = match_targets(X, y, sample_weight)
         with single_threaded_blas:
-            inputs = InMemory(make_inputs(features, targets, weights, sample_weight))
-            model = self._fit_model(
-                prepare(
-                    inputs, Columns.of(X), targets.classes, self.class_weight, self._get_backend()
-                )
-            )
+            model = self._fit_model(self._read_training_set(X, y, sample_weight)[0])
         self._finish_fit(model)
         return self
 
@@ -217,9 +212,7 @@ class LDL4C(DistributionClassifier):
         check_option("warm_start", self.warm_start, True, False)
 
     def _fit_model(self, training: TrainingSet) -> SingleModel:
-        columns, classes, shards, summary = training
-        del training
-        backend, stopping = self._get_backend(), Stopping(self.max_iter, self.tol)
+        (schema, shards, summary), backend = training, self._get_backend()
         seed = 0 if self.kernel == "linear" else self._seed()
         features = make_feature_map(
             shards, summary, self._feature_options(self.kernel, self.gamma, seed), backend
@@ -227,7 +220,9 @@ class LDL4C(DistributionClassifier):
         objective = resolve_objective(
             self._objective_options(self.alpha, self.margin), summary, features
         )
-        start = self._warm_start(columns, classes, features)
+        start = self._warm_start(schema, features)
+        head_rows = HeadRows.choose(training, features, objective) if self.calibrate else None
+        del training
 
         dtype = choose_dtype(summary, features, objective)
         takes_shortcut = shortcut_error(summary, features, objective) <= self.tol
@@ -238,47 +233,47 @@ class LDL4C(DistributionClassifier):
         if not needs_finish:
             del shards  # on a cluster this frees the raw rows
         with self._progress() as progress:
+            stopping = Stopping(self.max_iter, self.tol, progress)
             first = stopping._replace(tol=FINEST_FLOAT32_TOL) if needs_finish else stopping
-            (solution,) = fit_path(problem, [objective], first, [start], progress=progress)
+            (solution,) = fit_path(problem, [objective], first, [start])
             if needs_finish and solution.converged:
                 del problem
                 problem = Problem.of(shards, summary, features, np.float64, backend)
-                solution = finish_in_float64(problem, objective, solution, stopping, progress)
-        temperature = temperature_on_problem(problem, solution.theta) if self.calibrate else 1.0
-        return make_model(columns, classes, problem, objective, solution, temperature)
+                solution = finish_in_float64(problem, objective, solution, stopping)
+        heads = head_rows and head_rows.fit_heads(problem, objective, solution.theta)
+        return make_model(schema, problem, objective, solution, heads)
 
-    def _warm_start(self, columns: Columns, classes: Array, features: FeatureMap) -> Array | None:
+    def _warm_start(self, schema: DataSchema, features: FeatureMap) -> Array | None:
         """The earlier model as a theta, if that is wanted and had the same features and labels."""
         earlier = getattr(self, "_model", None) if self.warm_start else None
         if (
             earlier is None
-            or (earlier.columns.count, earlier.columns.name_list)
-            != (columns.count, columns.name_list)
-            or earlier.classes.tolist() != classes.tolist()
+            or earlier.classes.tolist() != schema.classes.tolist()
+            or earlier.feature_names.tolist() != schema.encoding.names(schema.columns)
         ):
             return None
         theta = features.theta(earlier.predictor, self._get_backend())
         if theta is not None:
-            theta *= earlier.temperature
             theta[:, -1] *= self.fit_intercept
         return theta
 
 
 def make_model(
-    columns: Columns,
-    classes: Array,
+    schema: DataSchema,
     problem: Problem,
     objective: Objective,
     solution: Solution,
-    temperature: float = 1.0,
+    heads: Heads | None = None,
 ) -> SingleModel:
     return SingleModel(
-        columns,
-        classes,
-        problem.features.predictor(solution.theta / temperature),
+        schema.columns,
+        schema.classes,
+        problem.features.predictor(solution.theta),
         Convergence.of(solution.history, solution.converged, problem.backend.name),
         objective.alpha,
         objective.margin.width,
         objective.margin.weight,
-        temperature,
+        1.0 if heads is None else 1 / heads.shares.scale,
+        encoding=schema.encoding,
+        heads=heads,
     )

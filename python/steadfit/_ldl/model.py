@@ -3,26 +3,58 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
-from steadfit._estimator import Axes, Columns, Convergence, Record
-from steadfit._softmax import Blend, KernelExpansion, Linear, Predictor, blend
+from steadfit._backend import Backend
+from steadfit._estimator import Axes, Convergence, Record
+from steadfit._softmax import (
+    Blend,
+    Head,
+    Heads,
+    KernelExpansion,
+    Linear,
+    Predictor,
+    SoftmaxModel,
+    blend,
+)
 from steadfit._typing import Array
 
 
 @dataclass(frozen=True, eq=False)
-class SingleModel(Record, kind="ldl4c"):
-    """The minimiser of one objective, with its logits divided by `temperature`."""
+class ModelWithHeads(SoftmaxModel):
+    """Without `heads`, its probabilities are the softmax of its logits."""
 
-    columns: Columns
-    classes: Annotated[Array, Axes("labels", holds="anything")]
+    heads: Heads | None = field(default=None, kw_only=True)
+
+    def proba(self, features: Any, backend: Backend, first_row: int = 0) -> Array:
+        if self.heads is None:
+            return super().proba(features, backend, first_row)
+        return self._through(self.heads.shares, features, backend, first_row)
+
+    def top_proba(self, features: Any, backend: Backend, first_row: int = 0) -> Array:
+        if self.heads is None:
+            raise ValueError(
+                "predict_top_proba needs the head that calibration fits, which this model lacks. "
+                "Fit it again with calibrate=True."
+            )
+        return self._through(self.heads.top, features, backend, first_row)
+
+    def _through(self, head: Head, features: Any, backend: Backend, first_row: int) -> Array:
+        logits = self._predictor.logits(features, backend, first_row)
+        return head.proba(logits, backend).astype(features.dtype, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class SingleModel(ModelWithHeads, kind="ldl4c"):
+    """The minimiser of one objective."""
+
     predictor: Predictor
     convergence: Convergence
     alpha: float
     margin: float
     margin_weight: float
-    temperature: float
+    temperature: float  # at which the minimiser's logits fit the shares best
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +66,12 @@ class Member(Record, kind="ldl4c member"):
 
 
 @dataclass(frozen=True, eq=False)
-class EnsembleModel(Record, kind="ldl4c ensemble"):
+class EnsembleModel(ModelWithHeads, kind="ldl4c ensemble"):
     """The members' logits, times `weights` and added up. The best member is the first.
 
     All members hold one `Landmarks` object, so memory, files and pickles have its arrays once.
     """
 
-    columns: Columns
-    classes: Annotated[Array, Axes("labels", holds="anything")]
     members: list[Member]
     weights: Annotated[Array, Axes("members")]
     temperature: float  # which `weights` are already divided by
@@ -53,6 +83,8 @@ class EnsembleModel(Record, kind="ldl4c ensemble"):
         if not 0 < len(self.members) == len(self.weights):
             raise ValueError("its estimators_ do not match its estimator_weights_")
         object.__setattr__(self, "members", _with_shared_landmarks(self.members))
+        if any(one.model.columns.count != self.columns.count for one in self.members):
+            raise ValueError("its estimators_ do not match its columns")
 
     @functools.cached_property
     def predictor(self) -> Linear | Blend:

@@ -1,57 +1,179 @@
-"""Temperature scaling: one positive factor on the logits, so no predicted label changes."""
+"""The few numbers that make held-out logits fit their targets: scales, and a shift for each label.
+
+Inside this file arrays are labels x rows, because numpy reduces those several times faster.
+"""
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 
-from steadfit._softmax.objective import Objective
-from steadfit._softmax.problem import Problem
+from steadfit._softmax import constants
 from steadfit._typing import Array
 
-# The logarithm of the factor: from logits that say nothing to ones twenty times too timid.
-_LOG_RANGE = (-7.0, 3.0)
-_TOLERANCE = 1e-10
+# The gain in nats a row that ends Newton's method, its most steps, and the most halvings of one.
+_TOLERANCE, _MOST_STEPS, _MOST_HALVINGS = 1e-6, 25, 20
+# A penalty for each unit of weight, which only fixes the shift that softmax ignores.
+_LEAST_PENALTY = 1e-9
+# Below this, exp is denormal.
+_LEAST_LOGIT = -700
+# This many rows fix the intercepts to about a hundredth of a logit.
+_ROWS_FOR_INTERCEPTS = 50_000
+
+# From ln h and h to each row's log-likelihood, and the gradient of that on ln h.
+Likelihood = Callable[[Array, Array], tuple[Array, Array]]
 
 
-def temperature_on_problem(problem: Problem, theta: Array) -> float:
-    """The divisor of `theta` with the lowest KL divergence on the problem's rows."""
-    x, plain_kl = theta.ravel(), Objective.plain_kl(alpha=0.0)
-    return _minimise(lambda factor: float(problem.evaluate(plain_kl, factor * x).gradient @ x))
+def likelihood_of_shares(D: Array) -> Likelihood:
+    """Minus the cross-entropy from (rows, labels) distributions."""
+    shares = np.ascontiguousarray(D.T, np.float64)
+    return lambda log_h, h: (np.einsum("ji,ji->i", shares, log_h), shares)
 
 
-def temperature_on_logits(
-    logits: Array, D: Array, weights: Array, tolerance: float = _TOLERANCE
-) -> float:
-    """The divisor of `logits` with the lowest KL divergence from D."""
-    by_label = centred_by_label(logits)
-    wanted = weights @ np.einsum("ij,ji->i", D, by_label)
+def likelihood_of_votes(evidence: Array) -> Likelihood:
+    """`evidence` is the (rows, labels) log-likelihood of each row's votes, given its true label."""
+    likelihoods = np.ascontiguousarray(np.exp(evidence.T - evidence.max(axis=1)))
 
-    def slope(factor: float) -> float:
-        odds = np.exp(factor * by_label)
-        return float(weights @ (np.einsum("ji,ji->i", odds, by_label) / odds.sum(axis=0)) - wanted)
+    def of_rows(log_h: Array, h: Array) -> tuple[Array, Array]:
+        joint = h * likelihoods
+        totals = joint.sum(axis=0)
+        return np.log(totals), joint / totals
 
-    return _minimise(slope, tolerance)
+    return of_rows
 
 
-def centred_by_label(logits: Array) -> Array:
-    """The logits less each row's largest, as m x n, which numpy reduces several times faster."""
+class Temperature(NamedTuple):
+    """The calibrated logits are ``logits / value + shift``."""
+
+    value: float
+    shift: Array
+    score: float  # the mean log-likelihood of a row then
+
+
+def fit_temperature(
+    logits: Array,
+    weights: Array,
+    likelihood: Likelihood,
+    intercepts: bool = False,
+    *,
+    penalty: float = 0.0,
+    factors: tuple[float, float] = constants.FACTORS_ON_LOGITS,
+    tol: float = _TOLERANCE,
+) -> Temperature:
+    """The best temperature for (rows, labels) logits, whose inverse lies within `factors`.
+
+    Without `intercepts` the shift is 0, so no predicted label changes.
+    """
+    source = within_lag(logits)
+    found = fit_scales(source[None], weights, likelihood, intercepts, penalty, factors, tol)
+    return Temperature(1 / float(found.scales[0]), found.shift, found.score)
+
+
+def intercept_shift(logits: Array, D: Array, weights: Array) -> Array:
+    """What to add to (rows, labels) logits for the mean prediction to be the mean of D."""
+    used = np.flatnonzero(weights)
+    rows = used[:: 1 + len(used) // _ROWS_FOR_INTERCEPTS]
+    likelihood = likelihood_of_shares(D[rows])
+    return fit_temperature(logits[rows], weights[rows], likelihood, True, factors=(1, 1)).shift
+
+
+def within_lag(logits: Array) -> Array:
+    """As labels x rows, less each row's largest, and floored so that no row decides a fit alone."""
     by_label = np.array(logits.T, np.float64, order="C")
     by_label -= by_label.max(axis=0)
-    return by_label
+    return np.maximum(by_label, -constants.LARGEST_LAG, out=by_label)
 
 
-def _minimise(slope: Callable[[float], float], tolerance: float = _TOLERANCE) -> float:
-    """KL is convex in the factor on the logits, so its slope has at most one root."""
-    slope_at_log = functools.cache(lambda log_factor: slope(np.exp(log_factor)))
-    low, high = _LOG_RANGE
-    if slope_at_log(low) >= 0:
-        root = low
-    elif slope_at_log(high) <= 0:
-        root = high
-    else:
-        root = brentq(slope_at_log, low, high, xtol=tolerance)
-    return float(np.exp(-root))
+class Scales(NamedTuple):
+    scales: Array
+    shift: Array
+    score: float
+
+
+def fit_scales(
+    sources: Array,
+    weights: Array,
+    likelihood: Likelihood,
+    intercepts: bool,
+    penalty: float,
+    bounds: tuple[float, float] = (-np.inf, np.inf),
+    tol: float = _TOLERANCE,
+    prior: Array | None = None,
+) -> Scales:
+    """Maximise the likelihood of softmax(scales @ sources + shift), by Newton's method.
+
+    `sources` is (sources, labels, rows). A quadratic `penalty` pulls the scales towards `prior`,
+    which is ones by default, and the shift towards 0.
+    """
+    k, m, _ = sources.shape
+    shares = weights / weights.sum()
+    pull = max(penalty / weights.sum(), _LEAST_PENALTY)
+    centre = np.concatenate([np.ones(k) if prior is None else prior, np.zeros(m * intercepts)])
+
+    def evaluate(x: Array) -> tuple[float, float, Array, Array]:
+        log_h = sources[0] * x[0] if k == 1 else np.tensordot(x[:k], sources, 1)
+        if intercepts:
+            log_h += x[k:, None]
+        log_h -= log_h.max(axis=0)
+        h = np.exp(np.maximum(log_h, _LEAST_LOGIT))
+        totals = h.sum(axis=0)
+        h /= totals
+        log_h -= np.log(totals)
+        scores, wanted = likelihood(log_h, h)
+        score = float(scores @ shares)
+        return score - pull / 2 * float(np.sum((x - centre) ** 2)), score, h, wanted
+
+    x = centre.copy()
+    value, score, h, wanted = evaluate(x)
+    for _ in range(_MOST_STEPS):
+        gradient, curvature = _derivatives(sources, shares, h, wanted, intercepts)
+        gradient -= pull * (x - centre)
+        curvature.flat[:: len(x) + 1] += pull
+        step = _bounded_step(x[:k], gradient, curvature, bounds)
+        if step @ gradient < tol:
+            break
+        for _ in range(_MOST_HALVINGS):
+            if (trial := evaluate(x + step))[0] > value:
+                break
+            step /= 2
+        else:
+            break
+        x += step
+        value, score, h, wanted = trial
+    return Scales(x[:k], x[k:] if intercepts else np.zeros(m), score)
+
+
+def _derivatives(
+    sources: Array, shares: Array, h: Array, wanted: Array, intercepts: bool
+) -> tuple[Array, Array]:
+    """The mean log-likelihood's gradient, and its curvature if `wanted` stood still."""
+    k, m, _ = sources.shape
+    weighted = h * shares
+    residual = wanted * shares - weighted
+    centred = sources - np.einsum("kji,ji->ki", sources, h)[:, None]
+    tilted = centred * weighted
+    gradient = centred.reshape(k, -1) @ residual.ravel()
+    of_scales = tilted.reshape(k, -1) @ centred.reshape(k, -1).T
+    if not intercepts:
+        return gradient, of_scales
+    curvature = np.empty((k + m, k + m))
+    curvature[:k, :k] = of_scales
+    curvature[:k, k:] = tilted.sum(axis=2)
+    curvature[k:, :k] = curvature[:k, k:].T
+    curvature[k:, k:] = np.diag(weighted.sum(axis=1)) - weighted @ h.T
+    return np.concatenate([gradient, residual.sum(axis=1)]), curvature
+
+
+def _bounded_step(
+    scales: Array, gradient: Array, curvature: Array, bounds: tuple[float, float]
+) -> Array:
+    """Newton's step. A scale that would leave its bounds stops there, and the rest adjusts."""
+    step = np.linalg.solve(curvature, gradient)
+    k = len(scales)
+    reached = scales + step[:k]
+    if reached.min() < bounds[0] or reached.max() > bounds[1]:
+        step[:k] = np.clip(reached, *bounds) - scales
+        step[k:] = np.linalg.solve(curvature[k:, k:], gradient[k:] - curvature[k:, :k] @ step[:k])
+    return step

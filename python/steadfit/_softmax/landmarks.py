@@ -23,8 +23,8 @@ _BLOCK_ENTRIES = 1 << 19
 class Landmarks(Record, kind="landmarks"):
     """Dense or CSR points in the units of X, and what each feature is multiplied by."""
 
-    points: Annotated[Any, Axes("landmarks", "features")]
-    factors: Annotated[Array, Axes("features")]
+    points: Annotated[Any, Axes("landmarks", "encoded")]
+    factors: Annotated[Array, Axes("encoded")]
 
     def __len__(self) -> int:
         return int(self.points.shape[0])

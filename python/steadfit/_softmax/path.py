@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from steadfit._optim import Continuation, Stopping, until_flat
-from steadfit._runtime import SILENT, Progress
 from steadfit._softmax.objective import Objective
 from steadfit._softmax.problem import Problem
 from steadfit._typing import Array
@@ -39,7 +38,6 @@ def fit_path(
     stopping: Stopping,
     starts: Sequence[Array | None] = (),
     stages: Sequence[float] = SMOOTHING,
-    progress: Progress = SILENT,
 ) -> Iterator[Solution]:
     """Minimise each objective in turn, when the next solution is asked for.
 
@@ -52,7 +50,7 @@ def fit_path(
         ]
         functions = [functools.partial(problem.evaluate, stage) for stage in smoothed]
         point = functions[0]((theta if start is None else start).ravel())
-        descent = Continuation(point, stopping._replace(progress=progress))
+        descent = Continuation(point, stopping)
         if start is None and _has_dead_ends(problem, objective):
             point = functions[0](_warm_up(problem, objective, descent, stopping.max_iter // 2))
         converged = descent.run(problem.optimiser(objective), functions, point)

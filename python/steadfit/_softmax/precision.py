@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from steadfit._optim import Stopping
-from steadfit._runtime import Progress
 from steadfit._softmax.features import FeatureMap, working_dtype
 from steadfit._softmax.objective import Objective
 from steadfit._softmax.path import Solution, fit_path
@@ -37,12 +36,12 @@ def choose_dtype(summary: Summary, features: FeatureMap, objective: Objective) -
 
 
 def finish_in_float64(
-    problem: Problem, objective: Objective, rough: Solution, stopping: Stopping, progress: Progress
+    problem: Problem, objective: Objective, rough: Solution, stopping: Stopping
 ) -> Solution:
     """Go on from a solution in float32, with the iterations that it has left."""
     left = stopping._replace(max_iter=stopping.max_iter - (len(rough.history) - 1))
     starts: list[Array | None] = [rough.theta]
-    (fine,) = fit_path(problem, [objective], left, starts, rough.stages_left, progress)
+    (fine,) = fit_path(problem, [objective], left, starts, rough.stages_left)
     # Rounding may have put the earlier values a hair below the true one.
     earlier = [max(value, fine.history[0]) for value in rough.history[:-1]]
     return fine._replace(history=earlier + fine.history)

@@ -5,9 +5,10 @@ Their methods take checked rows, dense or CSR, and count from `first_row` in an 
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -33,8 +34,12 @@ class _GivesLogits:
 class Linear(_GivesLogits, Record, kind="linear"):
     """X @ coef.T + intercept."""
 
-    coef: Annotated[Array, Axes("labels", "features")]
+    coef: Annotated[Array, Axes("labels", "encoded")]
     intercept: Annotated[Array, Axes("labels")]
+
+    @property
+    def n_features(self) -> int:
+        return int(self.coef.shape[-1])
 
     def logits(self, X: Any, backend: Backend, first_row: int = 0) -> Array:
         return finite_result(
@@ -61,8 +66,16 @@ class KernelExpansion(_GivesLogits, Record, kind="kernel expansion"):
                 f"its kernel, {self.similarity!r}, is not one of {', '.join(SIMILARITIES)}"
             )
 
+    @property
+    def n_features(self) -> int:
+        return len(self.landmarks.factors)
+
     def logits(self, X: Any, backend: Backend, first_row: int = 0) -> Array:
-        return _add_expansions([self], X, backend, first_row)
+        return self._alone.logits(X, backend, first_row)
+
+    @functools.cached_property
+    def _alone(self) -> Blend:
+        return Blend([replace(self)], None)  # a copy, since a cycle would delay freeing both
 
 
 Predictor = Linear | KernelExpansion
@@ -74,12 +87,45 @@ class Blend(_GivesLogits):
 
     expansions: list[KernelExpansion]
     linear: Linear | None
+    _packed: dict[str, Any] = field(default_factory=dict)  # by the name of the backend
+
+    @property
+    def n_features(self) -> int:
+        return self.expansions[0].n_features
 
     def logits(self, X: Any, backend: Backend, first_row: int = 0) -> Array:
-        logits = _add_expansions(self.expansions, X, backend, first_row)
+        if X.shape[0] == 1 and self._takes_one_pass(X):
+            logits = backend.expand_row(X, self._pack(backend)) + self._intercept
+        else:
+            logits = _add_expansions(self.expansions, X, backend, first_row)
         if self.linear is not None:
             logits += self.linear.logits(X, backend, first_row)
         return logits
+
+    def _takes_one_pass(self, row: Any) -> bool:
+        is_dense = type(row) is np.ndarray
+        return self._kernels is not None and is_dense and bool(np.isfinite(row).all())
+
+    @functools.cached_property
+    def _kernels(self) -> Array | None:
+        """Each one's power and gamma, if the backend's `expand_row` can compute them all."""
+        kernels = [(SIMILARITIES[part.similarity].power, part.gamma) for part in self.expansions]
+        is_dense = isinstance(self.expansions[0].landmarks.points, np.ndarray)
+        return np.array(kernels, float) if is_dense and all(power for power, _ in kernels) else None
+
+    @functools.cached_property
+    def _intercept(self) -> Array:
+        return np.sum([part.intercept for part in self.expansions], axis=0)
+
+    def _pack(self, backend: Backend) -> Any:
+        if backend.name not in self._packed:
+            assert self._kernels is not None
+            landmarks = self.expansions[0].landmarks
+            coef = np.array([part.dual_coef for part in self.expansions], np.float64)
+            self._packed[backend.name] = backend.pack_expansion(
+                landmarks.points, landmarks.factors, self._kernels, coef
+            )
+        return self._packed[backend.name]
 
 
 def blend(predictors: Sequence[Predictor], weights: Array) -> Linear | Blend:

@@ -27,11 +27,18 @@ class Packed(NamedTuple):
 
     rows: Any
     targets: Any
-    adds_penalty: bool = True  # which only one part may
+    plain_targets: RowTargets  # as they were before they were packed
+    first_row: int
 
-    def with_targets(self, targets: RowTargets, backend: Backend) -> Packed:
-        """The same features, which are not packed again, with other labels or weights."""
-        return self._replace(targets=backend.pack_targets(self.rows, targets))
+    @classmethod
+    def of(cls, rows: Any, targets: RowTargets, backend: Backend, first_row: int = 0) -> Packed:
+        """Features that are packed already, which can so be given other labels or weights."""
+        return cls(rows, backend.pack_targets(rows, targets), targets, first_row)
+
+    def find(self, positions: Array) -> Array:
+        """Of some positions among all the rows, those in this part, counted from its start."""
+        here = positions - self.first_row
+        return here[(here >= 0) & (here < len(self.plain_targets.D))]
 
 
 class Problem(NamedTuple):
@@ -41,6 +48,7 @@ class Problem(NamedTuple):
     summary: Summary
     features: FeatureMap
     backend: Backend
+    memory: int = 10  # the curvature pairs of L-BFGS
 
     @classmethod
     def of(
@@ -72,12 +80,20 @@ class Problem(NamedTuple):
         smooth, exact, gradient = self.packed.total(_evaluate, theta, objective, self.backend)
         return Point(x, smooth, gradient.ravel(), exact)
 
+    def logits(self, theta: Array, positions: Array) -> Array:
+        """Of the rows at some sorted positions."""
+        return np.concatenate(self.packed.gather(_logits, theta, positions, self.backend))
+
+    def distributions(self, positions: Array) -> Array:
+        """The targets of those rows."""
+        return np.concatenate(self.packed.gather(_distributions, positions))
+
     def optimiser(self, objective: Objective) -> LBFGS:
         """L-BFGS that starts from a guess at the Hessian, taken at the uniform distribution."""
         summary = self.summary
         curvature = summary.weight * objective.curvature(summary.n_labels, summary.mean_entropy)
         metric, whitener = self.features.preconditioner(curvature, objective.alpha)
-        return LBFGS(np.tile(metric, summary.n_labels), self.backend, whitener)
+        return LBFGS(np.tile(metric, summary.n_labels), self.backend, whitener, memory=self.memory)
 
 
 def shortcut_error(summary: Summary, features: FeatureMap, objective: Objective) -> float:
@@ -104,9 +120,18 @@ def _pack(
     rows: Rows, features: FeatureMap, dtype: Any, takes_shortcut: bool, backend: Backend
 ) -> Packed:
     packed = features.pack(rows.X, dtype, backend, rows.first_row if takes_shortcut else None)
-    return Packed(packed, None, rows.first_row == 0).with_targets(rows.targets, backend)
+    return Packed.of(packed, rows.targets, backend, rows.first_row)
 
 
 def _evaluate(part: Packed, theta: Array, objective: Objective, backend: Backend) -> Evaluation:
-    objective = objective if part.adds_penalty else objective._replace(alpha=0.0)
+    # Only one part may add the penalty.
+    objective = objective if part.first_row == 0 else objective._replace(alpha=0.0)
     return backend.evaluate(part.rows, part.targets, theta, objective)
+
+
+def _logits(part: Packed, theta: Array, positions: Array, backend: Backend) -> Array:
+    return backend.logits(part.rows, theta)[part.find(positions)]
+
+
+def _distributions(part: Packed, positions: Array) -> Array:
+    return part.plain_targets.D[part.find(positions)]

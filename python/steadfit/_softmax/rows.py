@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import scipy.sparse as sp
 
 from steadfit._backend import Backend
@@ -30,8 +31,11 @@ class Rows(NamedTuple):
         X = self.X
         return X[:, [number]].toarray().ravel() if sp.issparse(X) else X[:, number]
 
-    def take(self, positions: Array) -> Rows:
-        return Rows._make([*(field[positions] for field in self[:-1]), 0])
+    def weighted(self, weights: Array) -> Rows:
+        """The rows to which these weights, one for each, give any."""
+        positions = np.flatnonzero(weights)
+        fields = self._replace(weights=weights)[:-1]
+        return Rows._make([*(field[positions] for field in fields), 0])
 
 
 def make_rows(X: Any, D: Array, weights: Array, backend: Backend, first_row: int = 0) -> Rows:

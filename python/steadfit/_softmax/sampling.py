@@ -15,13 +15,16 @@ class Sample(NamedTuple):
     X: Any  # a float64 copy
     weights: Array
     positions: Array  # among all the rows
+    D: Array
 
 
-def sample_rows(shards: Shards[Rows], count: int, rng: np.random.Generator) -> Sample:
-    """At most `count` of the rows with positive weight."""
+def sample_rows(
+    shards: Shards[Rows], count: int, rng: np.random.Generator, columns: Array | None = None
+) -> Sample:
+    """At most `count` of the rows with positive weight, with all their features or `columns`."""
     drawn = draw_rows(dict(shards.gather(count_weighted)), count, rng)
-    blocks, weights, positions = zip(*shards.gather(_take_weighted, drawn), strict=True)
-    return Sample(stack_rows(list(blocks)), np.concatenate(weights), np.concatenate(positions))
+    blocks, *rest = zip(*shards.gather(_take_weighted, drawn, columns), strict=True)
+    return Sample(stack_rows(list(blocks)), *map(np.concatenate, rest))
 
 
 def count_weighted(rows: Rows) -> tuple[int, int]:
@@ -29,6 +32,9 @@ def count_weighted(rows: Rows) -> tuple[int, int]:
     return rows.first_row, int(np.count_nonzero(rows.weights > 0))
 
 
-def _take_weighted(rows: Rows, drawn: dict[int, Array]) -> Sample:
-    positions = np.flatnonzero(rows.weights > 0)[drawn[rows.first_row]]
-    return Sample(rows.X[positions], rows.weights[positions], rows.first_row + positions)
+def _take_weighted(rows: Rows, drawn: dict[int, Array], columns: Array | None) -> Sample:
+    positions = drawn[rows.first_row]
+    if not rows.weights.all():
+        positions = np.flatnonzero(rows.weights)[positions]
+    X = rows.X[positions] if columns is None else rows.X[positions][:, columns]
+    return Sample(X, rows.weights[positions], rows.first_row + positions, rows.D[positions])

@@ -1,44 +1,115 @@
-"""The choice of features, penalty and temperature, by the likelihood of held-out items' votes."""
+"""The one search: fits along a path of penalties, and their logits on rows that they have not seen.
+
+`held_out_path` serves LDL4CCV's candidates, and `best_penalty` ends it at the best penalty of a
+logistic model.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from steadfit._backend import Backend
 from steadfit._optim import Stopping
 from steadfit._runtime import SILENT, InMemory, Progress
-from steadfit._softmax.mapped import Mapped
+from steadfit._softmax import constants
+from steadfit._softmax.calibration import Likelihood, fit_temperature
+from steadfit._softmax.features import FeatureMap, FeatureOptions
+from steadfit._softmax.folds import Fold
 from steadfit._softmax.objective import Objective
-from steadfit._softmax.path import Solution, fit_path
+from steadfit._softmax.path import Solution, fit_path, rough_stages
 from steadfit._softmax.problem import Packed, Problem
-from steadfit._softmax.rows import Rows
-from steadfit._softmax.sharpness import Judge, best_sharpness
+from steadfit._softmax.rows import Rows, make_rows
 from steadfit._softmax.summary import Summary
 from steadfit._typing import Array
 
-# Penalties are in units of the features' total variance. At the usual one, a logit's prior
-# deviation is 2.6; it was near the best on five real crowds.
-USUAL_PENALTY = 0.15
-# The path starts where the model is nearly one of class means, and ends once it stops gaining.
-_PENALTIES = 1.5 / 3.0 ** np.arange(11)
-# The gain, in nats a row, that is worth a weaker penalty or other features. Less is noise.
-_LEAST_GAIN = 3e-3
 # The fits only have to rank the candidates.
 ROUGHLY = Stopping(max_iter=100, tol=2e-3)
+# More curvature pairs save such fits no iterations, and cost as much as a pass with many labels.
+_ROUGH_MEMORY = 5
+
+
+class FoldProblem(NamedTuple):
+    """A fold's training rows, and what gives the logits of a theta on its other rows."""
+
+    problem: Problem
+    held_out_logits: Callable[[Array], Array]
+    alpha_share: float = 1.0  # of the penalty that its fits take
+
+    @classmethod
+    def of(cls, problem: Problem, fold: Fold, D: Array | None = None) -> FoldProblem:
+        """On the rows as `problem` has packed them, and with D, if given, for its targets.
+
+        The penalty follows the weight, so that the logits shrink as they do on all the rows.
+        """
+        weight, summary = float(fold.train.sum()), problem.summary
+        label_mean = summary.label_mean if D is None else fold.train @ D / weight
+        in_fold = problem._replace(
+            packed=problem.packed.map(_reweigh, fold.train, D, problem.backend),
+            summary=summary._replace(weight=weight, label_mean=label_mean),
+        )
+        logits = functools.partial(problem.logits, positions=fold.held_out)
+        return cls(in_fold, logits, weight / summary.weight)
+
+
+def _reweigh(part: Packed, weights: Array, D: Array | None, backend: Backend) -> Packed:
+    here = slice(part.first_row, part.first_row + len(part.plain_targets.weights))
+    targets = part.plain_targets._replace(weights=weights[here])
+    if D is not None:
+        targets = make_rows(None, D[here], weights[here], backend).targets
+    return Packed.of(part.rows, targets, backend, part.first_row)
+
+
+class HeldOutFit(NamedTuple):
+    theta: Array  # the mean over the folds
+    logits: Array  # of the held-out rows, fold after fold
+
+
+def held_out_path(
+    folds: Sequence[FoldProblem],
+    objectives: Sequence[Objective],
+    stopping: Stopping,
+) -> Iterator[HeldOutFit]:
+    """Fit each objective on every fold, from the fit before it, when it is asked for."""
+    paths = [
+        fit_path(
+            fold.problem._replace(memory=_ROUGH_MEMORY),
+            [one._replace(alpha=one.alpha * fold.alpha_share) for one in objectives],
+            stopping,
+            stages=rough_stages(objectives[0]),
+        )
+        for fold in folds
+    ]
+    for solutions in zip(*paths, strict=True):
+        thetas = [solution.theta for solution in solutions]
+        logits = [fold.held_out_logits(theta) for fold, theta in zip(folds, thetas, strict=True)]
+        yield HeldOutFit(sum(thetas[1:], thetas[0]) / len(thetas), np.concatenate(logits))
+
+
+class Mapped(NamedTuple):
+    """A feature map, and the training rows as it packs them."""
+
+    options: FeatureOptions
+    features: FeatureMap
+    rows: Any
 
 
 class Choice(NamedTuple):
-    """`sharpness` multiplies the weights of the fit at `alpha`."""
+    """The logistic model at `alpha`, with its logits divided by `temperature`."""
 
     mapped: Mapped
     alpha: float
-    sharpness: float = 1.0
+    temperature: float = 1.0
     theta: Array | None = None  # a fit at `alpha`, to start from
-    score: float = -np.inf  # the mean over the held-out rows
+    score: float = -np.inf  # the mean log-likelihood of a held-out row
+    logits: Array | None = None  # of the held-out rows, fold after fold, and calibrated
+
+    @property
+    def sharpness(self) -> float:
+        return 1 / self.temperature
 
 
 def penalty(mapped: Mapped, per_variance: float) -> float:
@@ -47,56 +118,48 @@ def penalty(mapped: Mapped, per_variance: float) -> float:
 
 def logistic_problem(mapped: Mapped, rows: Rows, summary: Summary, backend: Backend) -> Problem:
     """Other targets on features that are packed already."""
-    total = float(rows.weights.sum())
-    summary = summary._replace(weight=total, label_mean=rows.weights @ rows.D / total)
-    packed = Packed(mapped.rows, None).with_targets(rows.targets, backend)
-    return Problem(InMemory(packed), summary, mapped.features, backend)
+    packed = Packed.of(mapped.rows, rows.targets, backend)
+    return Problem(InMemory(packed), summary.with_targets_of(rows), mapped.features, backend)
 
 
 def fit_logistic(
-    problem: Problem, alpha: float, start: Array | None, stopping: Stopping, progress: Progress
+    problem: Problem,
+    alpha: float,
+    start: Array | None,
+    stopping: Stopping,
+    progress: Progress = SILENT,
 ) -> Solution:
     objectives = [Objective.plain_kl(alpha)]
-    return next(fit_path(problem, objectives, stopping, [start], progress=progress))
+    return next(fit_path(problem, objectives, stopping._replace(progress=progress), [start]))
 
 
-@dataclass(frozen=True)
-class Search:
-    """Each of `folds` is all the rows, with no weight on that fold's entry of `held_out`."""
+def best_penalty(
+    mapped: Mapped,
+    folds: Sequence[Fold],
+    targets: Sequence[Array],
+    likelihood: Likelihood,
+    summary: Summary,
+    backend: Backend,
+    progress: Progress = SILENT,
+) -> Choice:
+    """Lower the penalty of a logistic model until the held-out rows stop gaining.
 
-    folds: list[Rows]
-    held_out: list[Array]
-    weights: Array  # of the held-out rows, fold after fold
-    summary: Summary
-    judge: Judge
-    backend: Backend
-    progress: Progress
-
-    def best_of(self, first: Mapped, rivals: Iterable[Callable[[Mapped], Mapped]]) -> list[Choice]:
-        """Each rival is made from the best map so far. Returns all that led, the winner last."""
-        leaders = [self._best_penalty(first)]
-        for make in rivals:
-            rival = self._best_penalty(make(leaders[-1].mapped))
-            if rival.score > leaders[-1].score + _LEAST_GAIN:
-                leaders.append(rival)
-        return leaders
-
-    def _best_penalty(self, mapped: Mapped) -> Choice:
-        problems = [
-            logistic_problem(mapped, rows, self.summary, self.backend) for rows in self.folds
-        ]
-        thetas = [problem.start() for problem in problems]
-        best = Choice(mapped, penalty(mapped, USUAL_PENALTY))
-        for per_variance in _PENALTIES:
-            alpha, logits = penalty(mapped, per_variance), []
-            for k, (problem, fold) in enumerate(zip(problems, self.held_out, strict=True)):
-                # In proportion to the rows, so that the logits shrink as they will on all of them.
-                in_fold = alpha * problem.summary.weight / self.summary.weight
-                thetas[k] = fit_logistic(problem, in_fold, thetas[k], ROUGHLY, SILENT).theta
-                logits.append(self.backend.logits(mapped.rows, thetas[k])[fold])
-                self.progress.advance(alpha=alpha)
-            sharpness, score = best_sharpness(np.vstack(logits).T, self.weights, self.judge)
-            if score < best.score + _LEAST_GAIN:
-                break
-            best = Choice(mapped, alpha, sharpness, np.mean(thetas, axis=0), score)
-        return best
+    Each fold learns from its own entry of `targets`. `likelihood` is that of the held-out rows,
+    fold after fold.
+    """
+    rows = make_rows(None, targets[0], folds[0].train + folds[0].test, backend)
+    whole = logistic_problem(mapped, rows, summary, backend)
+    problems = [FoldProblem.of(whole, fold, D) for fold, D in zip(folds, targets, strict=True)]
+    weights = np.concatenate([fold.test[fold.held_out] for fold in folds])
+    alphas = [penalty(mapped, per_variance) for per_variance in constants.PENALTIES]
+    path = held_out_path(problems, list(map(Objective.plain_kl, alphas)), ROUGHLY)
+    best = Choice(mapped, penalty(mapped, constants.USUAL_PENALTY))
+    for alpha, (theta, logits) in zip(alphas, path, strict=True):
+        progress.advance(len(folds), alpha=alpha)
+        temperature, shift, score = fit_temperature(
+            logits, weights, likelihood, True, factors=constants.FACTORS_ON_WEIGHTS, tol=1e-4
+        )
+        if score < best.score + constants.LEAST_GAIN:
+            break
+        best = Choice(mapped, alpha, temperature, theta, score, logits / temperature + shift)
+    return best

@@ -38,10 +38,16 @@ class Summary(NamedTuple):
     mean_entropy: float
     median_lead: float  # of the untied rows, if there are many ties
     has_many_ties: bool
+    is_indicator: Array | None = None  # which features stand for a level or for a hole
 
     @property
     def n_labels(self) -> int:
         return len(self.label_mean)
+
+    def with_targets_of(self, rows: Rows) -> Summary:
+        """For a fit to other labels or weights, which keeps the features and the defaults."""
+        weight = float(rows.weights.sum())
+        return self._replace(weight=weight, label_mean=rows.weights @ rows.D / weight)
 
 
 class _Sums(NamedTuple):
@@ -56,7 +62,7 @@ class _Sums(NamedTuple):
     tied: float
 
 
-def summarise(shards: Shards[Rows], backend: Backend, weight_of_a_row: float = 1.0) -> Summary:
+def summarise(shards: Shards[Rows], backend: Backend) -> Summary:
     """Also finds NaN and infinity in X, which reach the moments."""
     # Moments about a row of the data keep their precision, and are exactly 0 for a constant.
     origin = next((row for row in shards.gather(_first_weighted_row) if row is not None), None)
@@ -76,7 +82,7 @@ def summarise(shards: Shards[Rows], backend: Backend, weight_of_a_row: float = 1
     return Summary(
         sums.n_rows,
         float(sums.weight),
-        weight_of_a_row,
+        1.0,
         sums.n_sparse > 0,
         sums.n_float32 == sums.n_rows,
         mean,

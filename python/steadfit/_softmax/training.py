@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ from steadfit._backend import Backend
 from steadfit._estimator import Columns
 from steadfit._labels import apply_class_weights, class_weights, weight_of_one_observation
 from steadfit._runtime import Shards
+from steadfit._softmax.limits import Limits, find_limits
+from steadfit._softmax.model import Encoding
 from steadfit._softmax.rows import Rows, make_rows
 from steadfit._softmax.summary import Summary, summarise
-from steadfit._softmax.wild_cells import warn_of_wild_cells
 from steadfit._typing import Array
 
 
@@ -27,28 +29,59 @@ class Inputs(NamedTuple):
     first_row: int = 0
 
 
-class TrainingSet(NamedTuple):
+class DataSchema(NamedTuple):
+    """What a model keeps of the form of X and y."""
+
     columns: Columns
+    encoding: Encoding
     classes: Array
+
+
+class TrainingSet(NamedTuple):
+    schema: DataSchema
     shards: Shards[Rows]
     summary: Summary
 
 
 def prepare(
-    inputs: Shards[Inputs], columns: Columns, classes: Array, class_weight: Any, backend: Backend
+    inputs: Shards[Inputs],
+    schema: DataSchema,
+    class_weight: Any,
+    standardize: bool | str,
+    backend: Backend,
 ) -> TrainingSet:
-    """Called by `fit` itself, so that a warning points at the user's line."""
     weight_of_a_row = weight_of_one_observation(*inputs.total(_count_weights))
     factors = None
     if class_weight is not None:
         (totals,) = inputs.total(_label_totals)
-        factors = class_weights(class_weight, classes, totals)
+        factors = class_weights(class_weight, schema.classes, totals)
         if factors is not None and isinstance(class_weight, Mapping) and np.any(np.mod(factors, 1)):
             weight_of_a_row *= float(totals @ factors / (totals.sum() or 1))
     shards = inputs.map(_weigh_classes, factors, backend)
-    summary = summarise(shards, backend, weight_of_a_row)
-    warn_of_wild_cells(shards, summary, columns, stacklevel=4)
-    return TrainingSet(columns, classes, shards, summary)
+    shards, summary, encoding = summarise_rows(shards, schema.encoding, standardize, backend)
+    summary = summary._replace(weight_of_a_row=weight_of_a_row)
+    return TrainingSet(schema._replace(encoding=encoding), shards, summary)
+
+
+def summarise_rows(
+    shards: Shards[Rows], encoding: Encoding, standardize: bool | str, backend: Backend
+) -> tuple[Shards[Rows], Summary, Encoding]:
+    """The rows with any wild cells clipped, their summary, and the encoding that clips new ones.
+
+    Without `standardize`, the features stay exactly as they are.
+    """
+    summary = summarise(shards, backend)
+    limits = find_limits(shards, summary) if standardize else None
+    if limits is not None:
+        shards = shards.map(_clip, limits)
+        summary = summarise(shards, backend)
+    if encoding.encoder is not None:
+        summary = summary._replace(is_indicator=encoding.encoder.is_indicator)
+    return shards, summary, replace(encoding, limits=limits)
+
+
+def _clip(rows: Rows, limits: Limits) -> Rows:
+    return rows._replace(X=limits.clip(rows.X))
 
 
 def _count_weights(inputs: Inputs) -> tuple[float, int, int]:

@@ -12,6 +12,9 @@ from steadfit._backend.reference.ldl import evaluate_unfused
 from steadfit._backend.types.ldl import Evaluation, RowObjective, RowTargets
 from steadfit._typing import Array
 
+_GROUP = 32  # kGroup of ldl/expansion.hpp
+_LINE_BYTES = 64
+
 
 class NativeLDLRoutines(NativeBase):
     def label_statistics(self, D: Array) -> tuple[Array, Array, Array]:
@@ -52,6 +55,23 @@ class NativeLDLRoutines(NativeBase):
 
     def decay(self, distances: Array, gamma: float, dtype: Any = np.float64) -> Array:
         return self.core.decay(distances, gamma, dtype == np.float32, self.threads)
+
+    def pack_expansion(self, points: Array, factor: Array, kernels: Array, coef: Array) -> Any:
+        return _in_groups(points.T), factor, kernels, _in_groups(coef)
+
+    def expand_row(self, row: Array, expansion: Any) -> Array:
+        return self.core.expand_row(row, *expansion)
+
+    def kernel_ridge(
+        self, distances: Array, gamma: float, penalties: Array, targets: Array
+    ) -> tuple[Array, Array]:
+        return self.core.kernel_ridge(distances, gamma, penalties, targets, self.threads)
+
+    def softmax_in_step(
+        self, logits: Array, deciding: Array, weights: Array | None, bias: Array | None
+    ) -> Array:
+        threads = 1 if len(logits) == 1 else self.threads  # one row's cost is mostly such overhead
+        return self.core.softmax_in_step(logits, deciding, weights, bias, threads)
 
     def pack_dense(
         self, blocks: Iterable[Array], n_rows: int, shift: Array, factor: Array, dtype: Any
@@ -97,3 +117,15 @@ class NativeLDLRoutines(NativeBase):
         return self.core.lbfgs_direction(
             steps, changes, curvatures, first, last, gradient, metric, self.threads
         )
+
+
+def _in_groups(values: Array) -> Array:
+    """(..., landmarks) as (groups, ..., _GROUP), padded with zeros, starting on a cache line."""
+    *leading, count = values.shape
+    padded = np.pad(values, [(0, 0)] * len(leading) + [(0, -count % _GROUP)])
+    grouped = np.moveaxis(padded.reshape(*leading, -1, _GROUP), -2, 0)
+    memory = np.empty(grouped.size + _LINE_BYTES, values.dtype)
+    first = -memory.ctypes.data % _LINE_BYTES // memory.itemsize
+    aligned = memory[first : first + grouped.size].reshape(grouped.shape)
+    aligned[...] = grouped
+    return aligned

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import entr
+from scipy.linalg import lapack
+from scipy.special import entr, softmax
 
 from steadfit._backend.reference.pairwise import manhattan_distances
 from steadfit._backend.types.ldl import Evaluation, RowObjective, RowTargets
@@ -16,6 +17,8 @@ from steadfit._typing import Array
 
 # exp(-40) is lost in rounding beside 1, and its square is no float32 denormal, which is slow.
 _LARGEST_DECAY = 40.0
+# The share of their mean that pooled labels give to the predicted one. It survives float32.
+_TIE_BREAK = 1e-6
 
 
 class LDLRoutines:
@@ -70,6 +73,59 @@ class LDLRoutines:
         """exp(-gamma * distances), where NaN counts as far away."""
         with np.errstate(over="ignore"):
             return np.exp(-np.fmin(gamma * distances, _LARGEST_DECAY)).astype(dtype, copy=False)
+
+    def pack_expansion(self, points: Array, factor: Array, kernels: Array, coef: Array) -> Any:
+        """Prepare dense landmarks for `expand_row`.
+
+        `kernels` has a row of (power, gamma) for each, and `coef` is (kernels, outputs, landmarks).
+        """
+        return points, factor, kernels, coef
+
+    def expand_row(self, row: Array, expansion: Any) -> Array:
+        """The (1, outputs) sum of coef @ decay(distances, gamma) over the kernels."""
+        points, factor, kernels, coef = expansion
+        with np.errstate(invalid="ignore", over="ignore"):
+            gaps = np.abs((points - row.astype(np.float64)) * factor)
+            distances = {1: gaps.sum(axis=1), 2: np.einsum("ij,ij->i", gaps, gaps)}
+        K = [self.decay(distances[power], gamma) for power, gamma in kernels]
+        return np.einsum("kol,kl->o", coef, K)[None]
+
+    def kernel_ridge(
+        self, distances: Array, gamma: float, penalties: Array, targets: Array
+    ) -> tuple[Array, Array]:
+        """G @ targets and G's diagonal, for G = inv(exp(-gamma * distances) + diag(penalties)).
+
+        They have the precision of float32.
+        """
+        gram = self.decay(distances, gamma, np.float32)
+        np.fill_diagonal(gram, 1 + penalties)
+        factor, failed = lapack.spotrf(gram.T, lower=1, overwrite_a=1)
+        if failed:
+            raise ValueError("the kernel is not positive definite")
+        root = lapack.strtri(factor, lower=1, overwrite_c=1)[0]  # G = root' root
+        coefficients = root.T @ (root @ targets.astype(np.float32))
+        return coefficients.astype(np.float64), np.einsum("ij,ij->j", root, root, dtype=np.float64)
+
+    def softmax_in_step(
+        self, logits: Array, deciding: Array, weights: Array | None, bias: Array | None
+    ) -> Array:
+        """softmax(logits @ weights.T + bias), in which each row's largest is that of `deciding`.
+
+        Labels that match or exceed that one are pooled with it, largest first, until none does.
+        """
+        mapped = logits.astype(np.float64) if weights is None else logits @ weights.T
+        h = softmax(mapped if bias is None else mapped + bias, axis=1)
+        is_predicted = deciding.argmax(axis=1)[:, None] == np.arange(h.shape[1])
+        order = np.argsort(-(h + 2 * is_predicted), axis=1)
+        ordered = np.take_along_axis(h, order, axis=1)
+        means = ordered.cumsum(axis=1) / np.arange(1, h.shape[1] + 1)
+        joins = np.logical_and.accumulate(ordered[:, 1:] >= means[:, :-1] * (1 - _TIE_BREAK), 1)
+        count = joins.sum(axis=1, keepdims=True)
+        mean = np.take_along_axis(means, count, axis=1)
+        ordered[:, 1:] = np.where(joins, mean * (1 - _TIE_BREAK), ordered[:, 1:])
+        ordered[:, :1] = mean * (1 + _TIE_BREAK * count)
+        np.put_along_axis(h, order, ordered, axis=1)
+        return h.astype(logits.dtype, copy=False)
 
     def pack_dense(
         self, blocks: Iterable[Array], n_rows: int, shift: Array, factor: Array, dtype: Any

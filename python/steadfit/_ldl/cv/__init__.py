@@ -1,4 +1,4 @@
-"""LDL4CCV: `grid` lists the candidates, `race` scores them, and `ensemble` refits the best."""
+"""LDL4CCV: `grid` lists the candidates, `halving` scores them, and `ensemble` refits the best."""
 
 from steadfit._ldl.cv.estimator import LDL4CCV
 

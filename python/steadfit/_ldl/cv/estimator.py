@@ -5,41 +5,35 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from sklearn import get_config
+from sklearn.utils import indexable
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from steadfit._estimator import Columns, Fitted
-from steadfit._input import check_features, check_number, check_option
-from steadfit._labels import read_training_targets
-from steadfit._ldl.classifier import DistributionClassifier, make_inputs
-from steadfit._ldl.cv.ensemble import HeldOut, equal_voices
-from steadfit._ldl.cv.folds import Fold, make_folds
+from steadfit._estimator import Fitted
+from steadfit._input import check_number, check_option
+from steadfit._labels import VoteDistributions, given_weights, match_rows, match_targets
+from steadfit._ldl import constants
+from steadfit._ldl.classifier import MarginClassifier
+from steadfit._ldl.cv.ensemble import HeldOut, member_weights
+from steadfit._ldl.cv.folds import read_folds
 from steadfit._ldl.cv.grid import Grid, is_auto, make_candidates
-from steadfit._ldl.cv.members import (
-    MemberEstimators,
-    changed_parameters,
-    essential_parameters,
-)
-from steadfit._ldl.cv.race import Race
+from steadfit._ldl.cv.halving import SuccessiveHalving
+from steadfit._ldl.cv.members import MemberEstimators, changed_parameters, essential_parameters
 from steadfit._ldl.cv.refit import Refit
 from steadfit._ldl.cv.results import tabulate
-from steadfit._ldl.cv.scoring import make_judge, warn_if_predict_is_useless
-from steadfit._ldl.cv.trials import Judge
+from steadfit._ldl.cv.scoring import FoldScorer, read_scoring, warn_if_predict_is_useless
+from steadfit._ldl.cv.workers import Workers
 from steadfit._ldl.estimator import LDL4C
 from steadfit._ldl.model import EnsembleModel, Member
 from steadfit._optim import Stopping
-from steadfit._runtime import InMemory, single_threaded_blas
-from steadfit._softmax import Rows, TrainingSet, draw_landmarks, prepare
-
-# Averaging fewer of the candidates keeps more of the scores' noise; more bring in poor models.
-_SHARE_AVERAGED = 1 / 8
-# Multiples of `tol` for ranking the candidates. At the default tol, T then ends within about 1% of
-# its minimum, or 2% in a race, whose scores need only pick the finalists.
-_SEARCH_TOL, _RACE_TOL = 10, 25
+from steadfit._runtime import single_threaded_blas
+from steadfit._softmax import Fold, Rows, TrainingSet, draw_landmarks
 
 
-class LDL4CCV(DistributionClassifier):
+class LDL4CCV(MarginClassifier):
     """LDL4C with its kernel, kernel width, penalty and margin chosen by cross-validation.
 
     Candidates run along warm-started paths that share a feature map and packed data. Inner scores
@@ -112,6 +106,8 @@ class LDL4CCV(DistributionClassifier):
     """
 
     _model_type = EnsembleModel
+    # Under metadata routing, it is the splitter that asks for the groups.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": False}
 
     best_params_ = Fitted("best_params")
     best_score_ = Fitted("best_score")
@@ -176,29 +172,86 @@ class LDL4CCV(DistributionClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> LDL4CCV:
-        """Search and refit. `groups` goes to the splitter; the rest is as in `LDL4C.fit`."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **params: Any
+    ) -> LDL4CCV:
+        """Search and refit. X, y and `sample_weight` are as in `LDL4C.fit`.
+
+        `groups` goes to the splitter, and `sample_weight` also to the scorer. With scikit-learn's
+        metadata routing on, these and any other `params` go to whichever has asked for them.
+        """
         self._check_parameters()
-        features, backend, seed = check_features(X, self), self._get_backend(), self._seed()
-        targets, weights = read_training_targets(X, features.shape[0], y, sample_weight)
+        scorer, seed = read_scoring(self.scoring), self._seed()
+        y, sample_weight = match_targets(X, y, sample_weight)
+        params = {
+            name: match_rows(value, name, X=X, y=y)
+            for name, value in (params | {"groups": groups}).items()
+            if value is not None
+        }
         with single_threaded_blas:
-            inputs = make_inputs(features, targets, weights, sample_weight)
-            training = prepare(
-                InMemory(inputs), Columns.of(X), targets.classes, self.class_weight, backend
-            )
+            training, targets = self._read_training_set(X, y, sample_weight)
+            if sample_weight is not None:
+                params["sample_weight"] = given_weights(sample_weight, len(targets))
+            split_params, score_params = self._route(params)
             (rows,) = training.shards.gather(lambda part: part)
-            folds = make_folds(self.cv, rows, targets, groups, seed)
-            template = LDL4C(**self._shared_parameters(), calibrate=self.calibrate)
-            template.set_params(n_threads=self.n_threads, backend=self.backend)
-            score_weights = None if sample_weight is None else inputs.sample_weight
-            judge = make_judge(self.scoring, X, y, rows, targets, score_weights, template)
-            model = self._fit_model(training, rows, folds, judge, seed)
-            warn_if_predict_is_useless(self.scoring, model, rows, backend)
+            folds = read_folds(self.cv, rows, training.summary, targets.top, split_params, seed)
+            fold_scorer = None
+            if scorer is not None:
+                X, y = indexable(
+                    X, targets.distributions if isinstance(y, VoteDistributions) else y
+                )
+                fold_scorer = FoldScorer(
+                    scorer,
+                    X if callable(self.scoring) else None,
+                    y,
+                    score_params,
+                    not get_config()["enable_metadata_routing"],
+                    rows,
+                    targets,
+                    training.schema,
+                    LDL4C(
+                        **self._shared_parameters(), n_threads=self.n_threads, backend=self.backend
+                    ),
+                )
+            model = self._fit_model(training, rows, folds, fold_scorer, seed)
+            if scorer is not None:
+                warn_if_predict_is_useless(self.scoring, model, rows, self._get_backend())
         self._finish_fit(model)
         return self
 
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return how metadata goes to this estimator, its splitter and its scorer."""
+        return (
+            MetadataRouter(owner=type(self).__name__)
+            .add_self_request(self)
+            .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+            .add(
+                scorer=read_scoring(self.scoring),
+                method_mapping=MethodMapping().add(caller="fit", callee="score"),
+            )
+        )
+
+    def _route(self, params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The arguments of the splitter, and those of the scorer."""
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", **params)
+            return dict(routed.splitter.split), dict(routed.scorer.score)
+        if others := sorted(params.keys() - {"groups", "sample_weight"}):
+            raise ValueError(
+                f"Passing {others} to fit needs sklearn.set_config(enable_metadata_routing=True)."
+            )
+        return (
+            {name: value for name, value in params.items() if name == "groups"},
+            {name: value for name, value in params.items() if name == "sample_weight"},
+        )
+
     def _fit_model(
-        self, training: TrainingSet, rows: Rows, folds: list[Fold], judge: Judge | None, seed: int
+        self,
+        training: TrainingSet,
+        rows: Rows,
+        folds: list[Fold],
+        scorer: FoldScorer | None,
+        seed: int,
     ) -> EnsembleModel:
         backend, summary, options = (
             self._get_backend(),
@@ -217,46 +270,58 @@ class LDL4CCV(DistributionClassifier):
         )
         total = len(candidates.all)
         count = (
-            math.ceil(_SHARE_AVERAGED * total)
+            math.ceil(constants.SHARE_AVERAGED * total)
             if self.n_best == "auto"
             else min(int(self.n_best), total)
         )
         drops = is_auto(self.alphas) if self.drop_early == "auto" else self.drop_early
         stopping = Stopping(self.max_iter, self.tol)
-        rough = Stopping(self.max_iter, (_RACE_TOL if drops else _SEARCH_TOL) * self.tol)
+        rough = Stopping(
+            self.max_iter, self.tol * (constants.HALVING_TOL if drops else constants.SEARCH_TOL)
+        )
+        ranking = (
+            rough._replace(max_iter=min(self.max_iter, constants.HALVING_ITERATIONS))
+            if drops
+            else rough
+        )
 
         with self._progress("fit", total * len(folds) + count) as progress:
-            race = Race(candidates, rows, summary, rough, judge, self.n_jobs, backend)
-            standings = race.run(folds, count if drops else None, progress)
+            workers = Workers.of(self.n_jobs, backend)
+            search = SuccessiveHalving(candidates, rows, summary, ranking, scorer, workers, backend)
+            fold_scores = search.run(folds, count if drops else None, progress)
             shared = self._shared_parameters()
             parameters = [candidates.parameters(i) | shared for i in range(total)]
             essential = [essential_parameters(one, summary.n_rows) for one in parameters]
-            results = tabulate(essential, standings, len(folds))
-            held_out = HeldOut(standings, rows, folds)
+            results = tabulate(essential, fold_scores, len(folds))
+            held_out = HeldOut(fold_scores, rows, folds, summary.weight_of_a_row)
             chosen = held_out.choose(results, count, uses_likelihood=self.scoring is None)
-            starts = {i: standings[i].theta_sum / len(folds) for i in chosen}
+            starts = {i: fold_scores[i].theta_sum / len(folds) for i in chosen}
             models = Refit(starts, candidates, training, final_landmarks, stopping, rough).run(
                 backend, progress
             )
 
-        weights = equal_voices(
+        weights = member_weights(
             [candidates.all[i].objective.margin for i in chosen], summary.n_labels
         )
-        temperature = held_out.temperature(chosen, weights) if self.calibrate else 1.0
+        temperature, heads = (
+            held_out.calibrate(chosen, weights, backend) if self.calibrate else (1.0, None)
+        )
         return EnsembleModel(
-            training.columns,
-            training.classes,
+            training.schema.columns,
+            training.schema.classes,
             [Member(parameters[i], model) for i, model in zip(chosen, models, strict=True)],
             weights / temperature,
             temperature,
             dict(essential[chosen[0]]),
             float(results["mean_test_score"][chosen[0]]),
             results,
+            encoding=training.schema.encoding,
+            heads=heads,
         )
 
     def _shared_parameters(self) -> dict[str, Any]:
-        """What every candidate takes from this estimator. Only their blend is calibrated."""
-        return changed_parameters(self.get_params(deep=False) | {"calibrate": False})
+        """What every candidate takes from this estimator."""
+        return changed_parameters(self.get_params(deep=False))
 
     def _grid(self) -> Grid:
         return Grid(self.kernels, self.gammas, self.alphas, self.margins)

@@ -9,6 +9,7 @@ import numpy as np
 
 from steadfit._backend import Backend
 from steadfit._input import check_number, check_option
+from steadfit._ldl import constants
 from steadfit._ldl.defaults import ObjectiveOptions, default_margin, resolve_objective
 from steadfit._runtime import map_in_threads
 from steadfit._softmax import (
@@ -22,11 +23,6 @@ from steadfit._softmax import (
     draw_landmarks,
     feature_kinds,
 )
-
-# Multiples of the values that LDL4C would choose. They span the winners on the 16 public sets,
-# where many rows or a smooth kernel call for far less than the default penalty.
-_ALPHAS = tuple(10.0 ** np.arange(1.0, -2.6, -0.5))
-_MARGINS = (1.0, 0.2)
 
 
 class Grid(NamedTuple):
@@ -89,13 +85,17 @@ def make_candidates(
     summary = training.summary
     maps = list(_feature_maps(grid, training, feature_options, backend))
     margins = (
-        default_margin(summary) * np.array(_MARGINS) if is_auto(grid.margins) else grid.margins
+        default_margin(summary) * np.array(constants.MARGINS)
+        if is_auto(grid.margins)
+        else grid.margins
     )
     candidates = []
     for number, features in enumerate(maps):
         for margin in margins:
             usual = resolve_objective(objective_options._replace(margin=margin), summary, features)
-            alphas = usual.alpha * np.array(_ALPHAS) if is_auto(grid.alphas) else grid.alphas
+            alphas = (
+                usual.alpha * np.array(constants.ALPHAS) if is_auto(grid.alphas) else grid.alphas
+            )
             candidates += [
                 Candidate(number, usual._replace(alpha=float(alpha)))
                 for alpha in sorted(alphas, reverse=True)
@@ -107,7 +107,7 @@ def _feature_maps(
     grid: Grid, training: TrainingSet, options: FeatureOptions, backend: Backend
 ) -> Iterator[FeatureMap]:
     """All share their landmarks, and the gammas of a similarity share the distances among them."""
-    _, _, shards, summary = training
+    shards, summary = training.shards, training.summary
     drawn = None
     for name in grid.kernels:
         if name == "linear":

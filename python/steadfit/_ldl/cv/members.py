@@ -23,9 +23,8 @@ class MemberEstimators(Fitted):
             return self
         estimators = []
         for member in estimator._model.members:
-            one = LDL4C(
-                **member.parameters, n_threads=estimator.n_threads, backend=estimator.backend
-            )
+            one = LDL4C(n_threads=estimator.n_threads, backend=estimator.backend)
+            one.set_params(**member.parameters | {"calibrate": False})  # only their blend has heads
             one._model = member.model
             estimators.append(one)
         return estimators

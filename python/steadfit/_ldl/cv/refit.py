@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,10 +11,11 @@ import numpy as np
 from steadfit._backend import Backend
 from steadfit._ldl.cv.compact import compact
 from steadfit._ldl.cv.grid import Candidates
+from steadfit._ldl.cv.workers import Workers
 from steadfit._ldl.estimator import make_model
 from steadfit._ldl.model import SingleModel
 from steadfit._optim import Stopping
-from steadfit._runtime import Progress, map_in_threads
+from steadfit._runtime import Progress
 from steadfit._softmax import (
     SMOOTHING,
     FeatureMap,
@@ -52,12 +54,11 @@ class Refit:
         """The models, in the order of `starts`."""
         by_map = self.candidates.by_map(sorted(self.starts))
         most = 2 if self.training.summary.n_rows < _ROWS_FOR_ONE_AT_A_TIME else 1
-        threads = min(backend.thread_count(), len(by_map), most)
-        each = backend if threads == 1 else backend.serial()
-        tasks = self._tasks(by_map, backend)
+        workers = Workers(min(backend.thread_count(), len(by_map), most))
+        each = workers.share_of(backend)
         fitted: dict[int, SingleModel] = {}
-        for models in map_in_threads(
-            lambda task: self._fit_map(*task, each), tasks, threads, ahead=2
+        for models in workers.map(
+            functools.partial(self._fit_map, each), self._tasks(by_map, backend)
         ):
             fitted |= models
             progress.advance(len(models))
@@ -80,9 +81,10 @@ class Refit:
             yield features, members, distances
 
     def _fit_map(
-        self, features: FeatureMap, members: list[int], distances: Array | None, backend: Backend
+        self, backend: Backend, task: tuple[FeatureMap, list[int], Array | None]
     ) -> dict[int, SingleModel]:
-        columns, classes, shards, summary = self.training
+        features, members, distances = task
+        schema, shards, summary = self.training
         thetas = np.concatenate([self.starts[member] for member in members], dtype=np.float64)
         if (
             self.landmarks is not None
@@ -114,5 +116,5 @@ class Refit:
             objective = objectives[member]
             stages = SMOOTHING if member == best else rough_stages(objective)
             (solution,) = fit_path(problem, [objective], stopping[member], [start], stages)
-            models[member] = make_model(columns, classes, problem, objective, solution)
+            models[member] = make_model(schema, problem, objective, solution)
         return models

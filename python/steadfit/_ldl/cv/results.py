@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from steadfit._ldl.cv.race import Standing, mean_over_folds
+from steadfit._ldl.cv.halving import FoldScores, mean_over_folds
 
 
 def tabulate(
-    parameters: list[dict[str, Any]], standings: list[Standing], n_folds: int
+    parameters: list[dict[str, Any]], fold_scores: list[FoldScores], n_folds: int
 ) -> dict[str, Any]:
     """A candidate that was dropped has NaN for the folds that it missed, and so for its mean."""
-    n_scored = np.array([len(standing.scores) for standing in standings])
-    scores = np.full((len(standings), n_folds), np.nan)
-    for row, standing in zip(scores, standings, strict=True):
-        row[: len(standing.scores)] = standing.scores
+    n_scored = np.array([len(one.scores) for one in fold_scores])
+    scores = np.full((len(fold_scores), n_folds), np.nan)
+    for row, one in zip(scores, fold_scores, strict=True):
+        row[: len(one.scores)] = one.scores
     mean = np.where(n_scored == n_folds, mean_over_folds(scores), np.nan)
     if not np.isfinite(mean).any():
         raise ValueError("scoring gave no finite score to any candidate.")

@@ -2,87 +2,153 @@
 
 from __future__ import annotations
 
-import inspect
+import itertools
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import sklearn.metrics
 from scipy.special import softmax
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 from steadfit import metrics
 from steadfit._backend import Backend
-from steadfit._estimator import Columns, Convergence
-from steadfit._input import frames
-from steadfit._labels import Targets, VoteDistributions
-from steadfit._ldl.cv.trials import Judge
+from steadfit._estimator import Convergence
+from steadfit._input import take_rows
+from steadfit._labels import Targets, as_list
 from steadfit._ldl.estimator import LDL4C
 from steadfit._ldl.model import EnsembleModel, SingleModel
-from steadfit._softmax import Problem, Rows, temperature_on_problem
+from steadfit._softmax import (
+    DataSchema,
+    FeatureMap,
+    Fold,
+    Rows,
+    fit_temperature,
+    likelihood_of_shares,
+)
 from steadfit._typing import Array
 
-# scikit-learn's scorers with these in their names refuse a fold that lacks a label.
-_NEED_EVERY_LABEL = ("log_loss", "brier", "top_k")
-# Those with these judge only the order of the rows, and so not `predict`.
-_RANK_ROWS = ("roc_auc", "average_precision")
-# What scikit-learn's metrics call distributions, and one-hot rows, when they refuse them.
-_REFUSED_TARGETS = ("continuous-multioutput", "multilabel-indicator")
+Scorer = Callable[..., float]
+
 # Enough rows to see whether a model ever predicts a second label, and the share of them below which
 # it effectively does not.
 _PROBE_ROWS = 2000
 _HARDLY_EVER = 0.01
 
 
-def make_judge(
-    scoring: Any,
-    X: Any,
-    y: Any,
-    rows: Rows,
-    targets: Targets,
-    weights: Array | None,
-    template: LDL4C,
-) -> Judge | None:
-    """None stands for accuracy, which the search computes straight from the logits.
-
-    X and y are as the user passed them. `weights` do not include `class_weight`.
-    """
+def read_scoring(scoring: Any) -> Scorer | None:
+    """None stands for accuracy, which the search computes straight from the logits."""
     if scoring is None or scoring == "accuracy":
         return None
     if callable(scoring):
-        columns = Columns.of(X)
-        X = X if frames.is_frame(X) else rows.X
-        y = _indexable(y, targets)
-        weights = weights if _takes_weights(scoring) else None
-        return _CallableJudge(scoring, X, y, weights, columns, targets, template)
-    calibrate = template.calibrate
+        return scoring
     if scoring in metrics.get_scorer_names():
-        return _NamedJudge(
-            scoring, metrics.get_scorer(scoring), targets.distributions, weights, calibrate
-        )
+        return metrics.get_scorer(scoring)
     if scoring in sklearn.metrics.get_scorer_names():
-        return _NamedJudge(
-            scoring, sklearn.metrics.get_scorer(scoring), targets.top, weights, calibrate
-        )
+        # A name leaves the user no way to ask for the weights under metadata routing.
+        with config_context(enable_metadata_routing=True):
+            return sklearn.metrics.get_scorer(scoring).set_score_request(sample_weight=True)
     raise ValueError(
         "scoring must be a callable, the name of a scikit-learn scorer, or one of "
         f"{', '.join(metrics.get_scorer_names())}; got {scoring!r}."
     )
 
 
+@dataclass
+class FoldScorer:
+    """Calls a scorer with a fitted classifier and the held-out rows, in the user's own labels.
+
+    Nothing says what a scorer can take. So it is offered y as the user passed it, then the top
+    labels, and then those with a classifier of only the labels that the fold has.
+    """
+
+    scorer: Scorer
+    X: Any  # as the user passed it; None for a library's scorer, which needs only predictions
+    y: Any
+    params: dict[str, Any]  # of the scorer; those with an entry a row are split
+    may_drop_params: bool  # for a scorer that takes no weights, and was not asked
+    rows: Rows
+    targets: Targets
+    schema: DataSchema
+    template: LDL4C
+
+    def __call__(self, features: FeatureMap, theta: Array, logits: Array, fold: Fold) -> float:
+        test = fold.held_out
+        if self.template.calibrate:
+            likelihood = likelihood_of_shares(self.rows.D[test])
+            temperature = fit_temperature(logits, fold.test[test], likelihood).value
+            theta, logits = theta / temperature, logits / temperature
+        X = logits if self.X is None else take_rows(self.X, test)
+        choices = [self._params(fold), *[{}] * (self.may_drop_params and bool(self.params))]
+        errors = []
+        for params, (y, labels) in itertools.product(choices, self._offers(test)):
+            try:
+                return float(self.scorer(self._classifier(features, theta, labels), X, y, **params))
+            except (ValueError, TypeError) as error:
+                errors.append(error)
+        if len(np.unique(self.targets.top[test])) == 1:  # such as an AUC, which needs two
+            return np.nan
+        raise errors[0]
+
+    def _offers(self, test: Array) -> Iterator[tuple[Any, Array]]:
+        """Each y, with the positions of the labels that its classifier has."""
+        classes, top = self.targets.classes, self.targets.top[test]
+        if not self.targets.is_plain:
+            yield take_rows(self.y, test), np.arange(len(classes))
+        # scikit-learn's metrics assume sorted classes.
+        keys = [(isinstance(label, str), label) for label in as_list(classes)]
+        order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
+        yield classes[top], order
+        present = order[np.isin(order, top)]
+        if 1 < len(present) < len(order):
+            yield classes[top], present
+
+    def _params(self, fold: Fold) -> dict[str, Any]:
+        test = fold.held_out
+        params = {
+            name: take_rows(value, test) if np.shape(value)[:1] == fold.test.shape else value
+            for name, value in self.params.items()
+        }
+        if "sample_weight" in params:  # a row that counts for several may be held out in part
+            share = fold.test[test] / self.rows.weights[test]
+            params["sample_weight"] = np.ravel(params["sample_weight"]) * share
+        return params
+
+    def _classifier(self, features: FeatureMap, theta: Array, labels: Array) -> Any:
+        columns, encoding, classes = self.schema
+        if self.X is None:
+            return _OnLogits(classes[labels], labels)
+        unknown = np.nan  # a scorer is there to call predict and predict_proba
+        ending = Convergence.of([unknown], True, self.template._get_backend().name)
+        predictor = features.predictor(theta[labels])
+        estimator = clone(self.template)
+        estimator._model = SingleModel(
+            columns, classes[labels], predictor, ending, *[unknown] * 4, encoding=encoding
+        )
+        return estimator
+
+
+class _OnLogits(ClassifierMixin, BaseEstimator):
+    """A classifier whose X is already its logits, of which it uses some `columns`."""
+
+    def __init__(self, labels: Array, columns: Array) -> None:
+        self.labels = self.classes_ = labels
+        self.columns = columns
+
+    def predict(self, logits: Array) -> Array:
+        return self.classes_[logits[:, self.columns].argmax(axis=1)]
+
+    def predict_proba(self, logits: Array) -> Array:
+        return softmax(logits[:, self.columns], axis=1)
+
+
 def warn_if_predict_is_useless(
     scoring: Any, model: EnsembleModel, rows: Rows, backend: Backend
 ) -> None:
-    """A score that only ranks the rows can be best for a model that predicts a single label."""
-    ranks_rows = (
-        any(part in scoring for part in _RANK_ROWS)
-        if isinstance(scoring, str)
-        else callable(scoring)
-    )
-    if not ranks_rows:
-        return
+    """A score of probabilities can be best for a model that predicts a single label."""
     probe = slice(None, None, 1 + len(rows.top) // _PROBE_ROWS)
     predicted = model.predictor.logits(rows.X[probe], backend).argmax(axis=1)
     usual = np.bincount(predicted).argmax()
@@ -94,93 +160,3 @@ def warn_if_predict_is_useless(
             "set class_weight='balanced' or scoring='balanced_accuracy'.",
             stacklevel=3,
         )
-
-
-def _indexable(y: Any, targets: Targets) -> Any:
-    if isinstance(y, VoteDistributions):
-        return targets.distributions
-    return y if hasattr(y, "shape") else np.asarray(y)
-
-
-def _takes_weights(scorer: Callable[..., float]) -> bool:
-    try:
-        inspect.signature(scorer).bind(None, None, None, sample_weight=None)
-    except (TypeError, ValueError):
-        return False
-    return True
-
-
-@dataclass
-class _CallableJudge:
-    """Gives the user's scorer a fitted LDL4C, and the held-out rows of X and y.
-
-    One that refuses distributions, as `make_scorer(f1_score)` does, gets their top labels instead.
-    """
-
-    scorer: Callable[..., float]
-    X: Any
-    y: Any
-    weights: Array | None
-    columns: Columns
-    targets: Targets
-    template: LDL4C
-
-    def __call__(self, problem: Problem, theta: Array, logits: Array, test: Array) -> float:
-        estimator = clone(self.template)
-        temperature = temperature_on_problem(problem, theta) if estimator.calibrate else 1.0
-        predictor = problem.features.predictor(theta / temperature)
-        unknown = np.nan  # a scorer is there to call predict and predict_proba
-        ending = Convergence.of([unknown], True, problem.backend.name)
-        classes = self.targets.classes
-        estimator._model = SingleModel(
-            self.columns, classes, predictor, ending, unknown, unknown, unknown, temperature
-        )
-        extra = {} if self.weights is None else {"sample_weight": self.weights[test]}
-        X = frames.take_rows(self.X, test)
-        try:
-            return self.scorer(estimator, X, frames.take_rows(self.y, test), **extra)
-        except ValueError as error:
-            if not any(kind in str(error) for kind in _REFUSED_TARGETS):
-                raise
-        return self.scorer(estimator, X, classes[self.targets.top[test]], **extra)
-
-
-@dataclass
-class _NamedJudge:
-    """Scores the held-out logits themselves, with the labels numbered, and so in sorted order."""
-
-    name: str
-    scorer: Callable[..., float]
-    y: Array  # distributions for our scorers, and top labels for scikit-learn's
-    weights: Array | None
-    calibrate: bool
-
-    def __call__(self, problem: Problem, theta: Array, logits: Array, test: Array) -> float:
-        logits = logits / (temperature_on_problem(problem, theta) if self.calibrate else 1.0)
-        y, weights = self.y[test], None if self.weights is None else self.weights[test]
-        labels = np.arange(logits.shape[1])
-        missing = np.setdiff1d(labels, y) if y.ndim == 1 else labels[:0]
-        if len(missing) and any(part in self.name for part in _NEED_EVERY_LABEL):
-            weights = np.append(np.ones(len(y)) if weights is None else weights, 0 * missing)
-            y, logits = np.append(y, missing), np.pad(logits, ((0, len(missing)), (0, 0)))
-        elif len(missing) and "roc_auc" in self.name:
-            labels = np.unique(y)
-            logits = logits[:, labels]
-        ranks_rows = any(part in self.name for part in _RANK_ROWS)
-        if ranks_rows and len(np.unique(y if y.ndim == 1 else y.argmax(axis=1))) < 2:
-            return np.nan
-        extra = {} if weights is None else {"sample_weight": weights}
-        return self.scorer(_OnLogits(labels), logits, y, **extra)
-
-
-class _OnLogits(ClassifierMixin, BaseEstimator):
-    """A classifier whose X is already its logits."""
-
-    def __init__(self, labels: Array) -> None:
-        self.labels = self.classes_ = labels
-
-    def predict(self, logits: Array) -> Array:
-        return self.classes_[logits.argmax(axis=1)]
-
-    def predict_proba(self, logits: Array) -> Array:
-        return softmax(logits, axis=1)

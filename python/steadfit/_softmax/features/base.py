@@ -35,7 +35,7 @@ class FeatureOptions(NamedTuple):
 
 
 class FeatureMap(ABC):
-    """x -> (lift(x) - shift) * factor.
+    """x -> (transform(x) - shift) * factor.
 
     `theta` has a row a label, and a column a mapped feature and then the intercept. Where a method
     takes `first_row`, it says that X is the training rows from that one on. That allows a shortcut,
@@ -53,8 +53,8 @@ class FeatureMap(ABC):
     largest_offset = 0.0  # of a mapped feature from 0, in its own deviations
 
     @abstractmethod
-    def lift(self, X: Any, dtype: Any, backend: Backend, first_row: int | None = None) -> Any:
-        """All of lift(X) at once, in `dtype` unless that would copy X."""
+    def transform(self, X: Any, dtype: Any, backend: Backend, first_row: int | None = None) -> Any:
+        """All of transform(X) at once, in `dtype` unless that would copy X."""
 
     @abstractmethod
     def predictor(self, theta: Array) -> Predictor:
@@ -66,20 +66,20 @@ class FeatureMap(ABC):
 
     def pack(self, X: Any, dtype: Any, backend: Backend, first_row: int | None = None) -> Any:
         """The mapped rows, for the kernels."""
-        return self.pack_lifted(self.lift(X, dtype, backend, first_row), dtype, backend)
+        return self.pack_transformed(self.transform(X, dtype, backend, first_row), dtype, backend)
 
-    def pack_lifted(self, lifted: Any, dtype: Any, backend: Backend) -> Any:
-        if sp.issparse(lifted):
-            return backend.pack_sparse(lifted, self.shift, self.factor)
+    def pack_transformed(self, transformed: Any, dtype: Any, backend: Backend) -> Any:
+        if sp.issparse(transformed):
+            return backend.pack_sparse(transformed, self.shift, self.factor)
         require_memory(
-            lifted.size * np.dtype(dtype).itemsize,
-            f"The solver's copy of {len(lifted):,} rows of {len(self.shift):,} features",
+            transformed.size * np.dtype(dtype).itemsize,
+            f"The solver's copy of {len(transformed):,} rows of {len(self.shift):,} features",
             "Use fewer rows, or spread them with steadfit.dask.",
         )
-        return backend.pack_dense([lifted], len(lifted), self.shift, self.factor, dtype)
+        return backend.pack_dense([transformed], len(transformed), self.shift, self.factor, dtype)
 
-    def on_lifted(self, theta: Array) -> tuple[Array, Array]:
-        """The weights and intercept that apply to lift(x)."""
+    def on_transformed(self, theta: Array) -> tuple[Array, Array]:
+        """The weights and intercept that apply to transform(x)."""
         weights = theta[:, :-1] * self.factor
         return weights, theta[:, -1] - weights @ self.shift
 

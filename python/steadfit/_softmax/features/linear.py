@@ -28,7 +28,7 @@ _USED_SHARE = 0.8
 
 
 class LinearMap(FeatureMap):
-    """lift(x) is x, without the unused columns of a sparse X that has many."""
+    """transform(x) is x, without the unused columns of a sparse X that has many."""
 
     def __init__(self, shards: Shards[Rows], summary: Summary, options: FeatureOptions) -> None:
         self.fit_intercept, self.stays_sparse = options.fit_intercept, summary.is_sparse
@@ -52,11 +52,11 @@ class LinearMap(FeatureMap):
         if len(self.factor) <= _MOST_CORRELATED_FEATURES:
             self.covariance = self._sample_covariance(shards)
 
-    def lift(self, X: Any, dtype: Any, backend: Backend, first_row: int | None = None) -> Any:
+    def transform(self, X: Any, dtype: Any, backend: Backend, first_row: int | None = None) -> Any:
         return self._keep_columns(X)
 
     def predictor(self, theta: Array) -> Linear:
-        weights, intercept = self.on_lifted(theta)
+        weights, intercept = self.on_transformed(theta)
         coef = np.zeros((len(theta), self._n_features))
         coef[:, self._kept] = weights
         return Linear(coef, intercept)
@@ -74,7 +74,7 @@ class LinearMap(FeatureMap):
     def _sample_covariance(self, shards: Shards[Rows]) -> Array:
         """The correlations of a sample, with the variances of all the rows."""
         count = max(_LEAST_ROWS, _ROWS_PER_FEATURE * len(self.shift))
-        X, weights, _ = sample_rows(shards, count, np.random.default_rng(0))
+        X, weights, *_ = sample_rows(shards, count, np.random.default_rng(0))
         X = self._keep_columns(X).toarray() if sp.issparse(X) else X
         X -= self.shift
         X *= np.sqrt(weights / weights.max())[:, None]

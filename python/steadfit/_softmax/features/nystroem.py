@@ -12,6 +12,7 @@ from scipy.linalg import get_lapack_funcs
 from steadfit._backend import Backend
 from steadfit._runtime import Shards, distinct_rows, require_memory
 from steadfit._softmax.features.base import FeatureMap, FeatureOptions
+from steadfit._softmax.features.cholesky import BLOCK, CholeskyFactor
 from steadfit._softmax.features.scaling import feature_factors
 from steadfit._softmax.landmarks import Landmarks
 from steadfit._softmax.predictors import KernelExpansion, Predictor
@@ -22,11 +23,8 @@ from steadfit._softmax.summary import Summary
 from steadfit._typing import Array
 
 # Added to the diagonal, which is singular when landmarks nearly coincide. It is far below any
-# useful penalty, and large enough for rows to be lifted, or for K to be factored, in float32.
+# useful penalty, and large enough for rows to be transformed, or for K to be factored, in float32.
 _JITTER = {np.float64: 1e-5, np.float32: 1e-4}
-# The columns that are decorrelated, and those of a step of the triangular solves. They hold most
-# of the variance, and are few enough for their eigenvectors to cost little.
-_BLOCK = 256
 # The bytes for each pair of landmarks: distances, the factor, and its copy in float32.
 _BYTES_PER_PAIR = 20
 # A block of rows reads the whole factor, which this many repay.
@@ -49,7 +47,7 @@ def draw_landmarks(shards: Shards[Rows], summary: Summary, options: FeatureOptio
         "Lower n_landmarks, or spread the rows with steadfit.dask.",
     )
     rng = np.random.default_rng(options.seed)
-    X, _, positions = sample_rows(shards, count, rng)
+    X, _, positions, _ = sample_rows(shards, count, rng)
     # Shuffled, so that the leading ones represent sorted data too.
     order = rng.permutation(distinct_rows(X))
     points = X[order].astype(np.float32) if summary.is_float32 else X[order]
@@ -57,44 +55,8 @@ def draw_landmarks(shards: Shards[Rows], summary: Summary, options: FeatureOptio
     return LandmarkRows(Landmarks(points, factors), positions[order])
 
 
-class _Root:
-    """R, with R R' = K. It is lower triangular in blocks, so solving takes only matrix products."""
-
-    def __init__(self, matrix: Array, inverses: list[Array]) -> None:
-        self.matrix = matrix
-        self.inverses = inverses  # of the diagonal blocks
-
-    def astype(self, dtype: Any) -> _Root:
-        if self.matrix.dtype == dtype:
-            return self
-        return _Root(
-            self.matrix.astype(dtype), [inverse.astype(dtype) for inverse in self.inverses]
-        )
-
-    def divide_by_transpose(self, A: Array) -> Array:
-        """A inv(R'), in the precision of R. A may be overwritten."""
-        A = A.astype(self.matrix.dtype, copy=False)
-        for step, inverse in enumerate(self.inverses):
-            first = step * _BLOCK
-            block = slice(first, first + _BLOCK)
-            rest = (
-                A[:, block] - A[:, :first] @ self.matrix[block, :first].T if first else A[:, block]
-            )
-            A[:, block] = rest @ inverse.T
-        return A
-
-    def divide(self, A: Array) -> Array:
-        """A inv(R), likewise."""
-        A = A.astype(self.matrix.dtype, copy=False)
-        for step, inverse in reversed(list(enumerate(self.inverses))):
-            last = (step + 1) * _BLOCK
-            block = slice(last - _BLOCK, last)
-            A[:, block] = (A[:, block] - A[:, last:] @ self.matrix[last:, block]) @ inverse
-        return A
-
-
 class NystroemMap(FeatureMap):
-    """lift(x) = K(x, landmarks) inv(R'), where R R' is K among the landmarks.
+    """transform(x) = K(x, landmarks) inv(R'), where R R' is K among the landmarks.
 
     The penalty on the weights is then the kernel's own norm. R is a Cholesky factor, at a twentieth
     of the cost of eigenvectors. Its leading columns are rotated to be uncorrelated, so that the
@@ -119,19 +81,14 @@ class NystroemMap(FeatureMap):
         self.similarity, self.gamma, self.fit_intercept = similarity, gamma, fit_intercept
         count = len(distances)
         root = self._cholesky(
-            distances, np.float32 if fast and count > _BLOCK else np.float64, backend
+            distances, np.float32 if fast and count > BLOCK else np.float64, backend
         )
         self.shortcut_variance = _JITTER[root.dtype.type]
-        blocks = [slice(first, first + _BLOCK) for first in range(0, count, _BLOCK)]
-        invert = get_lapack_funcs("trtri", (root,))
-        inverses = [invert(root[block, block], lower=1)[0] for block in blocks]
+        self._root = CholeskyFactor.of(root)
 
-        # The rows of R are the lifted landmarks, which stand for the training rows.
-        leading = root[:, :_BLOCK] - root[:, :_BLOCK].mean(axis=0) * fit_intercept
-        rotation = np.linalg.eigh(leading.T @ leading)[1]
-        root[:, :_BLOCK] = root[:, :_BLOCK] @ rotation
-        inverses[0] = rotation.T @ inverses[0]
-        self._root = _Root(root, inverses)
+        # The rows of R are the transformed landmarks, which stand for the training rows.
+        leading = root[:, :BLOCK] - root[:, :BLOCK].mean(axis=0) * fit_intercept
+        self._root.rotate_first_block(np.linalg.eigh(leading.T @ leading)[1])
         self.shift, self.factor = (
             root.mean(axis=0).astype(np.float64) * fit_intercept,
             np.ones(count),
@@ -152,19 +109,21 @@ class NystroemMap(FeatureMap):
             "definite on these rows. Lower gamma, or rescale X."
         )
 
-    def lift(self, X: Any, dtype: Any, backend: Backend, first_row: int | None = None) -> Array:
-        blocks = self._lift_blocks(X, dtype, backend, first_row)
-        lifted, filled = np.empty((X.shape[0], len(self.shift)), dtype), 0
+    def transform(
+        self, X: Any, dtype: Any, backend: Backend, first_row: int | None = None
+    ) -> Array:
+        blocks = self._transform_blocks(X, dtype, backend, first_row)
+        transformed, filled = np.empty((X.shape[0], len(self.shift)), dtype), 0
         for block in blocks:
-            lifted[filled : filled + len(block)] = block
+            transformed[filled : filled + len(block)] = block
             filled += len(block)
-        return lifted
+        return transformed
 
     def pack(self, X: Any, dtype: Any, backend: Backend, first_row: int | None = None) -> Any:
-        blocks = self._lift_blocks(X, dtype, backend, first_row)
+        blocks = self._transform_blocks(X, dtype, backend, first_row)
         return backend.pack_dense(blocks, X.shape[0], self.shift, self.factor, dtype)
 
-    def _lift_blocks(
+    def _transform_blocks(
         self, X: Any, dtype: Any, backend: Backend, first_row: int | None
     ) -> Iterator[Array]:
         n, width = X.shape[0], len(self.shift)
@@ -174,18 +133,18 @@ class NystroemMap(FeatureMap):
             "Lower n_landmarks, or spread the rows with steadfit.dask.",
         )
         root = self._root.astype(dtype)
-        # A landmark's lift is its row of R, but for the jitter, which only float32 may ignore.
+        # A landmark's transform is its row of R, but for the jitter, which only float32 may ignore.
         as_landmark = np.full(n, -1)
         if first_row is not None and dtype == np.float32:
             here = np.flatnonzero(
                 (first_row <= self._positions) & (self._positions < first_row + n)
             )
             as_landmark[self._positions[here] - first_row] = here
-        lift_block = functools.partial(self._lift_block, X, root, as_landmark)
-        return self.landmarks.map_blocks(lift_block, n, backend, _LEAST_BLOCK_ROWS)
+        transform_block = functools.partial(self._transform_block, X, root, as_landmark)
+        return self.landmarks.map_blocks(transform_block, n, backend, _LEAST_BLOCK_ROWS)
 
-    def _lift_block(
-        self, X: Any, root: _Root, as_landmark: Array, rows: slice, backend: Backend
+    def _transform_block(
+        self, X: Any, root: CholeskyFactor, as_landmark: Array, rows: slice, backend: Backend
     ) -> Array:
         def solve(block: Any) -> Array:
             distances = self.similarity.distances(block, self.landmarks, backend)
@@ -195,13 +154,13 @@ class NystroemMap(FeatureMap):
         others = np.flatnonzero(as_landmark[rows] < 0)
         if 2 * len(others) > rows.stop - rows.start:
             return solve(X[rows])
-        lifted = root.matrix[as_landmark[rows]]
+        transformed = root.matrix[as_landmark[rows]]
         if len(others):
-            lifted[others] = solve(X[rows.start + others])
-        return lifted
+            transformed[others] = solve(X[rows.start + others])
+        return transformed
 
     def predictor(self, theta: Array) -> KernelExpansion:
-        weights, intercept = self.on_lifted(theta)
+        weights, intercept = self.on_transformed(theta)
         dual_coef = self._root.divide(weights).astype(np.float64, copy=False)
         return KernelExpansion(
             self.landmarks, self.similarity.name, self.gamma, dual_coef, intercept

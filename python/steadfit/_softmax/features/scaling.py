@@ -4,25 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from steadfit._softmax import constants
 from steadfit._softmax.summary import Summary
 from steadfit._typing import Array
 
-# Just under a half, so that rounding cannot decide for a balanced indicator.
-_MOSTLY_ZERO = 0.5 - 1e-9
-# Fewer mostly-zero columns than this are the indicators and amounts of a table, each in its own
-# units, and not a vocabulary.
-_LEAST_VOCABULARY = 32
-# Most words are in under a tenth of the texts. Rectified activations and pixels are often zero, but
-# not so rare that unit variance inflates them.
-_RARE = 0.1 - 1e-9
-# TF-IDF values and word counts lie within about this factor of their typical size. A column
-# beyond it is in other units, and is brought to this limit.
-_SAME_UNITS = 4
-# Beside a vocabulary, a column that is only sometimes zero may be a common word, which unit
-# variance would put above all the others. It gets the deviation that common words have in TF-IDF,
-# for a typical non-zero value of 1. That does not depend on its units, in case it is no word.
-_NEVER_ZERO = 0.99 - 1e-9
-_COMMON_WORD_DEVIATION = 0.4
+# Limits on a density are lowered by this, so that rounding cannot decide for a balanced indicator.
+_ROUNDING = 1e-9
 
 
 def feature_factors(summary: Summary, spread: Array, standardize: bool | str) -> Array:
@@ -33,16 +20,23 @@ def feature_factors(summary: Summary, spread: Array, standardize: bool | str) ->
     factors = varies / np.sqrt(np.where(varies, spread, 1))
     words = vocabulary(summary, standardize)
     if words.any():
-        factors[summary.density < _NEVER_ZERO] *= _COMMON_WORD_DEVIATION
+        is_sometimes_zero = summary.density < 0.99 - _ROUNDING
+        factors[is_sometimes_zero] *= constants.COMMON_WORD_DEVIATION
         factors[words] = _vocabulary_factors(summary, words)
+    if standardize == "auto" and summary.is_indicator is not None:
+        factors[summary.is_indicator & varies] = constants.LEVEL_SIZE
     return factors
 
 
 def vocabulary(summary: Summary, standardize: bool | str) -> Array:
     """Which columns keep their sizes relative to each other."""
-    words = (summary.variance > 0) & (summary.density < _MOSTLY_ZERO)
-    count, n_rare = np.count_nonzero(words), np.count_nonzero(words & (summary.density < _RARE))
-    return words & (standardize == "auto" and count >= _LEAST_VOCABULARY and 2 * n_rare > count)
+    words = (summary.variance > 0) & (summary.density < 0.5 - _ROUNDING)
+    if summary.is_indicator is not None:
+        words &= ~summary.is_indicator
+    count = np.count_nonzero(words)
+    n_rare = np.count_nonzero(words & (summary.density < constants.RARE_WORD - _ROUNDING))
+    is_vocabulary = count >= constants.LEAST_VOCABULARY and 2 * n_rare > count
+    return words & (standardize == "auto" and is_vocabulary)
 
 
 def _vocabulary_factors(summary: Summary, words: Array) -> Array:
@@ -53,4 +47,4 @@ def _vocabulary_factors(summary: Summary, words: Array) -> Array:
     density = summary.density[words]
     sizes = np.sqrt((summary.variance[words] + summary.mean[words] ** 2) / density)
     typical = np.median(sizes)
-    return np.clip(sizes / typical, 1 / _SAME_UNITS, _SAME_UNITS) / sizes
+    return np.clip(sizes / typical, 1 / constants.SAME_UNITS, constants.SAME_UNITS) / sizes

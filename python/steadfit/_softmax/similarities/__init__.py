@@ -1,7 +1,4 @@
-"""What `kernel=` can name, beside "linear". Every file here is imported: see docs/extending.md.
-
-Inside the package, "kernels" are the backend's routines, so these are called similarities.
-"""
+"""What `kernel=` can name, beside "linear". Every file here is imported: see docs/extending.md."""
 
 from steadfit._softmax.registry import import_every_module
 from steadfit._softmax.similarities.base import SIMILARITIES, Similarity

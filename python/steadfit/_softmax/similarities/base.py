@@ -19,11 +19,14 @@ class Similarity(ABC):
     """A positive definite function of a distance. Subclassing registers it by `name`."""
 
     name: ClassVar[str]
+    # 1 or 2 if this is exactly exp(-gamma * sum_f |x_f - l_f|^power), for a faster single row.
+    power: ClassVar[int | None] = None
     # The multiples of the automatic gamma that LDL4CCV tries.
     gamma_grid: ClassVar[tuple[float, ...]] = (1.0, 3.0)
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        cls.power = vars(cls).get("power")  # a subclass may measure or decay otherwise
         SIMILARITIES[cls.name] = cls()
 
     @abstractmethod

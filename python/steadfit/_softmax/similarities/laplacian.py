@@ -14,6 +14,7 @@ class Laplacian(Similarity):
     """exp(-gamma * L1 distance)."""
 
     name = "laplacian"
+    power = 1
 
     def distances(self, X: Any, landmarks: Landmarks, backend: Backend) -> Array:
         return landmarks.distances(X, 1, backend)

@@ -15,6 +15,7 @@ class RBF(Similarity):
     """exp(-gamma * squared L2 distance)."""
 
     name = "rbf"
+    power = 2
     # The mean distance is twice the typical one below, so this grid reaches wider too.
     gamma_grid = (0.25, 1.0, 3.0)
 

@@ -1,0 +1,70 @@
+// The routines of the classifiers that stand outside the solver's pass over the rows.
+#include <optional>
+#include <utility>
+
+#include "packed.hpp"
+#include "steadfit/ldl/expansion.hpp"
+#include "steadfit/ldl/head.hpp"
+#include "steadfit/ldl/ridge.hpp"
+
+namespace steadfit::bindings {
+namespace {
+
+py::tuple kernel_ridge(const Doubles& distances, double gamma, const Doubles& penalties,
+                       const Doubles& targets, int threads) {
+  const auto t = matrix(targets), d = matrix(distances, t.rows, t.rows);
+  const double* own_penalties = vector(penalties, t.rows);
+  Doubles coefficients({t.rows, t.cols}), diagonal(t.rows);
+  const auto out = writable(coefficients);
+  double* out_diagonal = diagonal.mutable_data();
+  run(threads,
+      [&](Execution e) { ldl::kernel_ridge(d, gamma, own_penalties, t, out, out_diagonal, e); });
+  return py::make_tuple(coefficients, diagonal);
+}
+
+py::object softmax_in_step(py::handle logits, py::handle deciding,
+                           const std::optional<Doubles>& weights,
+                           const std::optional<Doubles>& bias, int threads) {
+  return with_floats(logits, [&](const auto& array) -> py::object {
+    using T = typename std::decay_t<decltype(array)>::value_type;
+    const auto z = matrix(array);
+    require(z.cols > 0, "the logits have the wrong shape");
+    const auto deciding_array = deciding.cast<Array<T>>();
+    const auto leading = matrix(deciding_array, z.rows, z.cols);
+    const ldl::Head head{weights ? matrix(*weights, z.cols, z.cols).data : nullptr,
+                         bias ? vector(*bias, z.cols) : nullptr};
+    Array<T> result({z.rows, z.cols});
+    const auto out = writable(result);
+    run(threads, [&](Execution e) { ldl::softmax_in_step(z, leading, head, out, e); });
+    return std::move(result);
+  });
+}
+
+Doubles expand_row(const Doubles& row, py::handle points, const Doubles& factor,
+                   const Doubles& kernels, const Doubles& coefficients) {
+  return with_floats(points, [&](const auto& array) {
+    using T = typename std::decay_t<decltype(array)>::value_type;
+    const auto x = matrix(row, 1), pairs = matrix(kernels, -1, 2);
+    require(array.ndim() == 3 && array.shape(1) == x.cols && array.shape(2) == ldl::kGroup &&
+                coefficients.ndim() == 4 && coefficients.shape(0) == array.shape(0) &&
+                coefficients.shape(1) == pairs.rows && coefficients.shape(3) == ldl::kGroup,
+            "the expansion has the wrong shape");
+    const ldl::Expansion<T> model{array.data(),           array.shape(0), x.cols,
+                                  vector(factor, x.cols), pairs,          coefficients.data(),
+                                  coefficients.shape(2)};
+    Doubles result({Index{1}, model.outputs});
+    double* out = result.mutable_data();
+    run(1, [&](Execution) { ldl::expand_row(x.data, model, out); });
+    return result;
+  });
+}
+
+}  // namespace
+
+void bind_ldl_models(py::module_& module) {
+  module.def("kernel_ridge", kernel_ridge);
+  module.def("softmax_in_step", softmax_in_step);
+  module.def("expand_row", expand_row);
+}
+
+}  // namespace steadfit::bindings

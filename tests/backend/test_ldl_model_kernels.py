@@ -1,0 +1,83 @@
+"""Kernel ridge, the heads, and the expansion of one row."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
+
+from steadfit._backend import Backend
+
+seeds = st.integers(0, 2**31)
+
+
+@given(seed=seeds, n=st.integers(1, 130), n_targets=st.integers(1, 60))
+def test_kernel_ridge_is_a_dense_solve(kernels, seed, n, n_targets):
+    rng = np.random.default_rng(seed)
+    X, targets = rng.normal(size=(n, 2)), rng.normal(size=(n, n_targets))
+    distances, penalties = cdist(X, X, "cityblock"), rng.uniform(0.1, 3, n)
+    inverse = np.linalg.inv(np.exp(-0.7 * distances) + np.diag(penalties))
+    coefficients, diagonal = kernels.kernel_ridge(distances, 0.7, penalties, targets)
+    assert_allclose(coefficients, inverse @ targets, atol=2e-4)
+    assert_allclose(diagonal, inverse.diagonal(), rtol=1e-4)
+
+
+def test_kernel_ridge_refuses_what_it_cannot_factor(kernels):
+    with pytest.raises(ValueError, match="not positive definite"):
+        kernels.kernel_ridge(np.zeros((3, 3)), 1.0, np.full(3, -0.5), np.ones((3, 1)))
+
+
+@given(
+    seed=seeds,
+    n=st.integers(1, 40),
+    m=st.integers(2, 11),
+    dtype=st.sampled_from([np.float32, np.float64]),
+    mixes=st.booleans(),
+)
+def test_a_head_is_a_softmax_whose_largest_is_the_predicted_label(
+    kernels, seed, n, m, dtype, mixes
+):
+    rng = np.random.default_rng(seed)
+    logits, deciding = rng.normal(size=(2, n, m)).round().astype(dtype)  # with ties
+    weights, bias = (rng.normal(size=(m, m)), rng.normal(size=m)) if mixes else (None, None)
+    found = kernels.softmax_in_step(logits, deciding, weights, bias)
+    assert found.dtype == dtype
+    assert_array_equal(found.argmax(axis=1), deciding.argmax(axis=1))
+    assert_allclose(found.sum(axis=1), 1, atol=1e-6)
+    assert_allclose(found, Backend().softmax_in_step(logits, deciding, weights, bias), atol=1e-5)
+    plain = softmax(logits @ weights.T + bias if mixes else logits, axis=1)
+    agrees = plain.argmax(axis=1) == deciding.argmax(axis=1)
+    assert_allclose(found[agrees], plain[agrees], atol=1e-5)
+
+
+@pytest.mark.parametrize("label", range(5))
+def test_pooling_gives_the_nearest_distribution_in_which_the_label_leads(kernels, label):
+    shares = np.array([0.4, 0.3, 0.15, 0.1, 0.05])
+    nearest = minimize(
+        lambda h: np.sum((h - shares) ** 2),
+        shares,
+        constraints={"type": "ineq", "fun": lambda h: np.delete(h[label] - h, label)},
+        tol=1e-12,
+    ).x
+    found = kernels.softmax_in_step(np.log([shares]), np.eye(5)[[label]], None, None)
+    assert_allclose(found[0], nearest, atol=1e-5)
+
+
+@given(
+    seed=seeds,
+    count=st.integers(1, 70),
+    p=st.integers(1, 9),
+    dtype=st.sampled_from([np.float32, np.float64]),
+)
+def test_one_row_expands_as_its_formula_says(kernels, seed, count, p, dtype):
+    rng = np.random.default_rng(seed)
+    points, row = (rng.normal(1e3, size=(n, p)).astype(dtype) for n in (count, 1))
+    factor, coef = rng.random(p), rng.normal(size=(2, 3, count))
+    packed = kernels.pack_expansion(points, factor, np.array([[1, 0.3], [2, 0.2]]), coef)
+    l1, l2 = (cdist(row * factor, points * factor, name) for name in ("cityblock", "sqeuclidean"))
+    expected = np.exp(-0.3 * l1) @ coef[0].T + np.exp(-0.2 * l2) @ coef[1].T
+    assert_allclose(kernels.expand_row(row, packed), expected, atol=1e-10)
+    assert_allclose(kernels.expand_row(np.full((1, p), 1e300), packed), 0, atol=1e-12)
