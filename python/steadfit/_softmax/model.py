@@ -50,7 +50,7 @@ class SoftmaxModel(Record):
         width = self.columns.count if encoder is None else encoder.n_features
         is_within = limits is None or 0 <= limits.features.min() <= limits.features.max() < width
         if width != self._predictor.n_features or not is_within:
-            raise ValueError("the shape of its features does not match its columns")
+            raise ValueError("the number of its features does not match the rest")
 
     @property
     def _predictor(self) -> Any:
