@@ -50,6 +50,8 @@ def test_ids_or_totals_among_counts(ids):
 def test_a_few_rows_of_ids_are_known_by_their_name_and_large_counts_are_no_ids():
     with pytest.raises(ValueError, match="'item_id' of counts"):
         Votes.from_counts(COUNTS[:3].assign(item_id=[4, 5, 9]))
+    with pytest.raises(ValueError, match="most values in 'item'"):
+        Votes.from_wide(wide(LONG)[:3].reset_index())
     large = np.random.default_rng(0).integers(10_000, size=(30, 3))
     assert_array_equal(Votes.from_counts(large).counts, large)
 
@@ -89,6 +91,8 @@ def test_a_mark_for_no_vote(table, mark):
         ["none", "racism", "sexism"],
         ["C", "C#", "C++"],
         ["A>B", "B>A", "tie"],
+        ["cat beats dog", "dog beats cat", "tie"],
+        ["light", "blue", "light blue"],
         ["r&b", "rock/pop", "jazz"],
         ["👍", "👎", "unsure"],
         ["1", "2", "3+"],
@@ -100,6 +104,11 @@ def test_a_mark_for_no_vote(table, mark):
 def test_odd_but_real_labels_are_read(labels):
     votes = read(LONG.assign(label=np.array(labels)[LONG["label"]]))
     assert votes.classes.tolist() == sorted(labels)
+
+
+def test_one_named_mark_does_not_excuse_another():
+    with pytest.raises(ValueError, match="abstain='-'"):
+        Votes.from_wide([["a", "b", "skip", "-"]], abstain="skip")
 
 
 def test_minus_one_is_no_scale_if_the_voters_do_not_agree_on_it():
@@ -213,6 +222,7 @@ def test_rows_that_a_join_has_repeated():
         ["red|blue", "blue|red|", "green"],
         ['["red", "blue"]', '["red"]', '["blue"]'],
         ["[RED] [BLUE]", "[BLUE] [RED]"],
+        ["red blue", "blue red", "red"],
     ],
 )
 def test_cells_that_list_several_labels(labels):

@@ -123,6 +123,8 @@ def _rows_by_id(values: Any, name: str, references: dict[str, Any], partial: boo
     ours = shown[reference]
     if needs_ids and ours.is_default:
         raise _no_order(theirs, name)
+    if not is_dict and len(ours) == len(theirs) and _one_has_no_ids(ours, theirs):
+        return None
     rows = find_ids(ours.values, theirs.values)
     if not is_dict and np.array_equal(rows, np.arange(len(theirs))):
         return None
@@ -162,11 +164,17 @@ def _rows_of_a_whole(ours: RowIds, theirs: RowIds, rows: Array, needs_ids: bool)
     raise _Mismatch("have repeated ids, in different orders")
 
 
+def _one_has_no_ids(ours: RowIds, theirs: RowIds) -> bool:
+    """Whether one has only the default index, and the other is not that in another order."""
+    return not (ours.are_ids and theirs.are_ids) and (
+        (ours.is_default and not theirs.is_a_numbering)
+        or (theirs.is_default and not ours.is_a_numbering)
+    )
+
+
 def _cannot_be_compared(ours: RowIds, theirs: RowIds, is_disjoint: bool) -> bool:
     """Whether ids that differ say nothing against matching the rows by position."""
     for one, other in ((ours, theirs), (theirs, ours)):
-        if one.is_default and not (one.are_ids and other.are_ids):
-            return True
         if one.is_given and one.named and not other.named:  # `order` was a column of ids
             return True
     return is_disjoint and (ours.is_given or theirs.is_given or not (ours.named and theirs.named))

@@ -91,7 +91,10 @@ class RowIds:
     @property
     def is_a_numbering(self) -> bool:
         """Whether these are the row numbers, in any order."""
-        return EMPTY not in find_ids(np.arange(len(self)), self.values)
+        numbers = np.arange(len(self))
+        if self.values.dtype.kind in "iu":
+            return np.array_equal(np.sort(self.values), numbers)
+        return isinstance(id_key(self[0]), int) and EMPTY not in find_ids(numbers, self.values)
 
     @property
     def is_unique(self) -> bool:

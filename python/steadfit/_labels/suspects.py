@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,12 @@ def refuse_label_sets(labels: list[Any], remedy: str | None = None) -> None:
         label
         for label, keys in parts.items()
         if len(keys) > 1 and (n_orders[keys] > 1 or keys <= alone)
+    ]
+    # Spaces, which line ends have become, also stand inside a label, so they need both signs.
+    words = {label: frozenset(map(label_key, label.split())) for label in parts}
+    n_orders = Counter(words.values())
+    lists += [
+        label for label, keys in words.items() if n_orders[keys] > 1 < len(keys) and keys & alone
     ]
     if lists:
         remedy = remedy or (
@@ -164,20 +171,12 @@ def refuse_header_in_long_table(
         if not np.array_equal(is_its, items.codes == item):
             continue
         voter = voters.codes[vote[label]]
-        words = [one for one in items.values if not isinstance(id_key(one), int)]
-        if (
-            (
-                isinstance(column_name, str)
-                and label_key(column_name) == label_key(labels.values[label])
-            )
-            or (words == [items.values[item]] and len(items.values) > 2)
-            or (
-                voter != EMPTY
-                and np.array_equal(is_its, voters.codes == voter)
-                and len(n_of_item) >= _ITEMS_FOR_EVIDENCE
-                and np.mean(n_of_item > 1) > 0.9
-            )
-        ):
+        repeats_the_name = column_name and label_key(column_name) == label_key(labels.values[label])
+        words = (one for one in items.values if not isinstance(id_key(one), int))
+        is_the_only_word = list(islice(words, 2)) == [items.values[item]] and len(items.values) > 2
+        has_own_voter = voter != EMPTY and np.array_equal(is_its, voters.codes == voter)
+        lone_votes_are_rare = len(n_of_item) >= _ITEMS_FOR_EVIDENCE and np.mean(n_of_item > 1) > 0.9
+        if repeats_the_name or is_the_only_word or (has_own_voter and lone_votes_are_rare):
             raise ValueError(
                 f"Row {table_rows[np.argmax(is_its)]} looks like a header or a footer, as when "
                 f"files are joined: it has the item {items.values[item]!r} and the label "
@@ -189,7 +188,7 @@ def refuse_header_in_long_table(
 def refuse_other_rows_and_columns(grid: Cells, names: list[Any]) -> None:
     """Headers, totals, ids and notes in a wide table: their values occur in one column only."""
     n_rows, n_columns = grid.codes.shape
-    if n_columns < 2 or n_rows < _ROWS_TO_SUSPECT_A_COLUMN:
+    if n_columns < 2 or n_rows < 2:
         return
     is_filled = grid.codes != EMPTY
     columns_with = np.zeros((len(grid.values), n_columns), bool)  # for each value
@@ -205,6 +204,8 @@ def refuse_other_rows_and_columns(grid: Cells, names: list[Any]) -> None:
         is_other = (2 * n_own > n_rows) & (n_own > 2 * n_own.min())
     # Ids that stand in two columns are not one column's own, but they never repeat.
     is_other |= (n_values == n_rows) & (n_values > 2 * np.quantile(n_values[n_values > 0], 0.25))
+    is_other &= n_rows >= _ROWS_TO_SUSPECT_A_COLUMN
+    is_other |= (n_values == n_rows) & list(map(_is_name_of_ids, names))
     if is_other.any():
         others = some([names[j] for j in np.flatnonzero(is_other)])
         raise ValueError(
@@ -238,6 +239,10 @@ def is_sorted_in_rows(grid: Array) -> bool:
     )
 
 
+def _is_name_of_ids(name: Any) -> bool:
+    return isinstance(name, str) and bool(_NAME_OF_IDS.fullmatch(name))
+
+
 def refuse_other_counts(tallies: Array, names: list[Any]) -> None:
     """A column of ids, which never repeat, and a column or a row of totals."""
     n_rows, n_columns = tallies.shape
@@ -254,13 +259,12 @@ def refuse_other_counts(tallies: Array, names: list[Any]) -> None:
             "Drop it. If it counts votes, list all the labels in classes."
         )
     for name, column, n_distinct in zip(names, tallies.T, n_values, strict=True):
-        is_named_so = isinstance(name, str) and _NAME_OF_IDS.fullmatch(name.strip())
         stands_out = (
             has_rows
             and np.ptp(totals) > 0
             and (n_distinct > 2 * n_values.min() or (np.diff(column) == 1).all())
         )
-        if n_distinct == n_rows > 1 and (is_named_so or stands_out):
+        if n_distinct == n_rows > 1 and (_is_name_of_ids(name) or stands_out):
             found = "ids: no two rows have the same number"
         elif has_rows and n_columns > 2 and np.array_equal(2 * column, totals):
             found = "totals: it is the sum of the others"

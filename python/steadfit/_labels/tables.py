@@ -67,7 +67,7 @@ def read_long_table(
         name = getattr(labels, "name", None)
         suspects.refuse_header_in_long_table(chosen, item_ids, voter_ids, rows, name)
         n_cells = len(item_ids.values) * (len(voter_ids.values) or n_columns)
-        _refuse_odd_labels(chosen, item_ids.codes, options, is_full=len(rows) == n_cells)
+        _refuse_odd_labels(chosen, item_ids.codes, is_full=len(rows) == n_cells)
     ballots = Ballots.of(
         len(item_ids.values), item_ids.codes, voter_ids.codes, chosen.codes, once=once
     )
@@ -122,7 +122,7 @@ def read_wide_table(table: Any, options: LabelOptions) -> VoteTable:
     rows, columns = np.divmod(filled, shape[1])
     _require_room(shape[0], len(chosen.values))
     if options.classes is None:
-        _refuse_odd_labels(chosen, rows, options, is_full=len(rows) == grid.codes.size)
+        _refuse_odd_labels(chosen, rows, is_full=len(rows) == grid.codes.size)
     if len(set(names)) < len(names):
         repeated = next(name for name in names if names.count(name) > 1)
         raise ValueError(f"table has two columns for the voter {repeated!r}. Give each voter one.")
@@ -177,10 +177,9 @@ def _filled_cells(grid: Cells, options: LabelOptions) -> tuple[Array, Cells]:
     return np.flatnonzero(is_filled), chosen
 
 
-def _refuse_odd_labels(labels: Cells, items: Array, options: LabelOptions, is_full: bool) -> None:
+def _refuse_odd_labels(labels: Cells, items: Array, is_full: bool) -> None:
     suspects.refuse_label_sets(labels.values)
-    if options.abstain is None:
-        suspects.refuse_marks_for_no_vote(labels, items, is_full)
+    suspects.refuse_marks_for_no_vote(labels, items, is_full)
 
 
 def _require_room(n_items: int, n_labels: int) -> None:
