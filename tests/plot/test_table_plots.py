@@ -115,9 +115,15 @@ def test_labels_of_coinciding_far_outliers_stay_apart_and_inside(model, size):
 
 
 def test_labels_of_an_embedding_stay_text():
-    labels = np.where(np.arange(100) < 50, NOT_A_FORMULA, "_other")
+    labels = pd.Series([NOT_A_FORMULA] * 50 + ["_other"] * 49 + [None])
     display = plot.EmbeddingDisplay.from_estimator(RGDR().fit(TABLE.fillna(0)), y=labels)
-    assert texts(display.ax_.get_legend().get_texts()) == [NOT_A_FORMULA, "_other"]
+    assert texts(display.ax_.get_legend().get_texts()) == [NOT_A_FORMULA, "_other", "no label"]
+
+
+def test_row_names_that_have_ids_are_matched_by_them(model):
+    names = pd.Series(range(100), TABLE.index).sample(frac=1, random_state=0)
+    display = plot.CellMapDisplay.from_estimator(model, TABLE, row_names=names)
+    assert texts(display.ax_.get_yticklabels())[:2] == ["7", "9"]
 
 
 def test_mistakes_are_named(model):

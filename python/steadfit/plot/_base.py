@@ -8,17 +8,16 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from steadfit._runtime import require
+
 
 class Display:
     """After `plot`, `ax_` and `figure_` hold the matplotlib objects."""
 
     def _axes(self, ax: Any) -> Any:
-        try:
-            import matplotlib.pyplot as plt
-        except ImportError as error:
-            raise ImportError(
-                "steadfit.plot needs matplotlib: install steadfit with its 'plot' extra."
-            ) from error
+        require("matplotlib", "steadfit.plot", extra="plot")
+        import matplotlib.pyplot as plt
+
         self.ax_ = plt.subplots(layout="constrained")[1] if ax is None else ax
         self.figure_ = self.ax_.figure
         return self.ax_

@@ -9,7 +9,13 @@ import numpy as np
 from steadfit._input import as_floats, check_number, frames
 from steadfit._typing import Array
 from steadfit.plot._base import Display, final_step
-from steadfit.plot._tables.names import checked_names, last_steps_input, name_ticks, pooled
+from steadfit.plot._tables.names import (
+    checked_names,
+    last_steps_input,
+    name_ticks,
+    names_of_rows,
+    pooled,
+)
 
 _DARKEST = 12  # the size of residual that gets the darkest colour
 _MOST_PIXELS = 400  # along a side; more cells than this are pooled
@@ -62,7 +68,7 @@ class CellMapDisplay(Display):
         Rows are named by `row_names`, or else by a DataFrame's index.
         """
         step = final_step(estimator, "cell_map", "a RobustPCA or an RGDR")
-        names = frames.row_index(X) if row_names is None else row_names
+        names = names_of_rows(X, row_names)
         X = last_steps_input(estimator, X)
         values = X if frames.is_frame(X) or isinstance(X, np.ndarray | list) else None
         return cls(step.cell_map(X), values=values, row_names=names).plot(ax, n_rows=n_rows)

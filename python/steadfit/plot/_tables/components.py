@@ -98,10 +98,10 @@ class LoadingsDisplay(Display):
         ax = self._axes(ax)
         positions, width = np.arange(p), 0.8 / len(chosen)
         self.artists_ = []
-        for slot, at in enumerate(chosen):
+        for place, at in enumerate(chosen):
             loadings, name = self.components[at], f"Component {at}"
             if p <= _MOST_BARS:
-                centres = positions - 0.4 + (slot + 0.5) * width
+                centres = positions - 0.4 + (place + 0.5) * width
                 self.artists_.append(ax.barh(centres, loadings, width, label=name))
             else:
                 self.artists_ += ax.plot(positions, loadings, linewidth=1, label=name)

@@ -9,7 +9,13 @@ import numpy as np
 from steadfit._input import as_floats, check_number, frames
 from steadfit._typing import Array
 from steadfit.plot._base import Display, final_step
-from steadfit.plot._tables.names import checked_names, label, last_steps_input, pooled
+from steadfit.plot._tables.names import (
+    checked_names,
+    label,
+    last_steps_input,
+    names_of_rows,
+    pooled,
+)
 
 _MOST_PIXELS = 600  # rows beyond this many are pooled in the lower panel
 _FAINTEST = 0.1  # in cutoffs: a smaller part is drawn white
@@ -59,7 +65,7 @@ class ControlChartDisplay(Display):
         Rows are named by `row_names`, or else by a DataFrame's index.
         """
         step = final_step(estimator, "explain", "an RGDRDetector")
-        names = frames.row_index(X) if row_names is None else row_names
+        names = names_of_rows(X, row_names)
         parts = step.explain(last_steps_input(estimator, X))
         return cls(parts, -step.offset_, row_names=names).plot(ax, n_features=n_features)
 
@@ -111,7 +117,7 @@ class ControlChartDisplay(Display):
         height = max(self.cutoff, _LOWEST * unit)
         ax.axhline(height, color="black", linestyle="--", linewidth=1, label="cutoff")
         ax.set(yscale="log", ylabel="Score", xlim=(-0.5, len(scores) - 0.5))
-        _plain_numbers(ax.yaxis)
+        _decimal_ticks(ax.yaxis)
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)
 
     def _draw_parts(self, parts: Array, titles: list[str], unit: float) -> None:
@@ -129,10 +135,10 @@ class ControlChartDisplay(Display):
         )
         ax.set_yticks(range(k), titles, fontsize="small")
         bar = ax.figure.colorbar(self.image_, ax=ax, label="Part of the score", pad=0.01)
-        _plain_numbers(bar.ax.yaxis)
+        _decimal_ticks(bar.ax.yaxis)
 
 
-def _plain_numbers(axis: Any) -> None:
+def _decimal_ticks(axis: Any) -> None:
     """0.2, 0.5, 1, 2 on a short logarithmic axis, in place of powers of ten."""
     from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 

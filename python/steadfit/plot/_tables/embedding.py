@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from steadfit._columns import Schema
+from steadfit._typing import Array
 from steadfit.plot._base import Display, add_legend, final_step
 from steadfit.plot._tables.names import label
 
@@ -69,7 +71,7 @@ class EmbeddingDisplay(Display):
             )
             self.figure_.colorbar(self.scatter_, ax=ax, label="Sample weight")
         else:
-            labels, codes = np.unique(y, return_inverse=True)
+            labels, codes = _levels(y)
             palette, count = ("tab10", 10) if len(labels) <= 10 else ("turbo", len(labels))
             self.scatter_ = ax.scatter(
                 *points.T, c=codes, cmap=palette, vmin=-0.5, vmax=count - 0.5, s=10, zorder=2
@@ -79,3 +81,11 @@ class EmbeddingDisplay(Display):
                 add_legend(ax, handles, [label(name) for name in labels], fontsize="small")
         ax.set(xlabel=f"Component {components[0]}", ylabel=f"Component {components[1]}")
         return self
+
+
+def _levels(y: Any) -> tuple[list[Any], Array]:
+    """The sorted labels and each row's place among them. Rows without a label come last."""
+    column = np.array(y.to_pylist() if hasattr(y, "to_pylist") else list(y), object)[:, None]
+    schema = Schema.of(column, kinds={0: "category"})
+    codes, levels = schema.read(column)[1][:, 0], schema.categories[0].levels
+    return levels + ["no label"] * bool((codes < 0).any()), np.where(codes < 0, len(levels), codes)

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from steadfit._input import frames
+from steadfit._labels import match_rows
 from steadfit._typing import Array
 from steadfit.plot._base import as_typed
 
@@ -19,6 +20,11 @@ def last_steps_input(estimator: Any, X: Any) -> Any:
     """X as the last step of a Pipeline gets it."""
     has_earlier_steps = isinstance(estimator, Pipeline) and len(estimator) > 1
     return estimator[:-1].transform(X) if has_earlier_steps else X
+
+
+def names_of_rows(X: Any, row_names: Any) -> Any:
+    """`row_names` in the order of X's rows, by id if both have ids; by default X's index."""
+    return frames.row_index(X) if row_names is None else match_rows(row_names, "row_names", X=X)
 
 
 def checked_names(names: Any, count: int, argument: str) -> Any:

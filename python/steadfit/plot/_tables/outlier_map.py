@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._input import check_number, frames
+from steadfit._input import check_number
 from steadfit._typing import Array
 from steadfit.plot._base import Display, final_step
-from steadfit.plot._tables.names import checked_names, label, last_steps_input
+from steadfit.plot._tables.names import checked_names, label, last_steps_input, names_of_rows
 
 # In cutoffs. An axis that must reach beyond the first is linear only up to the second.
 _LINEAR_REACH = 5
@@ -49,14 +49,18 @@ class OutlierMapDisplay(Display):
         The worst rows are named by `row_names`, or else by a DataFrame's index.
         """
         step = final_step(estimator, "outlier_map", "an RGDR or a RobustPCA")
-        names = frames.row_index(X) if row_names is None else row_names
+        names = names_of_rows(X, row_names)
         found = step.outlier_map(last_steps_input(estimator, X))
         return cls(found, row_names=names).plot(ax, n_annotated=n_annotated)
 
     def plot(self, ax: Any = None, *, n_annotated: int = 5) -> OutlierMapDisplay:
         """Draw the rows, and name as many of the `n_annotated` worst as there is room for."""
         check_number("n_annotated", n_annotated, 0, integer=True)
-        y, x, y_cutoff, x_cutoff, flags = map(np.asarray, self.outlier_map)
+        found = self.outlier_map
+        x, y, flags = map(
+            np.asarray, (found.score_distance, found.orthogonal_distance, found.flags)
+        )
+        x_cutoff, y_cutoff = float(found.score_cutoff), float(found.orthogonal_cutoff)
         names = checked_names(self.row_names, len(x), "row_names")
         ax = self._axes(ax)
         from steadfit.plot._tables.point_labels import PointLabels
@@ -68,9 +72,9 @@ class OutlierMapDisplay(Display):
             x[flags], y[flags], s=18, color="tab:red", marker="x", label=f"flagged ({flags.sum()})"
         )
         for draw, cutoff in ((ax.axhline, y_cutoff), (ax.axvline, x_cutoff)):
-            draw(float(cutoff), color="black", linestyle="--", linewidth=1)
-        _lay_out(ax.xaxis, ax.set_xscale, ax.set_xlim, x, float(x_cutoff), "within")
-        _lay_out(ax.yaxis, ax.set_yscale, ax.set_ylim, y, float(y_cutoff), "from")
+            draw(cutoff, color="black", linestyle="--", linewidth=1)
+        _lay_out(ax.xaxis, ax.set_xscale, ax.set_xlim, x, x_cutoff, "within")
+        _lay_out(ax.yaxis, ax.set_yscale, ax.set_ylim, y, y_cutoff, "from")
         # Above the axes, where it can hide no row.
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)
 
