@@ -11,6 +11,8 @@ STUDIES = [
     subspace.STUDY,
     planted.STUDY,
     detection.OUTLIERS,
+    detection.NOVELTY,
+    detection.KNOWN,
     detection.GROUPS,
     detection.MONITORING,
     clustering.STUDY,

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.decomposition import PCA
-from sklearn.ensemble import IsolationForest
-from sklearn.metrics import roc_auc_score
+from sklearn.ensemble import ExtraTreesClassifier, IsolationForest
+from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.preprocessing import StandardScaler, scale
 
@@ -24,10 +24,15 @@ class Detection(NamedTuple):
     flags: np.ndarray | None = None  # by the method's default cutoff
 
 
-def _detector(seed: int) -> Any:
+class Novelty(NamedTuple):
+    scores: np.ndarray
+    p_values: np.ndarray | None = None
+
+
+def _detector(seed: int, novelty: bool = False) -> Any:
     from steadfit import RGDRDetector
 
-    return RGDRDetector(random_state=seed)
+    return RGDRDetector(novelty=novelty, random_state=seed)
 
 
 def _detect(model: Any, X: np.ndarray) -> Detection:
@@ -49,7 +54,6 @@ DETECTORS = {
     "RGDRDetector": lambda X, seed: _detect(_detector(seed), X),
     "IsolationForest": lambda X, seed: _detect(IsolationForest(random_state=seed), X),
     "10 nearest": lambda X, seed: nearest(scale(X)),
-    "10 nearest, our scaling": lambda X, seed: nearest(X / _detector(seed).fit(X).scale_),
     "LOF": local_outlier_factor,
 }
 
@@ -59,9 +63,62 @@ def measure_set(method: Any, problem: str, run: Run) -> Figures:
     scores, flags = method(X, run.seed)
     figures = {"auc": float(roc_auc_score(is_outlier, scores))}
     if flags is not None:
+        figures["f1"] = float(f1_score(is_outlier, flags))
         figures["inliers"] = float(flags[~is_outlier].mean())
         figures["outliers"] = float(flags[is_outlier].mean())
     return figures
+
+
+def fifth_neighbor(train: np.ndarray, rows: np.ndarray, seed: int) -> Novelty:
+    scaler = StandardScaler().fit(train)
+    search = NearestNeighbors(n_neighbors=5).fit(scaler.transform(train))
+    return Novelty(search.kneighbors(scaler.transform(rows))[0][:, -1])
+
+
+def _novelty(model: Any, train: np.ndarray, rows: np.ndarray) -> Novelty:
+    scores = -model.fit(train).score_samples(rows)
+    return Novelty(scores, model.p_values(rows) if hasattr(model, "p_values") else None)
+
+
+def measure_novelty(method: Any, problem: str, run: Run) -> Figures:
+    """Fit on half of the inliers, and score all the other rows."""
+    X, is_outlier = problems.outlier_set(run.data, problem, run.seed, 300 if run.tiny else 5000)
+    train = np.flatnonzero(~is_outlier)[::2]
+    scores, p_values = method(X[train], np.delete(X, train, axis=0), run.seed)
+    is_outlier = np.delete(is_outlier, train)
+    figures = {
+        "auc": roc_auc_score(is_outlier, scores),
+        "precision": average_precision_score(is_outlier, scores),
+    }
+    if p_values is not None:
+        figures["false"] = np.mean(p_values[~is_outlier] <= 0.05)
+    return figures
+
+
+def with_known(X: np.ndarray, known: np.ndarray, seed: int) -> np.ndarray:
+    return -_detector(seed).fit(X, known=known).score_samples(X)
+
+
+def extra_trees(X: np.ndarray, known: np.ndarray, seed: int) -> np.ndarray:
+    """The known outliers against the three quarters of the rows that the detector scores lowest."""
+    scores = -_detector(seed).fit(X).score_samples(X)
+    features, used = (
+        np.column_stack([X, scores]),
+        (known == -1) | (scores <= np.quantile(scores, 0.75)),
+    )
+    trees = ExtraTreesClassifier(40, random_state=seed).fit(features[used], known[used] == -1)
+    return trees.predict_proba(features)[:, 1] + 1e-6 * scores / (1 + scores)
+
+
+def measure_known(method: Any, problem: str, run: Run) -> Figures:
+    """Five outliers, drawn at random, are known. The figures are those of the other rows."""
+    X, is_outlier = problems.outlier_set(run.data, problem, run.seed, 300 if run.tiny else 5000)
+    known = np.full(len(X), np.nan)
+    known[np.flatnonzero(is_outlier)[:5]] = -1
+    rest = np.isnan(known)
+    return {
+        "precision": average_precision_score(is_outlier[rest], method(X, known, run.seed)[rest])
+    }
 
 
 def measure_group(method: Any, problem: str, run: Run) -> Figures:
@@ -119,9 +176,39 @@ OUTLIERS = Study(
     measure_set,
     {
         "auc": "Area under the ROC curve",
+        "f1": "F1 at the default cutoff",
         "inliers": "Share of the inliers that the default cutoff flags",
         "outliers": "Share of the outliers that the default cutoff flags",
     },
+)
+NOVELTY = Study(
+    "novelty",
+    problems.OUTLIER_SETS,
+    {
+        "RGDRDetector, novelty": lambda X, rows, seed: _novelty(_detector(seed, True), X, rows),
+        "RGDRDetector": lambda X, rows, seed: _novelty(_detector(seed), X, rows),
+        "IsolationForest": lambda X, rows, seed: _novelty(
+            IsolationForest(random_state=seed), X, rows
+        ),
+        "fifth neighbour": fifth_neighbor,
+    },
+    measure_novelty,
+    {
+        "auc": "Trained on clean rows: area under the ROC curve",
+        "precision": "Trained on clean rows: average precision",
+        "false": "Share of new clean rows with a p-value of at most 0.05",
+    },
+)
+KNOWN = Study(
+    "known",
+    problems.OUTLIER_SETS,
+    {
+        "RGDRDetector": lambda X, known, seed: with_known(X, None, seed),
+        "RGDRDetector, known": with_known,
+        "extra trees": extra_trees,
+    },
+    measure_known,
+    {"precision": "Five outliers are known: average precision on the other rows"},
 )
 GROUPS = Study(
     "groups",
@@ -140,6 +227,7 @@ MONITORING = Study(
     "monitoring",
     ["Tennessee Eastman"],
     {
+        "RGDRDetector, novelty": lambda X, held_out, seed: _monitor(_detector(seed, True), X),
         "RGDRDetector": lambda X, held_out, seed: _monitor(_detector(seed), X),
         "PCA": pca_monitor,
         "Mahalanobis": mahalanobis_monitor,

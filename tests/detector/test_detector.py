@@ -1,6 +1,6 @@
 """RGDRDetector."""
 
-import doctest
+import functools
 import pickle
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_moons
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import steadfit
@@ -25,17 +26,18 @@ def detector():
     return RGDRDetector().fit(TRAIN)
 
 
+@pytest.fixture(params=[False, True], ids=["outliers", "novelty"])
+def make(request):
+    return functools.partial(RGDRDetector, novelty=request.param)
+
+
 def flagged(labels):
     return np.mean(labels == -1)
 
 
-@parametrize_with_checks([RGDRDetector()])
+@parametrize_with_checks([RGDRDetector(), RGDRDetector(novelty=True)])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
-
-
-def test_the_example_in_the_docstring():
-    assert doctest.testmod(steadfit._detector.estimator) == (0, 7)
 
 
 @pytest.mark.parametrize("p", [1, 2, 10, 40])
@@ -77,42 +79,56 @@ def test_the_middle_of_a_ring_is_outlying():
 
 
 @pytest.mark.parametrize(("n", "p"), [(400, 10), (60, 30), (40, 300)])
-def test_few_clean_new_rows_are_flagged(n, p):
+def test_few_clean_new_rows_are_flagged(make, n, p):
     rows = near_subspace(Damage(), 1, n + 500, p, 3).X
-    assert flagged(RGDRDetector().fit(rows[:n]).predict(rows[n:])) < 0.08
+    assert flagged(make().fit(rows[:n]).predict(rows[n:])) < 0.08
 
 
 @pytest.mark.parametrize("share", [0.1, 0.3, 0.5])
-def test_holes_leave_the_rate_of_alarms_about_level(detector, share):
-    detector.calibrate(NEW, contamination=0.05)
+def test_holes_leave_the_rate_of_alarms_about_level(make, share):
+    detector = make().fit(TRAIN).calibrate(NEW, contamination=0.05)
     holed = np.where(np.random.default_rng(0).random(NEW.shape) < share, np.nan, NEW)
     assert 0.025 < flagged(detector.predict(holed)) < 0.075
 
 
-def test_scores_ignore_units_and_threads_and_backends():
+def test_scores_ignore_units_and_threads_and_backends(make):
     rows = np.where(np.eye(400, 10), np.nan, TRAIN)
-    scores = RGDRDetector(n_threads=1).fit(rows).score_samples(NEW)
+    scores = make(n_threads=1).fit(rows).score_samples(NEW)
     units = 10.0 ** np.arange(-50, 50, 10)
-    rescaled = RGDRDetector().fit(units * (rows + 100)).score_samples(units * (NEW + 100))
+    rescaled = make().fit(units * (rows + 100)).score_samples(units * (NEW + 100))
     assert_allclose(rescaled, scores, rtol=1e-5)
-    assert_allclose(RGDRDetector(backend="numpy").fit(rows).score_samples(NEW), scores, rtol=1e-5)
+    assert_allclose(make(backend="numpy").fit(rows).score_samples(NEW), scores, rtol=1e-5)
     many = np.tile(NEW, (15, 1))  # several blocks
-    one, two = (RGDRDetector(n_threads=count).fit(rows).score_samples(many) for count in (1, 2))
+    many[::3, 0] = np.nan
+    one, two = (make(n_threads=count).fit(rows).score_samples(many) for count in (1, 2))
     assert_array_equal(one, two)
 
 
+@pytest.mark.parametrize("n", [300, 6000])
+@pytest.mark.parametrize("missing", [0, 0.05])
+def test_the_same_rows_give_the_same_flags_in_any_order_and_units(make, n, missing):
+    rng = np.random.default_rng(n)
+    rows = np.column_stack([rng.poisson(0.4, (n, 3)), np.round(rng.standard_t(3, (n, 3)), 1)])
+    rows[rng.random(rows.shape) < missing] = np.nan
+    model, order = make().fit(rows), rng.permutation(n)
+    assert_array_equal(make().fit(rows[order]).score_samples(rows), model.score_samples(rows))
+    converted = (rows + 273.15) * [1.8, 10, 0.3048, 1e-3, 1e6, 7]
+    assert_array_equal(make().fit(converted[order]).predict(converted), model.predict(rows))
+    assert flagged(model.predict(rows)) > 0
+
+
 @pytest.mark.parametrize("n_components", ["auto", 2])
-def test_parts_add_up_and_name_the_wrong_feature(n_components, backend):
-    model = RGDRDetector(n_components=n_components, backend=backend).fit(TRAIN)
+def test_parts_add_up_and_name_the_wrong_feature(make, n_components, backend):
+    model = make(n_components=n_components, backend=backend).fit(TRAIN)
     rows = NEW[:12].copy()
     rows[:10] += 12 * np.eye(10)
     rows[:5, 9] = rows[11] = np.nan
     parts = model.explain(rows)
     assert_allclose(parts.sum(axis=1), -model.score_samples(rows), rtol=1e-9)
     assert_array_equal(parts[:10].argmax(axis=1), np.arange(10))
-    assert_array_equal(parts[np.isnan(rows)], 0)
+    assert_array_equal(parts[:11][np.isnan(rows[:11])], 0)
     assert parts.min() >= 0
-    assert model.predict(rows).tolist() == [-1] * 10 + [1, 1]
+    assert model.predict(rows).tolist() == [-1] * 10 + [1, -1]
 
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
@@ -123,27 +139,32 @@ def test_parts_come_in_the_callers_kind_of_frame(convert, detector):
     assert_allclose(parts["c"].to_numpy(), detector.explain(TRAIN)[:, 2])
 
 
+def test_a_large_sparse_frame_is_as_a_dense_one():
+    dense = pd.DataFrame(np.where(NEW > 0, NEW, 0))
+    sparse = dense.astype(pd.SparseDtype(float, 0))
+    model = RGDRDetector().fit(sparse)
+    assert_array_equal(model.score_samples(sparse), RGDRDetector().fit(dense).score_samples(dense))
+    assert model.alarms(sparse).equals(model.alarms(dense))
+
+
 def test_the_cutoff_moves_without_a_refit(detector):
     scores = detector.score_samples(NEW)
     assert flagged(detector.calibrate(contamination=0.1).predict(TRAIN)) == 0.1
-    assert flagged(detector.calibrate(NEW[:1000], contamination=0.05).predict(NEW[:1000])) == 0.05
-    assert 0.03 < flagged(detector.predict(NEW[1000:])) < 0.07
-    assert flagged(detector.calibrate(contamination=0.01).predict(NEW[:1000])) == 0.01
-    assert detector.contamination_ == 0.01
+    assert detector.calibrate().offset_ == RGDRDetector().fit(TRAIN).offset_
+    assert 0.03 < flagged(detector.calibrate(NEW[:999], contamination=0.05).predict(NEW)) < 0.07
+    assert flagged(detector.calibrate(contamination=0.01).predict(NEW[:999])) == 9 / 999
+    assert detector.contamination_ == 9 / 999
     assert_array_equal(detector.score_samples(NEW), scores)
 
 
-def test_too_few_rows_for_a_rate_are_a_warning(detector):
-    with pytest.warns(UserWarning, match="50 rows cannot show a rate of 0.001"):
-        detector.calibrate(NEW[:50], contamination=0.001)
-    assert flagged(detector.predict(NEW[:50])) == 0
-
-
-def test_rows_with_no_values_do_not_count_towards_the_cutoff():
+def test_a_row_with_no_values_is_an_alarm_and_does_not_count_towards_the_cutoff(make):
     rows = np.vstack([TRAIN, np.full((5000, 10), np.nan)])
-    model = RGDRDetector(0.1)
-    assert flagged(model.fit_predict(rows)[:400]) == 0.1
-    assert flagged(model.calibrate(rows, contamination=0.2).predict(TRAIN)) == 0.2
+    model = make(0.1).fit(rows)
+    assert model.offset_ == make(0.1).fit(TRAIN).offset_
+    assert model.predict(rows[-1:]) == -1
+    assert model.calibrate(rows).offset_ == model.calibrate(TRAIN).offset_
+    assert model.calibrate(1e6 * NEW).predict(rows[-1:]) == -1
+    assert model.alarms(rows[-1:])["reason"] == "the row has no values"
 
 
 RNG = np.random.default_rng(0)
@@ -180,7 +201,8 @@ def test_a_few_rows_among_zeros_are_exactly_the_outliers(contamination):
 
 
 @pytest.mark.parametrize(("dtype", "value"), [(np.float64, 1e308), (np.float32, -3e38)])
-def test_enormous_new_values_are_outliers(detector, dtype, value):
+def test_enormous_new_values_are_outliers(make, dtype, value):
+    detector = make().fit(TRAIN)
     rows = NEW[:3].astype(dtype)
     rows[0] = rows[1, 0] = rows[2, 0] = value
     rows[2, 1] = np.nan
@@ -196,7 +218,7 @@ def test_bad_tables_are_named_and_leave_the_model_alone():
     for table, message in (
         (infinite, "infinity, first in row 7, column 'c'"),
         (frame.assign(d=np.nan), r"no values: \['d'\]"),
-        (frame.assign(e="red"), r"not numeric: \['e'\]"),
+        (frame.assign(e=[f"{x:,}" for x in range(900, 1300)]), "'e' of X is not numeric"),
         (frame.where(frame["a"] == frame["a"][0]), "values in only one row"),
     ):
         with pytest.raises(ValueError, match=message):
@@ -211,7 +233,7 @@ def test_bad_tables_are_named_and_leave_the_model_alone():
 @pytest.mark.parametrize(
     ("name", "value"),
     [("contamination", bad) for bad in (0, 0.6, "5%", None, np.nan)]
-    + [("n_components", 0), ("n_components", 11), ("n_neighbors", 1.5)],
+    + [("n_components", 0), ("n_components", 11), ("n_neighbors", 1.5), ("novelty", "yes")],
 )
 def test_bad_parameters_are_named(name, value):
     with pytest.raises(ValueError, match=name):
@@ -219,13 +241,15 @@ def test_bad_parameters_are_named(name, value):
 
 
 @pytest.mark.parametrize("p", [10, 250])
-def test_a_calibrated_detector_survives_files_and_pickles(p, tmp_path):
+def test_a_calibrated_detector_survives_files_and_pickles(make, p, tmp_path):
     rows = near_subspace(Damage(missing=0.05), 0, 120, p, 2).X
-    model = RGDRDetector().fit(rows[:60]).calibrate(rows[60:], contamination=0.2)
+    model = (
+        make().fit(rows[:60], known=[-1, 1] + [np.nan] * 58).calibrate(rows[60:], contamination=0.2)
+    )
     steadfit.save(model, tmp_path / "detector.npz")
     for copy in (steadfit.load(tmp_path / "detector.npz"), pickle.loads(pickle.dumps(model))):
         assert_array_equal(copy.decision_function(rows), model.decision_function(rows))
-        assert flagged(copy.calibrate(contamination=0.1).predict(rows[60:])) == 0.1
+        assert flagged(copy.calibrate(contamination=0.1).predict(rows[60:])) == 5 / 60
 
 
 def test_requests_beyond_the_memory_are_refused(detector, monkeypatch):
@@ -237,7 +261,45 @@ def test_requests_beyond_the_memory_are_refused(detector, monkeypatch):
 
 
 @pytest.mark.parametrize("constant", [1e-9, 7.0, -1e9])
-def test_a_change_in_a_constant_column_is_an_alarm_in_any_units(constant):
-    model = RGDRDetector().fit(np.column_stack([TRAIN, np.full(400, constant)]))
+def test_a_change_in_a_constant_column_is_an_alarm_in_any_units(make, constant):
+    model = make().fit(np.column_stack([TRAIN, np.full(400, constant)]))
     rows = np.column_stack([np.zeros((2, 10)), [constant, 1.01 * constant]])
     assert model.predict(rows.astype(np.float32)).tolist() == [1, -1]
+
+
+def test_a_column_that_was_always_zero_has_no_unit(make):
+    model = make().fit(np.column_stack([TRAIN, np.zeros(400)]))
+    rows = np.column_stack([np.zeros((4, 10)), [0, 1e-12, 0.1, 100]])
+    assert model.predict(rows).tolist() == [1, -1, -1, -1]
+    assert len(set(model.score_samples(rows[1:]))) == 1
+
+
+@pytest.mark.parametrize("p", [1, 2, 4, 10, 40])
+def test_few_gaussian_rows_are_flagged(p):
+    rng = np.random.default_rng(p)
+    mixing = rng.normal(size=(p, p)) * np.geomspace(1, 0.01, p)[:, None]
+    for rows in (rng.normal(size=(1000, p)), rng.normal(size=(1000, p)) @ mixing):
+        assert flagged(RGDRDetector().fit_predict(rows)) <= 0.03
+
+
+def test_a_group_between_two_blobs_is_caught_although_a_gaussian_would_explain_it():
+    rows = np.random.default_rng(0).normal(size=(1000, 5))
+    rows[50:] += 20 * (-1) ** np.arange(950)[:, None]
+    assert flagged(RGDRDetector().fit_predict(rows)[:50]) > 0.9
+
+
+def test_noise_around_a_curved_shape_is_caught():
+    noise = np.random.default_rng(0).uniform([-1.3, -0.8], [2.3, 1.3], (100, 2))
+    labels = RGDRDetector().fit_predict(
+        np.vstack([noise, make_moons(900, noise=0.05, random_state=0)[0]])
+    )
+    assert flagged(labels[:100]) > 0.3
+    assert flagged(labels[100:]) < 0.02
+
+
+def test_repeated_outliers_among_repeated_rows_are_caught():
+    rows = np.random.default_rng(0).binomial(3, 0.3, (1000, 4)).astype(float)
+    rows[:100] = 99
+    labels = RGDRDetector().fit_predict(rows)
+    assert flagged(labels[:100]) == 1
+    assert flagged(labels[100:]) < 0.06

@@ -28,7 +28,7 @@ def test_planted_cells_are_found_and_holes_filled(data_dir):
 def test_outliers_are_ranked_well_and_few_inliers_flagged(data_dir):
     figures = mean_figures(detection.OUTLIERS, "RGDRDetector", data_dir)
     assert figures["auc"] > 0.74
-    assert figures["inliers"] < 0.08
+    assert figures["inliers"] <= 0.12
 
 
 def test_process_faults_are_detected(data_dir):

@@ -10,9 +10,9 @@ from sklearn.neighbors import NearestNeighbors
 
 from oracles import angle, dense_rgdr
 from steadfit import RGDR, RobustPCA
+from steadfit._graph import local
 from steadfit._robust.matrix import orthonormalise
 from steadfit._robust.start import StartSample
-from steadfit._subspace.graph import local
 from steadfit.datasets import make_subspace_outliers
 
 

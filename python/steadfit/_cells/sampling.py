@@ -6,6 +6,7 @@ import numpy as np
 
 from steadfit._cells.covariance import MOST_FULL_COLUMNS
 from steadfit._estimator import Table, as_dense
+from steadfit._robust import Sampler, shuffled_rows
 from steadfit._runtime import RowBlock
 from steadfit._typing import Array
 
@@ -20,24 +21,23 @@ def rows_to_sample(n_columns: int) -> int:
     return 4000 if n_columns <= MOST_FULL_COLUMNS else 1000
 
 
-def draw_sample(table: Table) -> Array:
-    """Dense float64 rows, the same however the table is split, with values in every column."""
+def draw_sample(table: Table, sampler: Sampler | None = None) -> Array:
+    """Dense float64 rows of a `Sampler`, and more for each column that has few values in those."""
     size = rows_to_sample(table.columns.count)
-    sample = as_dense(table.sample(size))
-    scarce = np.flatnonzero(len(sample) - np.isnan(sample).sum(axis=0) < _LEAST_VALUES)
-    if table.n_rows <= size or not len(scarce):
+    sample = as_dense((sampler or Sampler(table.blocks, size, table.rng())).rows(size))
+    if table.n_rows <= size or not table.has_holes:
         return sample
-    found = np.concatenate(table.blocks.gather(_rows_with_values, scarce, size))
-    return np.concatenate([sample, _rows_with_values(RowBlock(found), scarce, size)])
+    parts, counts = [sample], np.count_nonzero(~np.isnan(sample), axis=0)
+    for column in np.argsort(counts, kind="stable"):
+        if counts[column] < _LEAST_VALUES:
+            found = np.concatenate(table.blocks.gather(_rows_with_values, column))
+            parts.append(found[shuffled_rows(found, _LEAST_VALUES, table.rng())])
+            counts += np.count_nonzero(~np.isnan(parts[-1]), axis=0)
+    return np.concatenate(parts)
 
 
-def _rows_with_values(block: RowBlock, columns: Array, most: int) -> Array:
-    """The first rows that have a value in each of the columns."""
-    is_wanted = np.zeros(block.X.shape[0], bool)
-    for column in columns:
-        has_value = ~np.isnan(as_dense(block.X[:, [column]])[:, 0])
-        is_wanted[np.flatnonzero(has_value)[:_LEAST_VALUES]] = True
-    return as_dense(block.X[np.flatnonzero(is_wanted)[:most]])
+def _rows_with_values(block: RowBlock, column: int) -> Array:
+    return as_dense(block.X[np.flatnonzero(~np.isnan(as_dense(block.X[:, [column]])[:, 0]))])
 
 
 def sample_bytes(n_rows: int, n_columns: int) -> float:

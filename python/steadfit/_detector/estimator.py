@@ -3,50 +3,81 @@
 from __future__ import annotations
 
 import dataclasses
-import warnings
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.stats import false_discovery_control
 from sklearn.base import OutlierMixin
+from sklearn.utils.metaestimators import available_if
 
 from steadfit._cells import sample_bytes
+from steadfit._columns import Encoder, Table
+from steadfit._detector.alarms import list_alarms
 from steadfit._detector.cutoff import Cutoff
-from steadfit._detector.fitting import fit_scorer
-from steadfit._detector.model import DetectorModel
-from steadfit._estimator import Columns, FeatureEstimator, Fitted, Table, refuse_bad_values
-from steadfit._input import check_features, check_number, frames
-from steadfit._runtime import InMemory, RowBlock, require_memory, single_threaded_blas
+from steadfit._detector.features import Features
+from steadfit._detector.known import read_known
+from steadfit._detector.model import (
+    DetectorModel,
+    Settings,
+    fit_model,
+    has_values,
+    require_two_rows,
+)
+from steadfit._estimator import Columns, FeatureEstimator, Fitted
+from steadfit._input import check_features, check_number, check_option, frames
+from steadfit._labels import match_rows
+from steadfit._runtime import require_memory, single_threaded_blas
 from steadfit._typing import Array
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+def _may_hold_outliers(detector: RGDRDetector) -> bool:
+    if detector.novelty:
+        raise AttributeError(
+            "fit_predict is not available with novelty=True, which says that the training rows "
+            "hold no outliers. Call fit, and then predict on new rows."
+        )
+    return True
 
 
 class RGDRDetector(OutlierMixin, FeatureEstimator):
-    """An outlier detector for unscaled tables with missing cells, which explains its alarms.
+    """An outlier detector for tables in any units, with holes and categories, that says why.
 
-    It scales the columns and picks a trusted majority of the rows. A row's score then adds its
-    squared distances from its nearest trusted rows, within and from their subspace, from the
-    columns' medians, and from its nearest regular rows, and the squared residual of its worst cell.
-    Most rows score less than 1.
+    By default the training rows may hold outliers. It picks a trusted majority of them, and a row's
+    score adds five squared distances: from its nearest trusted rows, by their covariance, of its
+    worst cell given the others, from the columns' medians, and from its nearest regular rows.
+
+    With ``novelty=True`` every training row is normal. The score is the mean squared distance from
+    the three nearest, in a metric that stresses what neighbouring rows agree on.
+
+    The p-values are conformal, and `fdr` applies Benjamini and Hochberg's rule to them (Bates,
+    Candès, Lei, Romano and Sesia, "Testing for outliers with conformal p-values", 2023).
 
     Parameters
     ----------
     contamination : "auto" or float, default="auto"
         The share of the training rows to flag, at most 0.5; fewer are flagged where scores tie.
-        "auto" flags the scores that stand apart from the rest, by the rule of a box plot. That is
-        about 1% of clean Gaussian rows, and never a group of more than a quarter of the rows.
+        "auto" flags those that stand apart: about 1% of Gaussian rows, and never a group of more
+        than a quarter. With ``novelty=True`` it is the rate of false alarms, and "auto" is 1%.
+    novelty : bool, default=False
+        Whether the training rows are clean, as in `sklearn.neighbors.LocalOutlierFactor`.
     n_components : "auto" or int, default="auto"
-        The dimension of the subspace. "auto" keeps every direction if there are at most 64, and
-        five trusted rows for each. Otherwise it keeps those that stand above the noise.
+        The directions that get a variance of their own. "auto" keeps all if there are at most 64,
+        and five rows for each. Otherwise it keeps those that stand above the noise. With
+        ``novelty=True`` it matters only to rows with holes.
     n_neighbors : int, default=10
-        How many trusted rows each row is compared with. It is compared with half as many of all the
-        regular rows.
+        How many trusted rows each row is compared with, and twice how many regular ones. With
+        ``novelty=True``, how many neighbours of each training row shape the metric.
     n_threads : int or None, default=None
         None uses every core that ``OMP_NUM_THREADS`` and threadpoolctl allow.
     backend : {"auto", "native", "numpy"}, default="auto"
         "auto" falls back to numpy, with a warning, if the C++ extension is missing.
     random_state : int, RandomState or None, default=None
-        Seeds the samples of rows. None behaves as 0.
+        Seeds the samples of rows, which do not depend on their order. None behaves as 0.
     verbose : int, default=0
         1 shows the progress of scoring the training rows, 2 prints every block of them.
 
@@ -56,14 +87,16 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         Rows whose `score_samples` is below it are outliers.
     contamination_ : float
         The share that is flagged, of the rows that set `offset_`.
-    scale_ : ndarray of shape (n_features,)
-        What each column is divided by.
-    components_ : ndarray of shape (n_components_, n_features)
-        The principal axes of the trusted rows of ``X / scale_``.
+    scale_ : ndarray of shape (n_encoded_features,)
+        What each feature is divided by. A category has a feature for each level.
+    components_ : ndarray of shape (n_components_, n_encoded_features)
+        The principal axes of the trusted or clean rows, once divided by `scale_`.
     n_components_, n_neighbors_ : int
-        The values used, which the trusted rows may limit.
+        The values used, which the rows may limit.
+    ignored_columns_ : list
+        The dates, text ids and free text, which have no part in a score.
     n_features_in_ : int
-        The number of features seen in `fit`.
+        The number of columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Their names, if X was a data frame whose names are all text.
 
@@ -72,27 +105,31 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
     >>> import numpy as np
     >>> from steadfit import RGDRDetector
     >>> X = np.random.default_rng(0).normal(size=(500, 3)) * [1, 100, 0.01]
-    >>> detector = RGDRDetector().fit(X)
+    >>> detector = RGDRDetector(novelty=True).fit(X)
     >>> rows = np.array([[0.5, np.nan, 0.0], [0.5, 20.0, 0.2]])
     >>> detector.predict(rows).tolist()
     [1, -1]
-    >>> int(detector.explain(rows)[1].argmax())
-    2
+    >>> detector.alarms(rows)[["row", "column_1", "observed_1"]].tolist()
+    [(1, 2, 0.2)]
     """
 
     _model_type = DetectorModel
 
+    n_features_in_ = Fitted("given_columns.count")
+    feature_names_in_ = Fitted("given_columns.names")
+    ignored_columns_ = Fitted("ignored_columns")
     offset_ = Fitted("cutoff.offset")
     contamination_ = Fitted("cutoff.flagged_share")
     scale_ = Fitted("scorer.scale")
-    components_ = Fitted("scorer.subspace.components")
-    n_components_ = Fitted("scorer.subspace.n_components")
-    n_neighbors_ = Fitted("scorer.trusted_neighbors.n_neighbors")
+    components_ = Fitted("scorer.gaussian.components")
+    n_components_ = Fitted("scorer.gaussian.n_components")
+    n_neighbors_ = Fitted("scorer.n_neighbors")
 
     def __init__(
         self,
         contamination: float | str = "auto",
         *,
+        novelty: bool = False,
         n_components: int | str = "auto",
         n_neighbors: int = 10,
         n_threads: int | None = None,
@@ -101,6 +138,7 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         verbose: int = 0,
     ) -> None:
         self.contamination = contamination
+        self.novelty = novelty
         self.n_components = n_components
         self.n_neighbors = n_neighbors
         self.n_threads = n_threads
@@ -114,51 +152,105 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         tags.input_tags.sparse = False
         return tags
 
-    def fit(self, X: Any, y: Any = None) -> RGDRDetector:
-        """Learn what is usual from X, which may hold outliers and NaN. y is ignored."""
-        self._fit(X)
+    def fit(self, X: Any, y: Any = None, *, known: Any = None, groups: Any = None) -> Self:
+        """Learn what is usual.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_samples, n_features)
+            Numbers, booleans and categories. NaN and null are missing.
+        y : None
+            Ignored.
+        known : array, Series or dict, optional
+            -1 for a row known to be an outlier, 1 for one known to be normal, and NaN elsewhere.
+            A Series or a dict is matched with X's index, and may cover only the judged rows.
+        groups : array of shape (n_samples,), optional
+            With ``novelty=True``, each row's day, batch or run. A group is held out whole when the
+            cutoff is set, which a drifting process needs.
+
+        Returns
+        -------
+        self
+        """
+        self._fit(X, known, groups)
         return self
 
-    def fit_predict(self, X: Any, y: Any = None) -> Array:
+    @available_if(_may_hold_outliers)
+    def fit_predict(self, X: Any, y: Any = None, *, known: Any = None) -> Array:
         """``fit(X).predict(X)``, at the cost of the fit alone."""
-        return _labels(self._fit(X))
+        model, scores = self._fit(X, known, None)
+        return np.where(_is_alarm(scores, model.cutoff, None), -1, 1)
 
-    def predict(self, X: Any) -> Array:
-        """Return +1 for each regular row and -1 for each outlier."""
-        return _labels(self.decision_function(X))
+    def predict(self, X: Any, *, fdr: float | None = None) -> Array:
+        """Return +1 for each regular row and -1 for each outlier.
+
+        With `fdr`, X is judged as one batch and `offset_` has no part: at most that share of its
+        alarms is expected to be false.
+        """
+        model = self._model
+        return np.where(_is_alarm(self._scores(X, model), model.cutoff, fdr), -1, 1)
 
     def decision_function(self, X: Any) -> Array:
         """``score_samples(X) - offset_``, which is negative for outliers."""
         model = self._model
-        return -self._scores(X, model) - model.cutoff.offset
+        return -model.cutoff.offset - self._scores(X, model)
 
     def score_samples(self, X: Any) -> Array:
-        """Minus each row's score: lower is more outlying. A row with no values gets 0."""
+        """Minus each row's score: lower is more outlying. A row with no values is an outlier."""
         return -self._scores(X, self._model)
 
+    def p_values(self, X: Any) -> Array:
+        """For each row, the chance that a normal row scores at least as high.
+
+        They are exact after `calibrate` on held-out rows. Before, they compare with held-out folds
+        of the training rows, and outliers among those make them too large.
+        """
+        model = self._model
+        return model.cutoff.p_values(self._scores(X, model))
+
     def explain(self, X: Any) -> Any:
-        """Split each row's score among its features.
+        """Split each row's score among its columns.
 
         Returns
         -------
         parts : ndarray or data frame of X's shape and kind
-            None is negative, a missing cell's is 0, and each row sums to ``-score_samples(X)``.
+            None is negative, and each row sums to ``-score_samples(X)``. A missing cell's is 0,
+            unless its whole row is missing.
         """
         model = self._model
         rows = self._new_rows(X, model)
         require_memory(8.0 * rows.size, f"Explaining {len(rows):,} rows", "Pass fewer at a time.")
-        return frames.like(X, model.scorer.parts(rows, self._get_backend()))
+        parts = model.parts(rows, self._get_backend())
+        return frames.like(X, parts) if model.features is None else _table(X, model).like(parts)
 
-    def calibrate(self, X: Any = None, *, contamination: float | str | None = None) -> RGDRDetector:
+    def alarms(self, X: Any, *, fdr: float | None = None) -> Any:
+        """List the rows that `predict` flags, worst first.
+
+        Returns
+        -------
+        alarms : data frame of X's kind, or a structured array
+            `row` is the label in X's index, or the position. `score` is minus `score_samples`.
+            After `p_value` and a `reason` in words come `column_1`, `observed_1` and `expected_1`,
+            and the same for up to two more columns. What is expected follows from the rest of the
+            row, without the columns named.
+        """
+        model, backend = self._model, self._get_backend()
+        rows = self._new_rows(X, model)
+        scores = model.scores(rows, backend)
+        is_alarm = _is_alarm(scores, model.cutoff, fdr)
+        return list_alarms(model, _table(X, model), rows, scores, is_alarm, backend)
+
+    def calibrate(self, X: Any = None, *, contamination: float | str | None = None) -> Self:
         """Move `offset_` without a refit. Scores stay as they are, and a later `fit` resets it.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features), optional
-            Normal rows that were held out of the fit. By default, the rows that last set `offset_`.
+        X : array or data frame of shape (n_samples, n_features), optional
+            Normal rows that were held out of the fit. They set the cutoff and the p-values from
+            then on. By default, the rows that last did.
         contamination : "auto" or float, optional
-            The share of those rows to flag, which for normal rows is the rate of false alarms.
-            By default, the detector's own `contamination`.
+            For normal rows, the rate of false alarms; "auto" is 1%. A rate c takes at least
+            1 / c - 1 rows. By default, the detector's own `contamination`.
 
         Returns
         -------
@@ -167,57 +259,79 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         model = self._model
         rate = self.contamination if contamination is None else contamination
         _check_contamination(rate)
-        scores = model.cutoff.scores
+        cutoff = model.cutoff
         if X is not None:
             rows = self._new_rows(X, model)
-            scores = model.scorer.scores(rows, self._get_backend())[_has_values(rows)]
-        if not isinstance(rate, str) and rate * (len(scores) + 1) < 1:
-            warnings.warn(
-                f"{len(scores):,} rows cannot show a rate of {rate:g}. The cutoff is their worst "
-                f"score, which about 1 new row in {len(scores) + 1:,} exceeds. Pass more rows.",
-                stacklevel=2,
-            )
-        cutoff = Cutoff.of(scores, rate, model.scorer.least_fence)
-        self._model = dataclasses.replace(model, cutoff=cutoff)
+            require_two_rows(is_counted := has_values(rows))
+            cutoff = Cutoff.of_clean_rows(model.scores(rows, self._get_backend())[is_counted])
+        self._model = dataclasses.replace(model, cutoff=cutoff.at(rate))
         return self
 
-    def _fit(self, X: Any) -> Array:
-        """Returns `decision_function` of the training rows."""
+    def _fit(self, X: Any, known: Any, groups: Any) -> tuple[DetectorModel, Any]:
+        """Returns the model, and the scores of the training rows unless they are clean."""
         self._check_parameters()
-        rows, columns = check_features(_refuse_sparse(X), self, min_rows=2), Columns.of(X)
+        encoder = Encoder.of(_refuse_sparse(X), fill=False, skip=frames.is_frame(X))
+        features = None if encoder.is_plain else Features.of(encoder, X)
+        rows = _dense(check_features(features.transform(X) if features else X, self, min_rows=2))
+        columns = Columns.of(X) if features is None else features.columns
         require_memory(
             sample_bytes(*rows.shape),
             f"RGDRDetector on {columns.count:,} columns",
             "Drop some of them.",
         )
-        backend = self._get_backend()
-        table = Table(InMemory(RowBlock(rows)), columns, True, self._seed(), backend)
-        has_values = _has_values(rows) if table.has_holes else np.ones(len(rows), bool)
-        if not has_values.all():  # they would crowd the others out of the sample
-            table = Table(InMemory(RowBlock(rows[has_values])), columns, True, table.seed, backend)
         d = None if isinstance(self.n_components, str) else int(self.n_components)
         if d is not None and d > columns.count:
             raise ValueError(f"n_components={d} is more than X's n_features={columns.count}.")
+        known, groups = read_known(known, X, len(rows)), self._read_groups(groups, X, len(rows))
+        novelty, k, backend = bool(self.novelty), int(self.n_neighbors), self._get_backend()
         with single_threaded_blas, self._progress("row", len(rows)) as progress:
-            scorer = fit_scorer(table, d, int(self.n_neighbors), backend)
-            scores = scorer.scores(rows, backend, progress)
-        cutoff = Cutoff.of(scores[has_values], self.contamination, scorer.least_fence)
-        self._model = DetectorModel(columns, scorer, cutoff)
-        return -scores - cutoff.offset
+            settings = Settings(novelty, d, k, self._seed(), backend, progress)
+            model, scores = fit_model(rows, columns, known, groups, settings)
+        cutoff = model.cutoff.at(self.contamination)
+        self._model = model = dataclasses.replace(model, features=features, cutoff=cutoff)
+        return model, scores
+
+    def _read_groups(self, groups: Any, X: Any, n_rows: int) -> Array | None:
+        """Each row's group, as its rank among the groups."""
+        if groups is None:
+            return None
+        if not self.novelty:
+            raise ValueError("groups needs novelty=True. Otherwise, calibrate on a later group.")
+        labels = np.asarray(match_rows(groups, "groups", X=X))
+        if labels.shape != (n_rows,):
+            raise ValueError(f"groups must hold one entry for each of X's {n_rows} rows.")
+        try:
+            distinct, codes = np.unique(labels, return_inverse=True)
+        except TypeError as error:
+            raise ValueError("groups must hold labels of one type, and no holes.") from error
+        if len(distinct) < 2:
+            raise ValueError("groups must hold at least two groups, so that one can be held out.")
+        return codes
 
     def _scores(self, X: Any, model: DetectorModel) -> Array:
-        return model.scorer.scores(self._new_rows(X, model), self._get_backend())
+        return model.scores(self._new_rows(X, model), self._get_backend())
 
     def _new_rows(self, X: Any, model: DetectorModel) -> Array:
-        rows = self._check_new_rows(_refuse_sparse(X), model)
-        refuse_bad_values(RowBlock(rows), model.columns, allows_holes=True)
-        return rows
+        if model.features is not None:
+            return model.features.transform(_refuse_sparse(X))
+        if type(X) is np.ndarray:  # a served row, whose time is mostly such checks
+            return self._check_new_rows(X, model)
+        return _dense(self._check_new_rows(_refuse_sparse(X), model))
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         _check_contamination(self.contamination)
+        check_option("novelty", self.novelty, True, False)
         check_number("n_components", self.n_components, 1, integer=True, also=("auto",))
         check_number("n_neighbors", self.n_neighbors, 1, integer=True)
+
+
+def _is_alarm(scores: Array, cutoff: Cutoff, fdr: float | None) -> Array:
+    if fdr is None:
+        return scores > -cutoff.offset
+    if not (isinstance(fdr, Real) and 0 < fdr < 1):
+        raise ValueError(f"fdr must be None, or above 0 and below 1; got {fdr!r}.")
+    return false_discovery_control(cutoff.p_values(scores)).reshape(-1) <= fdr * (1 + 1e-12)
 
 
 def _check_contamination(value: Any) -> None:
@@ -226,6 +340,10 @@ def _check_contamination(value: Any) -> None:
         raise ValueError(
             f"contamination must be 'auto', or above 0 and at most 0.5; got {value!r}."
         )
+
+
+def _table(X: Any, model: DetectorModel) -> Table:
+    return Table.of(X) if model.features is None else model.features.encoder.header.align(X)
 
 
 def _refuse_sparse(X: Any) -> Any:
@@ -237,13 +355,10 @@ def _refuse_sparse(X: Any) -> Any:
     return X
 
 
-def _has_values(rows: Array) -> Array:
-    has_values: Any = ~np.isnan(rows).all(axis=1)
-    if has_values.sum() < 2:
-        found = "only one row" if has_values.any() else "no row"
-        raise ValueError(f"X has values in {found}, and a cutoff needs at least two.")
-    return has_values
-
-
-def _labels(decisions: Array) -> Array:
-    return np.where(decisions < 0, -1, 1)
+def _dense(rows: Any) -> Array:
+    """A large pandas frame of sparse columns arrives as CSR."""
+    if not sp.issparse(rows):
+        return rows
+    size = 8.0 * rows.shape[0] * rows.shape[1]
+    require_memory(size, f"RGDRDetector on a sparse frame of shape {rows.shape}", "Pass less.")
+    return rows.toarray()

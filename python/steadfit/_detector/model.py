@@ -1,103 +1,131 @@
-"""The fitted model of RGDRDetector. Here a higher score is more outlying."""
+"""The fitted model of RGDRDetector, and its fit. Here a higher score is more outlying."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from steadfit._backend import Backend
-from steadfit._cells import CellModel, standardise
-from steadfit._detector.cutoff import Cutoff
-from steadfit._detector.terms import ScaledRows, Term
-from steadfit._estimator import Axes, Columns, Record
-from steadfit._runtime import SILENT, Progress, map_in_threads, row_blocks, single_threaded_blas
+from steadfit._detector.cutoff import Cutoff, standing_apart
+from steadfit._detector.features import Features
+from steadfit._detector.known import KnownRows
+from steadfit._detector.novelty import fit_novelty_score
+from steadfit._detector.outliers import fit_outlier_score
+from steadfit._detector.score import Score
+from steadfit._estimator import Columns, Record, Table, refuse_bad_values
+from steadfit._runtime import InMemory, Progress, RowBlock, row_blocks
 from steadfit._typing import Array
-
-# A sum over fewer cells is smaller but also less steady. Scaling it up by this power of the share
-# that is left, and not by the first, keeps the rate of alarms about level as cells go missing.
-_HOLE_POWER = 0.7
-_BLOCK_CELLS = 1 << 18  # a block's few arrays stay in the cache, and it repays a thread
-
-
-@dataclass(frozen=True, eq=False)
-class Scorer(Record, kind="detector scorer"):
-    """Its methods take dense rows with NaN for missing, and no infinity."""
-
-    centre: Annotated[Array, Axes("features")]
-    scale: Annotated[Array, Axes("features")]
-    cells: CellModel  # fills the holes
-    terms: tuple[Term, ...]  # of (X - centre) / scale: the trusted neighbours, the subspace, others
-    weights: Annotated[Array, Axes("terms")]
-    least_fence: float  # the automatic cutoff is never below it
-
-    def __post_init__(self) -> None:
-        if np.shape(self.weights) != (len(self.terms),) or not np.all(np.asarray(self.scale) > 0):
-            raise ValueError("the detector's weights or scale are not valid")
-
-    @property
-    def trusted_neighbors(self) -> Term:
-        return self.terms[0]
-
-    @property
-    def subspace(self) -> Term:
-        return self.terms[1]
-
-    def scores(self, X: Array, backend: Backend, progress: Progress = SILENT) -> Array:
-        return _by_blocks(self._scores, X, np.empty(len(X)), backend, progress)
-
-    def parts(self, X: Array, backend: Backend) -> Array:
-        """Each feature's part in each row's score. A missing cell has none."""
-        return _by_blocks(self._parts, X, np.empty(X.shape), backend, SILENT)
-
-    def _scores(self, X: Array, backend: Backend) -> Array:
-        has_holes = np.isnan(X).any(axis=1)
-        scores = np.empty(len(X))
-        if not has_holes.all():
-            rows = ScaledRows.of(standardise(X[~has_holes], self.centre, self.scale))
-            totals = [term.totals(rows, backend) for term in self.terms]
-            scores[~has_holes] = np.einsum("t,ti->i", self.weights, totals)
-        if has_holes.any():
-            scores[has_holes] = self._parts(X[has_holes], backend).sum(axis=1)
-        return scores
-
-    def _parts(self, X: Array, backend: Backend) -> Array:
-        filled = self.cells.fill(X.astype(np.float64, copy=False), backend)
-        rows = ScaledRows.of(standardise(filled, self.centre, self.scale))
-        parts = np.zeros(X.shape)
-        for weight, term in zip(self.weights, self.terms, strict=True):
-            part = term.parts(rows, backend)
-            part *= weight
-            parts += part
-        observed = ~np.isnan(X)
-        parts *= observed
-        shares = np.maximum(np.count_nonzero(observed, axis=1), 1) / X.shape[1]
-        parts *= shares[:, None] ** -_HOLE_POWER
-        return parts
-
-
-def _by_blocks(
-    compute: Callable[[Array, Backend], Array],
-    X: Array,
-    out: Array,
-    backend: Backend,
-    progress: Progress,
-) -> Array:
-    # At least a few hundred rows, or preparing the neighbour search would cost more than using it.
-    blocks = row_blocks(len(X), X.shape[1], entries=max(_BLOCK_CELLS, 256 * X.shape[1]))
-    serial, threads = backend.serial(), min(backend.thread_count(), len(blocks))
-    with single_threaded_blas:
-        results = map_in_threads(lambda rows: compute(X[rows], serial), blocks, threads)
-        for rows, result in zip(blocks, results, strict=True):
-            out[rows] = result
-            progress.advance(len(result))
-    return out
 
 
 @dataclass(frozen=True, eq=False)
 class DetectorModel(Record, kind="detector"):
-    columns: Columns
-    scorer: Scorer
+    """Its methods take dense rows of features, with NaN for missing."""
+
+    columns: Columns  # of the features
+    scorer: Score
     cutoff: Cutoff
+    features: Features | None = None  # None where they are the user's columns
+    known: KnownRows | None = None
+    flags_empty_rows: bool = False
+
+    @property
+    def given_columns(self) -> Columns:
+        return self.columns if self.features is None else self.features.given_columns
+
+    @property
+    def ignored_columns(self) -> list[Any]:
+        return [] if self.features is None else self.features.ignored
+
+    def scores(self, X: Array, backend: Backend) -> Array:
+        scores, is_complete = backend.score_rows(self.scorer.prepared(backend), X)
+        if not is_complete:
+            refuse_bad_values(RowBlock(X), self.columns, allows_holes=True)
+            scores = self.scorer.with_holed_rows(scores, X, backend)
+        if self.known is not None:
+            scores = self.known.adjusted(scores, X, self.scorer, backend)
+        if not is_complete and self.flags_empty_rows:  # a dead feed is no normal row
+            scores[~has_values(X)] = self.cutoff.beyond_all
+        return scores
+
+    def parts(self, X: Array, backend: Backend) -> Array:
+        """Each score, split among the user's columns."""
+        scores, parts = self.scores(X, backend), self.scorer.parts(X, backend)
+        if self.features is not None:
+            parts = self.features.by_column(parts)
+        parts[~parts.any(axis=1)] = 1  # the columns of an empty row are equally to blame
+        parts /= parts.sum(axis=1, keepdims=True)
+        parts *= scores[:, None]
+        return parts
+
+    def expected(self, X: Array, is_asked: Array, backend: Backend) -> Array:
+        """The user's cells, with those asked for as the rest of each row would have them."""
+        if self.features is not None:
+            is_asked = is_asked[:, self.features.source]
+        filled = np.where(is_asked, np.nan, X.astype(np.float64))
+        for rows in row_blocks(len(X), X.shape[1], entries=1 << 16):
+            filled[rows] = self.scorer.filled(filled[rows], backend)
+        return filled if self.features is None else self.features.decode(filled)
+
+
+class Settings(NamedTuple):
+    novelty: bool
+    n_components: int | None  # None chooses it
+    n_neighbors: int
+    seed: int
+    backend: Backend
+    progress: Progress
+
+
+def fit_model(
+    X: Array, columns: Columns, known: Array, groups: Array | None, settings: Settings
+) -> tuple[DetectorModel, Array | None]:
+    """The model at its automatic cutoff, and, unless they are clean, the scores of X's rows."""
+    novelty, d, k, seed, backend, progress = settings
+    table = Table(InMemory(RowBlock(X)), columns, True, seed, backend)
+    is_counted = has_values(X) if table.has_holes else np.ones(len(X), bool)
+    require_two_rows(is_counted)
+    is_used, rows = is_counted & (known != -1), X
+    if not is_used.all():
+        if is_used.sum() < 2:
+            raise ValueError("known leaves fewer than two rows that are not outliers.")
+        rows, groups = X[is_used], None if groups is None else groups[is_used]
+        table = Table(InMemory(RowBlock(rows)), columns, True, seed, backend)
+
+    scorer: Score
+    if novelty:
+        scorer, sample, null = fit_novelty_score(rows, groups, d, k, table.rng(), backend, progress)
+    else:
+        scorer, sample, null, least = fit_outlier_score(table, d, k, backend)
+    judged = None
+    outliers, normal = X[is_counted & (known == -1)], X[is_counted & (known == 1)]
+    if len(outliers) or len(normal):
+        judged = KnownRows.of(outliers, normal, sample, scorer, backend)
+        # A row that is known to be normal scores 0, as no new row would.
+        judge = judged.without_normal_rows()
+        null = judge.adjusted(null, rows if novelty else sample, scorer, backend)
+    if novelty:
+        return DetectorModel(columns, scorer, Cutoff.of_clean_rows(null), None, judged, True), None
+
+    scores = np.empty(len(X))
+    for block in row_blocks(len(X), X.shape[1], entries=1 << 24):
+        scores[block] = scorer.scores(X[block], backend)
+        progress.advance(len(scores[block]))
+    automatic = max(standing_apart(scores[is_counted]), least)
+    if judged is not None:
+        scores = judged.adjusted(scores, X, scorer, backend)
+    cutoff = Cutoff(np.sort(scores[is_counted]), 0.0, automatic, np.sort(null)).at("auto")
+    scores[~is_counted] = cutoff.beyond_all
+    return DetectorModel(columns, scorer, cutoff, None, judged, True), scores
+
+
+def has_values(X: Array) -> Array:
+    found: Any = ~np.isnan(X).all(axis=1)
+    return found
+
+
+def require_two_rows(has_values: Array) -> None:
+    if has_values.sum() < 2:
+        found = "only one row" if has_values.any() else "no row"
+        raise ValueError(f"X has values in {found}, and a cutoff needs at least two.")

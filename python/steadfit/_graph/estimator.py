@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import dataclasses
 import warnings
 from typing import Any
 
 import numpy as np
 
-from steadfit._estimator import Fitted
+from steadfit._estimator import Fitted, Table
+from steadfit._graph.fitting import GraphFitter
+from steadfit._graph.local import GraphSettings
+from steadfit._graph.model import Graph, GraphModel, embedding
 from steadfit._input import check_number, check_option
-from steadfit._optim import Stopping
-from steadfit._subspace import FitSettings, Graph, GraphSettings, SubspaceEstimator, SubspaceModel
+from steadfit._runtime import InMemory
+from steadfit._subspace import FitSettings, JoinRows, SubspaceEstimator, SubspaceFit
 from steadfit._typing import Array
 
 
@@ -102,6 +106,8 @@ class RGDR(SubspaceEstimator):
         The iterations run, whether `tol` was met, and "native" or "numpy".
     """
 
+    _model_type = GraphModel
+
     embedding_ = Fitted("graph.embedding")
     graph_ = Fitted("graph.shares")
     edge_weights_ = Fitted("graph.edge_weights")
@@ -180,9 +186,7 @@ class RGDR(SubspaceEstimator):
         check_option("init", self.init, "robust", "pca")
         check_option("neighbors", self.neighbors, "auto", "exact", "approximate")
 
-    def _settings(
-        self, stopping: Stopping, block_rows: list[int], n_components: int
-    ) -> FitSettings:
+    def _fitter(self, table: Table, settings: FitSettings, block_rows: list[int]) -> GraphFitter:
         """Each block gets a graph of its own."""
         others = min(block_rows) - 1
         if self.n_neighbors > others:
@@ -193,15 +197,25 @@ class RGDR(SubspaceEstimator):
             )
         most = int(min(self.max_neighbors or self.n_neighbors, others))
         k = int(min(self.n_neighbors, most))
-        settings = super()._settings(stopping, block_rows, n_components)
-        return settings._replace(
+        settings = settings._replace(
             robust_start=self.init == "robust",
             loss_scale=None if self.scale == "auto" else float(self.scale),
-            graph=GraphSettings(float(self.graph_weight), k, most, self.neighbors, max(block_rows)),
         )
+        graph = GraphSettings(float(self.graph_weight), k, most, self.neighbors, max(block_rows))
+        return GraphFitter(table, settings, graph)
+
+    def _with_rows(self, fit: SubspaceFit, join: JoinRows) -> GraphModel:
+        graphs, scales = fit.draft.refinement
+        if isinstance(graphs, InMemory):
+            graph = Graph.of(graphs.part, fit.rotation, scales)
+        else:  # no graph spans the blocks
+            graph = Graph(join(graphs.map(embedding, fit.rotation), (len(fit.rotation),)))
+        subspace = super()._with_rows(fit, join)
+        fields = {one.name: getattr(subspace, one.name) for one in dataclasses.fields(subspace)}
+        return GraphModel(**fields, graph_scales=scales, graph=graph)
 
 
-def _graph_of(model: SubspaceModel, method: str) -> Graph:
+def _graph_of(model: GraphModel, method: str) -> Graph:
     if model.graph is None or model.graph.shares is None:
         raise ValueError(
             f"{method} needs embedding_ and graph_, which a model fitted with Dask does not keep."

@@ -1,6 +1,7 @@
 """Robust statistics of plain arrays: scale, scatter, cutoffs and the number of components."""
 
-from steadfit._robust.components import choose_components
+from steadfit._robust.components import choose_components, count_above_noise
+from steadfit._robust.constants import MOST_TIED_RATE, PLAIN_DEVIATIONS, TRUSTED_SHARE
 from steadfit._robust.matrix import (
     Located,
     Matrix,
@@ -9,6 +10,8 @@ from steadfit._robust.matrix import (
     orthonormalise,
     squared_norms,
 )
+from steadfit._robust.order import find_copies
+from steadfit._robust.sampling import Sampler, shuffled_rows
 from steadfit._robust.scale import ColumnSummary, column_scales, summarise_columns
 from steadfit._robust.scatter import (
     Scatter,

@@ -34,13 +34,19 @@ def choose_components(sample: StartSample, rng: np.random.Generator, backend: Ba
     n_varying = len(np.unique(X.indices) if sp.issparse(X) else np.flatnonzero(np.ptp(X, axis=0)))
     if min(X.shape[0] - 1, n_varying) < 3:
         return 1
-    points = sample.points[rng.permutation(X.shape[0])[: sample_size(X.shape[1], 1)]]
+    points = sample.points[: sample_size(X.shape[1], 1)]
     points = points[_is_regular(squared_norms(points))]
     guess = _count(points, n_varying)
     # A cluster of outliers is a component of all rows, but not of the rows that the start trusts.
     trusted = trusted_rows(points, guess, rng, backend)
     subspace = principal_axes(points[trusted], guess)
     return _count(points[_is_regular(squared_distances(points, subspace))], n_varying)
+
+
+def count_above_noise(variances: Array, noise: Array | float, n_rows: float, n_columns: int) -> int:
+    """The leading variances that a sample of noise would not reach; at least 1."""
+    is_above = variances > noise_edge(n_rows, n_columns) * noise
+    return max(int(np.append(is_above, False).argmin()), 1)
 
 
 def _is_regular(squared: Array) -> Array:
@@ -51,8 +57,7 @@ def _count(points: Array, n_columns: int) -> int:
     centred = points - points.mean(axis=0)
     variances = np.linalg.eigvalsh(centred.T @ centred)[::-1]
     variances = np.maximum(variances, _ROUNDING * variances[0] + 1e-300)
-    chance = noise_edge(len(points), n_columns) * variances.sum() / n_columns
-    count = max(int((variances > chance).sum()), 1)
+    count = count_above_noise(variances, variances.sum() / n_columns, len(points), n_columns)
     last = int(_SEARCHED_SHARE * min(len(points) - 1, n_columns))
     gaps = (variances[:-1] / variances[1:])[count - 1 : last]
     return count + int(gaps.argmax()) if gaps.max(initial=0) > _CLEAR_GAP else count

@@ -7,11 +7,10 @@ import math
 import numpy as np
 
 from steadfit._backend import Backend
+from steadfit._robust.constants import TRUSTED_SHARE
 from steadfit._robust.matrix import squared_norms
 from steadfit._typing import Array
 
-# Just over half, so that up to 45% of the rows may be outliers.
-TRUSTED_SHARE = 0.55
 # ROBPCA's number (Hubert, Rousseeuw and Vanden Branden, 2005).
 _DIRECTIONS = 250
 # Majorities to try along each direction. They start 1.5% of the rows apart.
@@ -24,9 +23,15 @@ _ROUNDING = 1e-13  # of a squared norm; below it, two rows coincide
 
 
 def outlyingness(points: Array, rng: np.random.Generator, backend: Backend) -> Array:
-    """Stahel-Donoho: each row's largest distance from the tightest majority of a projection."""
+    """Stahel-Donoho: each row's largest distance from the tightest majority of a projection.
+
+    The points are about their centre.
+    """
     n = len(points)
     first = rng.integers(n, size=_DIRECTIONS)
+    # Random pairs would miss a handful of distant rows, which can still take a component.
+    farthest = np.argsort(squared_norms(points), kind="stable")[-(_DIRECTIONS // 10) :]
+    first[: len(farthest)] = farthest
     directions = points[first] - points[(first + rng.integers(1, n, size=_DIRECTIONS)) % n]
     directions /= np.abs(directions).max(axis=1, keepdims=True) + 1e-300
     projected = directions @ points.T
@@ -40,9 +45,9 @@ def outlyingness(points: Array, rng: np.random.Generator, backend: Backend) -> A
     return np.abs(projected, out=projected).max(axis=0) if usable.any() else squared_norms(points)
 
 
-def in_tight_cluster(scores: Array, rng: np.random.Generator) -> Array:
+def in_tight_cluster(scores: Array) -> Array:
     """Rows that have a twentieth of the sample far closer than the median row has."""
-    references = scores[rng.permutation(len(scores))[:_REFERENCE_ROWS]]
+    references = scores[:_REFERENCE_ROWS]
     rank = min(max(2, len(references) // 20), len(references) - 1)
     # Not SciPy's cdist, which aborts the process if it exits while a daemon thread is in there.
     less_own_norm = scores @ (-2 * references.T)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtr, chdtri, fdtri, stdtrit
 
+from steadfit._robust.constants import TRUSTED_SHARE
 from steadfit._robust.matrix import squared_norms
-from steadfit._robust.outlyingness import TRUSTED_SHARE
 from steadfit._typing import Array
 
 # The share of Gaussian rows that count as the bulk. Their variance is corrected for the rest.

@@ -11,9 +11,10 @@ from scipy.linalg.lapack import dpstrf
 from sklearn.utils.extmath import randomized_svd
 
 from steadfit._backend import Backend
+from steadfit._robust.constants import TRUSTED_SHARE
 from steadfit._robust.matrix import Subspace, orthonormalise, squared_norms
-from steadfit._robust.outlyingness import TRUSTED_SHARE, in_tight_cluster, outlyingness
-from steadfit._runtime import distinct_rows
+from steadfit._robust.order import find_copies
+from steadfit._robust.outlyingness import in_tight_cluster, outlyingness
 from steadfit._typing import Array
 
 # Chance alone leaves neighbouring variances far closer than this factor.
@@ -34,11 +35,14 @@ class Start(NamedTuple):
 
 
 class StartSample:
-    """Complete rows, dense or CSR. `points` keep their distances in no more columns than rows."""
+    """Complete rows in random order, dense or CSR.
+
+    `points` keep their distances in no more columns than rows.
+    """
 
     def __init__(self, X: Any, drop_copies: bool = False) -> None:
         self.n_drawn = X.shape[0]
-        self.rows = distinct_rows(X) if drop_copies else np.arange(self.n_drawn)
+        self.rows = find_copies(X).first if drop_copies else np.arange(self.n_drawn)
         X = X if len(self.rows) == self.n_drawn else X[self.rows]
         n, p = X.shape
         self.X = X.toarray() if sp.issparse(X) and p <= n else X
@@ -87,7 +91,7 @@ def trusted_rows(
     # A tight cluster inside the cloud looks least outlying of all, and would win any robust score.
     # It says no more about the subspace than one row does, so start again without it.
     mean, axes = principal_axes(points[rows], d)
-    spread_out = pool[~in_tight_cluster((points - mean) @ axes.T, rng)]
+    spread_out = pool[~in_tight_cluster((points - mean) @ axes.T)]
     if d + 2 < len(spread_out) < 0.98 * n:  # a few rows look tight by chance
         pool, points = spread_out, points[spread_out]
         rows = _lowest(outlyingness(points, rng, backend), d)

@@ -1,11 +1,12 @@
-"""What RobustPCA and RGDR share: everything that follows from a robust subspace."""
+"""Everything that follows from a robust subspace."""
 
 from __future__ import annotations
 
 import dataclasses
 import warnings
+from collections.abc import Callable
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -18,7 +19,6 @@ from steadfit._input import check_features, check_option
 from steadfit._optim import Stopping
 from steadfit._runtime import InMemory, RowBlock, Shards, single_threaded_blas
 from steadfit._subspace.fitting import FitSettings, SubspaceFit, SubspaceFitter
-from steadfit._subspace.graph.model import Graph
 from steadfit._subspace.model import SubspaceModel
 from steadfit._subspace.outlier_map import OutlierMap, make_outlier_map
 from steadfit._typing import Array
@@ -26,14 +26,17 @@ from steadfit._typing import Array
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+# Makes one array of the blocks' parts, given the shape of one row's entry.
+JoinRows = Callable[[Shards[Array], tuple[int, ...]], Any]
+
 # With more components than this share of the rows, the subspace can pass through the outliers too.
 _MOST_COMPONENTS_PER_ROW = 0.75
 
 
 class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IterativeEstimator):
-    """Base of RobustPCA and RGDR."""
+    """RobustPCA without its parameters, for the estimators that build on it."""
 
-    _model_type = SubspaceModel
+    _model_type: ClassVar[Any] = SubspaceModel
 
     n_components: int | float | str | None
     standardize: bool
@@ -67,11 +70,8 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
         rows = check_features(X, self, min_rows=2)
         with single_threaded_blas:
             fit = self._fit_blocks(InMemory(RowBlock(rows)), Columns.of(X), [rows.shape[0]])
-            (weights,) = fit.row_weights.gather(np.asarray)
-            graph = None
-            if fit.graphs is not None:
-                (graph,) = fit.graphs.gather(Graph.of, fit.rotation, fit.model.graph_scales)
-        self._finish_fit(dataclasses.replace(fit.model, sample_weights=weights, graph=graph))
+            model = self._with_rows(fit, lambda parts, _: parts.gather(np.asarray)[0])
+        self._finish_fit(model)
         return self
 
     def transform(self, X: Any) -> Array:
@@ -141,28 +141,29 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
         if not (isinstance(self.flag_rate, Real) and 0 < self.flag_rate <= 0.5):
             raise ValueError(f"flag_rate must be above 0 and at most 0.5; got {self.flag_rate!r}.")
 
-    def _settings(
-        self, stopping: Stopping, block_rows: list[int], n_components: int
-    ) -> FitSettings:
-        """`n_components` is the least that it may turn out to be."""
-        return FitSettings(
-            self.n_components,
-            n_components,
-            bool(self.standardize),
-            bool(self.cellwise),
-            float(self.flag_rate),
-            stopping,
-            self._get_backend(),
-        )
+    def _fitter(self, table: Table, settings: FitSettings, block_rows: list[int]) -> SubspaceFitter:
+        return SubspaceFitter(table, settings)
+
+    def _with_rows(self, fit: SubspaceFit, join: JoinRows) -> SubspaceModel:
+        """The model, with all that has an entry for each training row."""
+        return dataclasses.replace(fit.model, sample_weights=join(fit.draft.row_weights, ()))
 
     def _fit_blocks(
         self, blocks: Shards[RowBlock], columns: Columns, block_rows: list[int]
     ) -> SubspaceFit:
         d = self._least_components(sum(block_rows), columns.count)
         with self._progress() as progress:
-            settings = self._settings(Stopping(self.max_iter, self.tol, progress), block_rows, d)
+            settings = FitSettings(
+                self.n_components,
+                d,
+                bool(self.standardize),
+                bool(self.cellwise),
+                float(self.flag_rate),
+                Stopping(self.max_iter, self.tol, progress),
+                self._get_backend(),
+            )
             table = Table(blocks, columns, self._takes_holes(), self._seed(), settings.backend)
-            fitter = SubspaceFitter(table, settings)
+            fitter = self._fitter(table, settings, block_rows)
             fit = fitter.fit()
         d = fit.model.projection.n_components
         if fit.n_distinct == sum(block_rows) and d > _MOST_COMPONENTS_PER_ROW * fit.n_distinct:

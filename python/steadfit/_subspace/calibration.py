@@ -8,9 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from steadfit._backend import Backend
-from steadfit._estimator import Table, as_dense
+from steadfit._estimator import as_dense
 from steadfit._robust import (
     Located,
+    Sampler,
     Start,
     StartSample,
     distance_cutoff,
@@ -18,12 +19,11 @@ from steadfit._robust import (
     principal_axes,
     squared_distances,
 )
+from steadfit._subspace.constants import CUTOFF_ROWS
 from steadfit._subspace.outliers import Evidence, noise_floor
 from steadfit._subspace.projection import Projection, join
 from steadfit._typing import Array
 
-# Variances from this many rows are within 1.5%, and the flag rate within a tenth of itself.
-_CUTOFF_ROWS = 10_000
 # The share of regular rows that may be mistaken for outliers, where only the bulk matters.
 _IRREGULAR_RATE = 0.005
 # A fit on four fifths of the rows overstates the optimism by a quarter: a small error, and on the
@@ -35,7 +35,7 @@ _TIE_ROWS = 500
 
 
 def gather_evidence(
-    table: Table,
+    sampler: Sampler,
     sample: StartSample,
     projection: Projection,
     fitted: Start,
@@ -43,20 +43,24 @@ def gather_evidence(
     cross_validate: bool,
 ) -> Evidence:
     """`sample` is scaled, and repaired if the fit was. Only a small table is cross-validated."""
-    parts = table.on_sample(_CUTOFF_ROWS, _locate, projection, backend)
-    located, repaired = join([part[0] for part in parts]), join([part[1] for part in parts])
+    parts, order = sampler.apply(CUTOFF_ROWS, _locate, projection, backend)
+    holes = np.concatenate([part[2] for part in parts])[order]
+    order, holes = order[holes < len(projection.mean)], holes[holes < len(projection.mean)]
+    located = repaired = join([part[0] for part in parts]).take(order)
+    if projection.is_cellwise:
+        repaired = join([part[1] for part in parts]).take(order)
     if not np.isfinite(located.squared).all():
         raise ValueError("X holds rows too far from the rest for float64. Rescale or drop them.")
     (d, p), n = projection.components.shape, len(located.squared)
     floor = noise_floor(fitted.spread, fitted.subspace.mean)
-    if cross_validate and sample.n_drawn == n and table.n_rows <= _CUTOFF_ROWS and d < p:
+    if cross_validate and sample.n_drawn == n and sampler.n_rows <= CUTOFF_ROWS and d < p:
         optimism = np.zeros(n)
         is_regular = _is_regular(repaired.squared[sample.rows], floor)
         optimism[sample.rows] = _measure_optimism(sample.points, is_regular, d)
     else:
-        optimism = repaired.squared * (held_out_factor(table.n_rows, d) - 1)
+        optimism = repaired.squared * (held_out_factor(sampler.n_rows, d) - 1)
     # A row with no more values than components fits any subspace.
-    is_telling = np.concatenate([part[2] for part in parts]) < max(p - d, 1)
+    is_telling = holes < max(p - d, 1)
     has_enough = bool(is_telling.sum() > d + 2)
     rows = np.flatnonzero(is_telling) if has_enough else np.arange(n)
     # Without enough such rows the others must serve, and their filled cells act as ties do.
@@ -72,19 +76,15 @@ def gather_evidence(
 
 
 def _locate(X: Any, projection: Projection, backend: Backend) -> tuple[Located, Located, Array]:
-    """The rows that have values, as they are and as repaired; and how many cells each lacks."""
+    """The rows as they are and as repaired; and how many cells each lacks."""
     if projection.cells is None or X.shape[0] == 0:
         located = projection.locate_complete(X, backend)
         return located, located, np.zeros(X.shape[0], np.intp)
     X = as_dense(X)
     holes = np.isnan(X).sum(axis=1)
     filled, repaired = projection.cells.fill_and_repair(X, backend)
-    rows = np.flatnonzero(holes < X.shape[1])
-    return (
-        projection.locate_filled(X, filled, backend).take(rows),
-        projection.locate_complete(repaired, backend).take(rows),
-        holes[rows],
-    )
+    located = projection.locate_filled(X, filled, backend)
+    return located, projection.locate_complete(repaired, backend), holes
 
 
 def _is_regular(squared: Array, floor: float) -> Array:
@@ -93,7 +93,7 @@ def _is_regular(squared: Array, floor: float) -> Array:
 
 def has_ties(X: Any) -> bool:
     """Whether many of these distinct rows share a value in a column that is not constant."""
-    X = X[:: 1 + X.shape[0] // _TIE_ROWS]
+    X = X[:_TIE_ROWS]
     if sp.issparse(X):
         counts = np.bincount(X.indices[X.data != 0], minlength=X.shape[1])
         if ((counts > 0) & (counts <= (1 - _TIED_SHARE) * X.shape[0])).any():
@@ -115,11 +115,9 @@ def _measure_optimism(points: Array, is_regular: Array, n_components: int) -> Ar
     if len(regular) < 3:
         return optimism
     seen = squared_distances(regular, principal_axes(regular, n_components))
-    # By distance from the centre, so that the folds do not depend on the order of the rows.
-    by_distance = np.argsort(np.linalg.norm(regular - regular.mean(axis=0), axis=1), kind="stable")
     unseen = np.empty(len(regular))
     for fold in range(min(_FOLDS, len(regular))):
-        held_out = by_distance[fold::_FOLDS]
+        held_out = slice(fold, None, _FOLDS)
         others = np.delete(regular, held_out, axis=0)
         subspace = principal_axes(others, min(n_components, max(len(others) - 1, 1)))
         unseen[held_out] = squared_distances(regular[held_out], subspace)

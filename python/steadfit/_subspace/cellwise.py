@@ -15,7 +15,7 @@ from steadfit._robust import Start, StartSample, Subspace, as_matrix, sample_siz
 from steadfit._runtime import SILENT, InMemory, RowBlock, Shards
 from steadfit._subspace import cell_solver, row_solver
 from steadfit._subspace.cell_solver import WeightedTable
-from steadfit._subspace.limits import require_solver_memory
+from steadfit._subspace.footprint import require_solver_memory
 from steadfit._typing import Array
 
 # The sample's fit only has to settle the weights of the rows.
@@ -54,8 +54,7 @@ def fit_subspace(
     """
     p, d = len(scale), n_components
     n_sampled = len(sample.points)
-    chosen = np.sort(rng.permutation(n_sampled)[: sample_size(p, d)])
-    start = sample.start(chosen[trusted_rows(sample.points[chosen], d, rng, backend)], d)
+    start = sample.start(trusted_rows(sample.points[: sample_size(p, d)], d, rng, backend), d)
     matrix = as_matrix(sample.X, np.ones(p), backend)
     loss = row_solver.choose_loss(matrix.locate(start.subspace).squared, start)
     rough = row_solver.solve(InMemory(matrix), start.subspace, loss, _SAMPLE_STOPPING, rng)

@@ -1,9 +1,8 @@
-"""One fit from start to finish, wherever the rows are: scale, subspace, graph, outlier model."""
+"""One fit from start to finish, wherever the rows are: scale, subspace, outlier model."""
 
 from __future__ import annotations
 
 import dataclasses
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from steadfit._estimator import Convergence, Table, as_dense, replace_field
 from steadfit._optim import Stopping
 from steadfit._robust import (
     Matrix,
+    Sampler,
     Start,
     StartSample,
     as_matrix,
@@ -29,12 +29,9 @@ from steadfit._robust import (
 from steadfit._runtime import RowBlock, Shards
 from steadfit._subspace.calibration import gather_evidence
 from steadfit._subspace.cellwise import fit_subspace
-from steadfit._subspace.footprint import require_graph_memory, require_subspace_memory
+from steadfit._subspace.constants import CUTOFF_ROWS
+from steadfit._subspace.footprint import require_cell_memory, require_subspace_memory
 from steadfit._subspace.fraction import fewest_components, next_count, robust_spectrum
-from steadfit._subspace.graph import model as graph_model
-from steadfit._subspace.graph import stage
-from steadfit._subspace.graph.local import GraphSettings, LocalGraph
-from steadfit._subspace.limits import refuse_too_large
 from steadfit._subspace.model import SubspaceModel
 from steadfit._subspace.outliers import fit_outlier_model
 from steadfit._subspace.projection import Projection
@@ -55,19 +52,10 @@ class FitSettings(NamedTuple):
     stopping: Stopping
     backend: Backend
     robust_start: bool = True
-    loss_scale: float | None = None  # a and g; None takes them from the data
-    graph: GraphSettings | None = None
+    loss_scale: float | None = None  # None takes it from the data
 
 
-class SubspaceFit(NamedTuple):
-    model: SubspaceModel  # without what has an entry for each row
-    row_weights: Shards[Array]
-    graphs: Shards[LocalGraph] | None
-    rotation: Array  # from the graphs' Z to the model's components
-    n_distinct: int  # rows, among those that set the cutoffs
-
-
-class _Draft(NamedTuple):
+class Draft(NamedTuple):
     """A subspace in any basis, before its outlier model."""
 
     start: Start  # with the subspace as it is now
@@ -75,8 +63,14 @@ class _Draft(NamedTuple):
     row_weights: Shards[Array]
     history: list[float]
     converged: bool
-    graphs: Shards[LocalGraph] | None = None
-    graph_scales: graph_model.GraphScales | None = None
+    refinement: Any = None  # what a subclass of the fitter has added
+
+
+class SubspaceFit(NamedTuple):
+    model: SubspaceModel  # without what has an entry for each row
+    draft: Draft
+    rotation: Array  # from the draft's coordinates to the model's
+    n_distinct: int  # rows, among those that set the cutoffs
 
 
 class SubspaceFitter:
@@ -89,16 +83,20 @@ class SubspaceFitter:
         self.learnt: Learnt | None = None  # None for a fit of whole rows
         self.judges_cells = settings.cellwise or table.has_holes
         self._require_memory(settings.least_components)
-        if self.judges_cells:
-            self.drawn = draw_sample(table)
-            summary = summarise_columns(self.drawn, self.backend.thread_count())
-            self.learnt = learn_cells(
-                self.drawn, summary, settings.flag_rate, settings.cellwise, self.backend
-            )
-            self.scale = summary.scales if settings.standardize else None
-        else:
-            self.drawn = table.sample(sample_size(p, settings.least_components))
-            self.scale = column_scales(self.drawn) if settings.standardize else None
+        size = sample_size(p, settings.least_components)
+        self.sampler = Sampler(table.blocks, max(size, CUTOFF_ROWS), table.rng())
+        self.drawn: Any = (
+            draw_sample(table, self.sampler) if self.judges_cells else self.sampler.rows(size)
+        )
+        self.summary = self.scale = None
+        if self.judges_cells or (settings.standardize and not sp.issparse(self.drawn)):
+            self.summary = summarise_columns(self.drawn, self.backend.thread_count())
+            if self.judges_cells:
+                self.learnt = learn_cells(
+                    self.drawn, self.summary, settings.flag_rate, settings.cellwise, self.backend
+                )
+        if settings.standardize:
+            self.scale = column_scales(self.drawn) if self.summary is None else self.summary.scales
         self.divisors = np.ones(p) if self.scale is None else self.scale
         self.cell_model = None if self.learnt is None else self.learnt.model
         complete = self.drawn if self.learnt is None else self.learnt.completed
@@ -110,57 +108,69 @@ class SubspaceFitter:
             d = choose_components(self.sample, self.table.rng(), self.backend)
         if d is not None and d < 1:
             return self._fit_fraction(d)
-        return self._finish(self._with_graph(self._subspace(int(d or self.most_components))))
+        return self._finish(self._refine(self._subspace(int(d or self.most_components))))
+
+    def describe_cells(self, model: SubspaceModel) -> SubspaceModel:
+        """After a fit of whole rows, add what new rows with NaN, and `cell_map`, need."""
+        if self.learnt is not None or sp.issparse(self.drawn):
+            return model
+        count = max(_DESCRIBED_CELLS // self.table.columns.count, _LEAST_DESCRIBED_ROWS)
+        rows = self.drawn[:count]
+        scores = model.score(rows, self.backend)
+        is_regular = scores >= min(-1, np.median(scores))
+        summary = self.summary or summarise_columns(rows, self.backend.thread_count())
+        described = describe_cells(rows, summary, is_regular, self.settings.flag_rate)
+        return replace_field(model, ["projection", "cells"], described)
+
+    def _refine(self, draft: Draft) -> Draft:
+        """A subclass may go on from the subspace that was chosen."""
+        return draft
 
     def _fit_fraction(self, fraction: float) -> SubspaceFit:
-        """Search among subspaces alone, and learn the graph on the one that is chosen."""
         spectrum = robust_spectrum(self.sample, fraction, self.table.rng(), self.backend)
 
-        def try_count(d: int) -> tuple[Array, _Draft]:
+        def try_count(d: int) -> tuple[Array, Draft]:
             draft = self._subspace(d)
             return self._finish(draft, cross_validate=False).model.outliers.variance_ratio, draft
 
         draft = fewest_components(fraction, spectrum, self.most_components, try_count)
         while True:
-            fit = self._finish(self._with_graph(draft))
+            fit = self._finish(self._refine(draft))
             ratios = fit.model.outliers.variance_ratio
             if ratios.sum() >= fraction or len(ratios) == self.most_components:
                 return fit
-            # The graph moved the subspace a little, and took it just below the fraction.
+            # Refining moved the subspace a little, and took it just below the fraction.
             more = next_count(fraction, spectrum, ratios)
             draft = self._subspace(min(more, self.most_components))
 
     def _require_memory(self, d: int) -> None:
         if self.judges_cells:
-            refuse_too_large(self.table, d, self.backend)
+            require_cell_memory(self.table, d, self.backend)
         require_subspace_memory(self.table, d)
-        if graph := self.settings.graph:
-            require_graph_memory(graph.graph_rows, graph.max_neighbors, d)
 
     def _scaled(self, X: Any) -> Any:
         if self.scale is None:
             return X
         return sp.csr_matrix(X @ sp.diags(1 / self.scale)) if sp.issparse(X) else X / self.scale
 
-    def _subspace(self, d: int) -> _Draft:
+    def _subspace(self, d: int) -> Draft:
         if d > self.settings.least_components:
             self._require_memory(d)
         if self.learnt is None:
-            return self._fit_rows(d)
-        blocks, stopping = self.table.blocks.map(_dense_block), self.settings.stopping
+            return self._fit_rows(d, self.settings.stopping)
         fit = fit_subspace(
-            blocks,
+            self.table.blocks.map(_dense_block),
             self.learnt.model,
             self.sample,
             self.divisors,
             d,
-            stopping,
+            self.settings.stopping,
             self.table.rng(),
             self.backend,
         )
-        return _Draft(fit.start, None, fit.row_weights, fit.history, fit.converged)
+        return Draft(fit.start, None, fit.row_weights, fit.history, fit.converged)
 
-    def _fit_rows(self, d: int) -> _Draft:
+    def _fit_rows(self, d: int, stopping: Stopping) -> Draft:
         settings, sample = self.settings, self.sample
         rows = np.arange(len(sample.points))
         if settings.robust_start:
@@ -174,72 +184,34 @@ class SubspaceFitter:
             loss = choose_loss(squared, first)
         else:
             loss = RobustLoss(settings.loss_scale**2)
-        stopping = settings.stopping
-        if not settings.robust_start and settings.graph and settings.graph.graph_weight > 0:
-            stopping = stopping._replace(max_iter=0)  # the paper's method: all of J from PCA
         found = solve(self._matrices(), first.subspace, loss, stopping, self.table.rng())
         last = first._replace(subspace=found.subspace)
-        return _Draft(last, loss, found.row_weights, found.history, found.converged)
+        return Draft(last, loss, found.row_weights, found.history, found.converged)
 
     def _matrices(self) -> Shards[Matrix]:
         return self.table.blocks.map(_matrix, self.cell_model, self.divisors, self.backend)
 
-    def _with_graph(self, draft: _Draft) -> _Draft:
-        settings, graph, by_rows = self.settings, self.settings.graph, self.learnt is None
-        if graph is None:
-            return draft
-        losses, graphs = stage.first_graph(
-            self._matrices(), self.table.n_rows, draft.start, settings.loss_scale, draft.loss, graph
-        )
-        if graph.graph_weight > 0:
-            # Weights on whole rows would undo what weights on cells have gained.
-            subspace, graphs, history, converged = stage.descend(
-                graphs, draft.start.subspace, losses, graph, settings.stopping, by_rows
-            )
-            draft = draft._replace(
-                start=draft.start._replace(subspace=subspace),
-                history=history,
-                converged=converged and (by_rows or draft.converged),
-            )
-            if by_rows:
-                draft = draft._replace(row_weights=graphs.map(graph_model.row_weights))
-        return draft._replace(graphs=graphs, graph_scales=graph_model.GraphScales.of(losses, graph))
-
-    def _finish(self, draft: _Draft, cross_validate: bool = True) -> SubspaceFit:
+    def _finish(self, draft: Draft, cross_validate: bool = True) -> SubspaceFit:
         mean, basis = draft.start.subspace
         projection = Projection(mean * self.divisors, basis, self.scale, self.cell_model)
         evidence = gather_evidence(
-            self.table, self.sample, projection, draft.start, self.backend, cross_validate
+            self.sampler, self.sample, projection, draft.start, self.backend, cross_validate
         )
         outliers, rotation, n_distinct = fit_outlier_model(evidence, self.settings.flag_rate)
         basis = rotation @ basis
         signs = np.sign(basis[np.arange(len(basis)), np.abs(basis).round(9).argmax(axis=1)])
         basis, rotation = basis * signs[:, None], rotation * signs[:, None]
         location = outliers.location * signs
-        if draft.graphs is None:
+        if draft.refinement is None:
             # J is blind to where in the subspace the mean lies, so outliers there could drag it.
             mean, location = mean + location @ basis, np.zeros_like(location)
-        projection = dataclasses.replace(projection, mean=mean * self.divisors, components=basis)
         model = SubspaceModel(
             self.table.columns,
-            projection,
+            dataclasses.replace(projection, mean=mean * self.divisors, components=basis),
             dataclasses.replace(outliers, location=location),
             Convergence.of(draft.history, draft.converged, self.backend.name),
-            draft.graph_scales,
         )
-        return SubspaceFit(model, draft.row_weights, draft.graphs, rotation, n_distinct)
-
-    def describe_cells(self, model: SubspaceModel) -> SubspaceModel:
-        """After a fit of whole rows, add what new rows with NaN, and `cell_map`, need."""
-        if self.learnt is not None or sp.issparse(self.drawn):
-            return model
-        count = max(_DESCRIBED_CELLS // self.table.columns.count, _LEAST_DESCRIBED_ROWS)
-        rows = self.drawn[:: math.ceil(len(self.drawn) / count)]
-        scores = model.score(rows, self.backend)
-        is_regular = scores >= min(-1, np.median(scores))
-        summary = summarise_columns(rows, self.backend.thread_count())
-        described = describe_cells(rows, summary, is_regular, self.settings.flag_rate)
-        return replace_field(model, ["projection", "cells"], described)
+        return SubspaceFit(model, draft, rotation, n_distinct)
 
 
 def _dense_block(block: RowBlock) -> RowBlock:

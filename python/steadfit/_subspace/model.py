@@ -1,4 +1,4 @@
-"""The fitted model of RobustPCA and RGDR."""
+"""The fitted model of RobustPCA."""
 
 from __future__ import annotations
 
@@ -18,7 +18,6 @@ from steadfit._estimator import (
 )
 from steadfit._robust import Located
 from steadfit._runtime import RowBlock
-from steadfit._subspace.graph.model import Graph, GraphScales
 from steadfit._subspace.outliers import OutlierModel
 from steadfit._subspace.projection import Projection
 from steadfit._typing import Array
@@ -32,13 +31,11 @@ class SubspaceModel(Record, kind="robust subspace"):
     projection: Projection
     outliers: OutlierModel
     convergence: Convergence
-    graph_scales: GraphScales | None = None
-    # These have an entry for each training row, and a fit on a cluster leaves them there.
+    # It has an entry for each training row, and a fit on a cluster leaves it there.
     sample_weights: Annotated[Array | None, Axes("rows")] = None
-    graph: Graph | None = None
 
     def without_rows(self) -> SubspaceModel:
-        return dataclasses.replace(self, sample_weights=None, graph=None)
+        return dataclasses.replace(self, sample_weights=None)
 
     def transform(self, X: Any, backend: Backend, first_row: int = 0) -> Array:
         scores = self.projection.transform(X, backend)

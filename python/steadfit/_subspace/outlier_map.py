@@ -11,16 +11,8 @@ from steadfit._subspace.outliers import OutlierModel
 from steadfit._typing import Array
 
 
-class _Fields(NamedTuple):
-    orthogonal_distance: Array
-    score_distance: Array
-    orthogonal_cutoff: float
-    score_cutoff: float
-    flags: Array
-
-
-class OutlierMap(_Fields):
-    """Where rows lie relative to a fitted subspace. It is a named tuple.
+class OutlierMap(NamedTuple):
+    """Where rows lie relative to a fitted subspace.
 
     Attributes
     ----------
@@ -32,10 +24,17 @@ class OutlierMap(_Fields):
         Fixed at fit time.
     flags : ndarray of bool of shape (n_samples,)
         True where either distance exceeds its cutoff.
+    library, row_index
+        For `to_frame`: the name of X's library and its pandas index, where it has them.
     """
 
-    _frame_kind: Any = None
-    _row_index: Any = None
+    orthogonal_distance: Array
+    score_distance: Array
+    orthogonal_cutoff: float
+    score_cutoff: float
+    flags: Array
+    library: str | None = None
+    row_index: Any = None
 
     def to_frame(self) -> Any:
         """Return the map as a table with a row for each row of X.
@@ -53,12 +52,11 @@ class OutlierMap(_Fields):
             "flag": np.asarray(self.flags),
             "kind": kinds[2 * (orthogonal > self.orthogonal_cutoff) + (within > self.score_cutoff)],
         }
-        return frames.from_columns(columns, self._frame_kind, self._row_index)
+        return frames.from_columns(columns, self.library, self.row_index)
 
 
 def make_outlier_map(model: OutlierModel, distances: Any, X: Any = None) -> OutlierMap:
     """X is the table as the user passed it."""
     cutoffs = model.orthogonal_cutoff, model.score_cutoff
-    found = OutlierMap(distances[:, 0], distances[:, 1], *cutoffs, model.flags(distances))
-    found._frame_kind, found._row_index = frames.kind_of(X), frames.row_index(X)
-    return found
+    flags, library, index = model.flags(distances), frames.kind_of(X), frames.row_index(X)
+    return OutlierMap(distances[:, 0], distances[:, 1], *cutoffs, flags, library, index)

@@ -9,9 +9,12 @@ import numpy as np
 
 from steadfit._estimator import Axes, Record
 from steadfit._robust import (
+    MOST_TIED_RATE,
+    PLAIN_DEVIATIONS,
     Located,
     Scatter,
     distance_cutoff,
+    find_copies,
     hotelling_bound,
     robust_scatter,
     squared_norms,
@@ -21,11 +24,6 @@ from steadfit._typing import Array
 # Copies count once, so that they cannot shrink the spread of the other rows. But where less than
 # this share of the rows is distinct, the copies are the data, and the rest may all be outliers.
 _LEAST_DISTINCT_SHARE = 0.2
-# Ties split a column into groups, and robust estimates would take all but the largest group for
-# outliers. So on tied data, neither cutoff leaves more than this share of the plain rows beyond it.
-_MOST_TIED_RATE = 0.05
-# A tied row is plain within this many times the trusted rows' own distance from their centre.
-_PLAIN_DEVIATIONS = 4
 # Ties can also flatten the bulk: a variance of it falls below this share of the total.
 _FLAT_SHARE = 1e-3
 
@@ -78,7 +76,7 @@ class OutlierFit(NamedTuple):
 
 def fit_outlier_model(evidence: Evidence, flag_rate: float) -> OutlierFit:
     located, n = evidence.located, len(evidence.located.squared)
-    distinct, is_repeated = _copies(located)
+    distinct, is_repeated = find_copies(np.column_stack([located.squared, located.scores]))
     is_mostly_copies = len(distinct) < _LEAST_DISTINCT_SHARE * n
     counted = np.arange(n) if is_mostly_copies else distinct
     is_plain = evidence.has_ties | (is_mostly_copies & is_repeated)
@@ -120,28 +118,17 @@ def noise_floor(spread: float, mean: Array) -> float:
     return 1e-6 * float(np.sqrt(spread)) + 1e-14 * float(np.linalg.norm(mean))
 
 
-def _copies(located: Located) -> tuple[Array, Array]:
-    """The first of each distinct row, and whether each row has a copy."""
-    # Rows that differ in any coordinate almost surely differ in one arbitrary mix of them.
-    mix = np.sqrt(np.arange(2, located.scores.shape[1] + 2))
-    keys = np.einsum("ij,j->i", located.scores, mix) + np.sqrt(located.squared)
-    _, first, group, counts = np.unique(
-        keys, return_index=True, return_inverse=True, return_counts=True
-    )
-    return np.sort(first), counts[group] > 1
-
-
 def _is_near_centre(evidence: Evidence) -> Array:
     scores, squared = evidence.located
     from_centre = squared + squared_norms(scores - np.median(scores, axis=0))
-    return from_centre <= _PLAIN_DEVIATIONS**2 * evidence.spread
+    return from_centre <= PLAIN_DEVIATIONS**2 * evidence.spread
 
 
 def _tied_cutoff(squared: Array, rate: float) -> float:
     """Just above the quantile, which is often the distance of a whole group."""
     if not len(squared):
         return 0.0
-    return float(np.sqrt(np.quantile(squared, 1 - max(rate, _MOST_TIED_RATE)))) * (1 + 1e-6)
+    return float(np.sqrt(np.quantile(squared, 1 - max(rate, MOST_TIED_RATE)))) * (1 + 1e-6)
 
 
 def _score_cutoff(bulk: Scatter, rate: float) -> float:
@@ -155,7 +142,7 @@ def _score_cutoff(bulk: Scatter, rate: float) -> float:
 def _bulk(scores: Array, evidence: Evidence) -> Scatter:
     bulk = robust_scatter(scores)
     if evidence.has_ties and bulk.variance[-1] < _FLAT_SHARE * evidence.spread:
-        return robust_scatter(scores, 1 - 2 * _MOST_TIED_RATE)
+        return robust_scatter(scores, 1 - 2 * MOST_TIED_RATE)
     return bulk
 
 

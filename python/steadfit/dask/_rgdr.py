@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import dataclasses
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import dask.array as da
@@ -16,11 +15,9 @@ from steadfit._graph import RGDR
 from steadfit._input import check_features
 from steadfit._runtime import RowBlock, single_threaded_blas
 from steadfit._subspace import (
-    Graph,
     OutlierMap,
     RobustPCA,
     SubspaceEstimator,
-    embedding,
     make_outlier_map,
 )
 from steadfit._typing import Array
@@ -79,11 +76,7 @@ class _OnDask(_LazyOutput, SubspaceEstimator):
         chunks = list(rows.chunks[0])
         with single_threaded_blas:
             fit = self._fit_blocks(distribute(rows).map(_check_part), columns, chunks)
-        weights, graph = _as_array(fit.row_weights, chunks, ()), None
-        if fit.graphs is not None:
-            Z = fit.graphs.map(embedding, fit.rotation)
-            graph = Graph(_as_array(Z, chunks, (len(fit.rotation),)))
-        self._finish_fit(dataclasses.replace(fit.model, sample_weights=weights, graph=graph))
+        self._finish_fit(self._with_rows(fit, lambda parts, row: _as_array(parts, chunks, row)))
         return self
 
     def inverse_transform(self, X: Any) -> da.Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from steadfit._backend.reference.pairwise import squared_distances
 from steadfit._backend.types.detector import (
+    SAME_ROW,
     NoveltyPlan,
     OutlierPlan,
     soften,
@@ -79,7 +80,7 @@ class DetectorRoutines:
 
     def _mean_squared(self, references: Array, points: Array, k: int) -> Array:
         _, squared = self.nearest_references(references, points, k + 1, with_ids=False)
-        return without_itself(squared, squared, points.shape[1]).mean(axis=1)
+        return without_itself(squared, squared, SAME_ROW * points.shape[1]).mean(axis=1)
 
 
 def _on_finite_rows(

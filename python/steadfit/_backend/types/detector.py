@@ -14,6 +14,8 @@ from steadfit._typing import Array
 LINEAR_RANGE = 2.0
 SAME_ROW = 1e-10  # for each feature; a smaller squared distance is float32's rounding
 
+SAME_POINT = 1e-12  # the same in all, for two results of `soften`
+
 
 class Units(NamedTuple):
     """A row is measured as ``(x - centre) / scale``, cut off at plus or minus `limit`."""
@@ -86,6 +88,6 @@ def stretched(Z: Array, stretch: Symmetric) -> Array:
     return stretch.times(Z.astype(np.float32).astype(np.float64)).astype(np.float32)
 
 
-def without_itself(by_rank: Array, squared: Array, n_features: int) -> Array:
+def without_itself(by_rank: Array, squared: Array, same: float) -> Array:
     """Drop an exact match, or else the last, so that a training row is no closer than a new one."""
-    return np.where(squared[:, :1] < SAME_ROW * n_features, by_rank[:, 1:], by_rank[:, :-1])
+    return np.where(squared[:, :1] < same, by_rank[:, 1:], by_rank[:, :-1])

@@ -12,7 +12,7 @@ from typing import Any
 OLD_PATHS = {
     "steadfit._crowd.prediction_sets.PredictionSets": "steadfit:PredictionSets",
     "steadfit._rgdr.cells.model.CellMap": "steadfit:CellMap",
-    "steadfit._rgdr.outlier_map.OutlierMap": "steadfit:OutlierMap",
+    "steadfit._rgdr.outlier_map.OutlierMap": "steadfit._storage.old.outlier_map:FiveValues",
     "steadfit._rgdr.rgdr.RGDR": "steadfit:RGDR",
     "steadfit._rgdr.robust_pca.RobustPCA": "steadfit:RobustPCA",
     "steadfit._targets.ballots.Ballots": "steadfit._labels.ballots:Ballots",

@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from steadfit._backend.types.subspace import RobustLoss
+from steadfit._graph import local
+from steadfit._graph.local import GraphSettings, LocalGraph, Losses
+from steadfit._graph.scales import choose_losses
 from steadfit._optim import Descent, Stopping
 from steadfit._robust import Matrix, Start, Subspace, orthonormalise
 from steadfit._runtime import Shards
-from steadfit._subspace.graph import local
-from steadfit._subspace.graph.local import GraphSettings, LocalGraph, Losses
-from steadfit._subspace.graph.scales import choose_losses
 
 # Up to this graph_weight a row's own data outweigh its edges, so it stays near its first neighbours
 # and one Jacobi step takes it most of the way, at a fraction of the cost of conjugate gradients.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -11,10 +12,11 @@ import scipy.sparse as sp
 from steadfit._backend import Backend, as_adjacency
 from steadfit._backend.types.subspace import RobustLoss
 from steadfit._estimator import Axes, Record
+from steadfit._graph.local import GraphSettings, LocalGraph, Losses
+from steadfit._graph.search import candidate_count
 from steadfit._robust import Located, squared_norms
 from steadfit._runtime import row_blocks
-from steadfit._subspace.graph.local import GraphSettings, LocalGraph, Losses
-from steadfit._subspace.graph.search import candidate_count
+from steadfit._subspace import SubspaceModel
 from steadfit._typing import Array
 
 # A fixed count, so that a row's result does not depend on its batch.
@@ -108,6 +110,15 @@ class Graph(Record, kind="graph"):
             located.take(order), self.embedding[self.tree_order], self.beam, scales, backend
         )
         return Z
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GraphModel(SubspaceModel, kind="graph on a subspace"):
+    graph_scales: GraphScales
+    graph: Graph | None = None  # a fit on a cluster leaves it there
+
+    def without_rows(self) -> GraphModel:
+        return dataclasses.replace(self, sample_weights=None, graph=None)
 
 
 def embedding(local: LocalGraph, rotation: Array) -> Array:

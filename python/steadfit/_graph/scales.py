@@ -6,10 +6,10 @@ import numpy as np
 
 from steadfit._backend import geman_mcclure
 from steadfit._backend.types.subspace import RobustLoss
-from steadfit._robust import Start
+from steadfit._graph.local import GraphSettings, LocalGraph, Losses, connect, smooth
+from steadfit._robust import Start, find_copies
 from steadfit._runtime import Shards
-from steadfit._subspace.graph.local import GraphSettings, LocalGraph, Losses, connect, smooth
-from steadfit._subspace.row_solver import SQUARED_SCALE_PER_MEDIAN, choose_loss
+from steadfit._subspace import SQUARED_SCALE_PER_MEDIAN, choose_loss
 from steadfit._typing import Array
 
 # They give a median or a mean within about half a percent.
@@ -26,7 +26,7 @@ def choose_losses(
     """Return the losses, and the graphs after one smoothing. `scale` is the user's, if any."""
     stride, k = 1 + n_rows // _SAMPLE_ROWS, settings.n_neighbors
     negligible = 1e-20 * start.spread  # a squared distance between copies
-    samples = graphs.map(_sample, k + 1, stride, negligible)
+    samples = graphs.map(_sample, k + 1, stride)
     if scale is None:
         lengths = np.concatenate(samples.gather(_edge_lengths, k, negligible))
         typical = SQUARED_SCALE_PER_MEDIAN * float(np.median(lengths)) if len(lengths) else 0
@@ -47,21 +47,18 @@ def choose_losses(
     return losses._replace(rows=choose_loss(residuals, start, pull**2 * edge_scale)), smoothed
 
 
-def _sample(graph: LocalGraph, k: int, stride: int, negligible: float) -> tuple[Array, Array]:
-    """The distances of every `stride`-th row to its k nearest, and whether it is a first copy."""
+def _sample(graph: LocalGraph, k: int, stride: int) -> tuple[Array, Array]:
+    """The distances of every `stride`-th row to its k nearest, and which are first copies."""
     rows = np.arange(0, len(graph.Z), stride)
     k = min(k, graph.candidates.shape[1])
-    ids, distances = graph.backend.rank_candidates(
-        graph.Z, graph.candidates[rows], k, graph.Z[rows]
-    )
-    is_earlier_copy = (distances <= negligible) & (ids < rows[:, None])
-    return distances, np.count_nonzero(is_earlier_copy, axis=1) == 0
+    _, distances = graph.backend.rank_candidates(graph.Z, graph.candidates[rows], k, graph.Z[rows])
+    return distances, find_copies(graph.Z[rows]).first
 
 
 def _edge_lengths(sample: tuple[Array, Array], k: int, negligible: float) -> Array:
     """Copies count once, so that they cannot pull a median to 0."""
-    distances, is_first_copy = sample
-    lengths = distances[is_first_copy, :k]
+    distances, first_copies = sample
+    lengths = distances[first_copies, :k]
     return lengths[lengths > negligible]
 
 
@@ -79,5 +76,5 @@ def _smooth_unweighted(graph: LocalGraph, losses: Losses, settings: GraphSetting
 def _distinct_residuals(graph: LocalGraph, stride: int) -> Array:
     """One for each distinct place before smoothing."""
     scores, squared = graph.located
-    _, first = np.unique(scores[::stride, 0] + np.sqrt(squared[::stride]), return_index=True)
-    return graph.residuals[::stride][first]
+    places = np.column_stack([squared[::stride], scores[::stride]])
+    return graph.residuals[::stride][find_copies(places).first]

@@ -9,8 +9,8 @@ import numpy as np
 from steadfit._backend import Backend
 from steadfit._backend.types.graph import EdgeRule, Edges
 from steadfit._backend.types.subspace import RobustLoss
+from steadfit._graph.search import candidate_count, choose_beam, narrowed
 from steadfit._robust import Located, Matrix, Subspace, squared_norms
-from steadfit._subspace.graph.search import candidate_count, choose_beam, narrowed
 from steadfit._typing import Array
 
 # Each solve starts from the last Z, and the next iteration corrects what it leaves.

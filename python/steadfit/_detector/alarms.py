@@ -1,0 +1,96 @@
+"""The table of alarms: for each, what was seen and what was expected, in the user's units."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from steadfit._backend import Backend
+from steadfit._columns import Table
+from steadfit._detector.model import DetectorModel, has_values
+from steadfit._typing import Array
+
+_MAIN_COLUMNS = 3
+_LEAST_PART = 0.25  # of the largest, for a column to be named
+
+
+def list_alarms(
+    model: DetectorModel, table: Table, X: Array, scores: Array, is_alarm: Array, backend: Backend
+) -> Any:
+    """`X` holds the features of `table`."""
+    rows = np.flatnonzero(is_alarm)
+    rows = rows[np.argsort(-scores[rows], kind="stable")]
+    shape = (len(rows), _MAIN_COLUMNS)
+    names, observed, expected = (np.full(shape, None, object) for _ in range(3))
+    told = np.flatnonzero(has_values(X[rows]))
+    if len(told):
+        parts = model.parts(X[rows[told]], backend)
+        _blame_categories(model, X[rows[told]], parts, backend)
+        main = np.argsort(-parts, axis=1, kind="stable")[:, :_MAIN_COLUMNS]
+        sizes = np.take_along_axis(parts, main, axis=1)
+        which, rank = np.nonzero(sizes >= _LEAST_PART * sizes[:, :1])
+        columns, is_asked = main[which, rank], np.zeros(parts.shape, bool)
+        is_asked[which, columns] = True
+        at = told[which], rank
+        names[at] = np.fromiter(table.names, object)[columns]
+        observed[at] = table.values(rows[told[which]], columns)
+        expected[at] = model.expected(X[rows[told]], is_asked, backend)[which, columns]
+    result = {
+        "row": table.row_labels(rows),
+        "score": scores[rows],
+        "p_value": model.cutoff.p_values(scores[rows]),
+        "reason": np.fromiter(map(_reason, names, observed, expected), object),
+    }
+    for j in range(_MAIN_COLUMNS):
+        result[f"column_{j + 1}"] = names[:, j]
+        result[f"observed_{j + 1}"] = observed[:, j]
+        result[f"expected_{j + 1}"] = expected[:, j]
+    return table.result(result)
+
+
+def _blame_categories(model: DetectorModel, X: Array, parts: Array, backend: Backend) -> None:
+    """Give all of a row's parts to a category, where that is the one cell that explains it best.
+
+    A row with a wrong level can be nearest to the rows of that level, and then differs in the rest.
+    """
+    if model.features is None:
+        return
+    source = model.features.source
+
+    def scores_without(columns: Array | int) -> Array:
+        return model.scores(np.where(source == np.reshape(columns, (-1, 1)), np.nan, X), backend)
+
+    best = np.minimum(scores_without(parts.argmax(axis=1)), -model.cutoff.offset)
+    for column in model.features.levels:
+        scores = scores_without(column)
+        is_better = (scores < best) & ~np.isnan(X[:, source == column]).any(axis=1)
+        parts[is_better] = np.arange(parts.shape[1]) == column
+        best[is_better] = scores[is_better]
+
+
+def _reason(names: Array, observed: Array, expected: Array) -> str:
+    clauses = [
+        f"{name if isinstance(name, str) else f'column {name}'} is {_compared(seen, usual)}"
+        for name, seen, usual in zip(names, observed, expected, strict=True)
+        if name is not None
+    ]
+    return "; ".join(clauses) or "the row has no values"
+
+
+def _compared(seen: Any, usual: Any) -> str:
+    if not isinstance(usual, float):
+        if seen == usual:
+            return f"{seen}, which is rare"
+        return f"{seen}, where {usual} was expected"
+    if isinstance(seen, bool | np.bool_):
+        return _compared(bool(seen), usual > 0.5)
+    # Two digits of their difference, so that a large offset does not hide it.
+    seen = float(seen)
+    ratio = max(abs(seen), abs(usual)) / abs(seen - usual) if seen != usual else 1
+    digits = int(np.log10(max(ratio, 1))) + 3
+    return f"{_number(seen, max(digits, 6))}, where {_number(usual, digits)} was expected"
+
+
+def _number(value: float, digits: int) -> str:
+    return f"{float(f'{value:.{digits}g}'):,.15g}"

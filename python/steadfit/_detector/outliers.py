@@ -1,0 +1,246 @@
+"""The score for training rows that may hold outliers: five squared distances from normal rows."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+from steadfit._backend import Backend
+from steadfit._backend.types.detector import SAME_POINT, OutlierPlan, Units, soften, without_itself
+from steadfit._cells import CellModel, describe_cells, draw_sample, learn_cells
+from steadfit._detector.constants import (
+    DENSITY_SHARE,
+    DISTRUST_DEVIATIONS,
+    GAP_FACTOR,
+    LARGEST_OUTLYING_GROUP,
+    MOST_STEP_SPREADS,
+    TERM_WEIGHTS,
+    TRUSTED_REFERENCES,
+)
+from steadfit._detector.cutoff import beyond_the_bulk, fence, gaussian_floor, tied_floor
+from steadfit._detector.gaussian import RIDGE, Gaussian
+from steadfit._detector.score import FOLDS, Score, unit_free, units_of
+from steadfit._estimator import Axes, Table
+from steadfit._robust import (
+    TRUSTED_SHARE,
+    count_above_noise,
+    robust_start,
+    squared_distances,
+    summarise_columns,
+)
+from steadfit._typing import Array
+
+# Enough rows to place each one within a few percent of the others.
+_SURVEY_ROWS = 300
+_DRAWN_ROWS = 150
+_START_ROWS = 1000
+_MOST_START_COMPONENTS = 10
+_LARGEST = 1e100  # standardised values are cut off here, so that their squares are finite
+_FLAG_RATE = 0.025  # RobustPCA's default; here it only says which cells may fill a row's holes
+
+
+@dataclass(frozen=True, eq=False)
+class OutlierScore(Score, kind="outlier score"):
+    """The fields after `cells` are those of an `OutlierPlan`."""
+
+    cells: CellModel  # fills the holes
+    references: Annotated[Array, Axes("references", "features")]
+    n_trusted: int
+    first_regular: int
+    n_neighbors: int
+    n_regular_neighbors: int
+    weights: Annotated[Array, Axes("terms")]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        n = len(self.references)
+        if not (
+            0 < self.n_neighbors < self.n_trusted <= n
+            and self.first_regular in (0, self.n_trusted)
+            and 0 < self.n_regular_neighbors < n - self.first_regular
+            and np.shape(self.weights) == (len(TERM_WEIGHTS),)
+        ):
+            raise ValueError("the detector's neighbours or weights do not suit its references")
+
+    @property
+    def plan(self) -> OutlierPlan:
+        return OutlierPlan(
+            self.units,
+            self.gaussian.mean,
+            self.gaussian.precision,
+            self.references,
+            self.n_trusted,
+            self.first_regular,
+            self.n_neighbors,
+            self.n_regular_neighbors,
+            self.weights,
+        )
+
+    def filled(self, X: Array, backend: Backend) -> Array:
+        return self.cells.fill(X, backend)
+
+    def _parts(self, X: Array, backend: Backend) -> Array:
+        Z = self.units.standardise(self.filled(X, backend))
+        points, centred = soften(Z), Z - self.gaussian.mean
+        trusted, regular = self.references[: self.n_trusted], self.references[self.first_regular :]
+        sizes = np.abs(points, dtype=np.float64)
+        terms = (
+            _neighbor_parts(trusted, points, self.n_neighbors, backend),
+            np.square(self.gaussian.whitening.times(centred)),
+            self._worst_cell_parts(centred),
+            sizes * sizes.sum(axis=1, keepdims=True),
+            _neighbor_parts(regular, points, self.n_regular_neighbors, backend),
+        )
+        parts = np.zeros(X.shape)
+        for weight, term in zip(self.weights, terms, strict=True):
+            term *= weight
+            parts += term
+        return parts
+
+    def _worst_cell_parts(self, centred: Array) -> Array:
+        precision = self.gaussian.precision
+        squared = np.square(precision.times(centred))
+        squared /= precision.whole_diagonal()
+        worst = squared.max(axis=1, keepdims=True)
+        # Cells that are nearly as bad share the blame, so that it does not flicker between them.
+        squared /= worst + 1e-300
+        shares = np.square(squared, out=squared)
+        shares *= worst / (shares.sum(axis=1, keepdims=True) + 1e-300)
+        return shares
+
+
+def _neighbor_parts(references: Array, points: Array, k: int, backend: Backend) -> Array:
+    ids, squared = backend.nearest_references(references, points, k + 1)
+    return backend.mean_squared_gaps(references, points, without_itself(ids, squared, SAME_POINT))
+
+
+class OutlierFit(NamedTuple):
+    score: OutlierScore
+    sample: Array  # of the training rows
+    null_scores: Array  # of the sample, each by a Gaussian that was fitted without it
+    least_cutoff: float
+
+
+def fit_outlier_score(
+    table: Table, n_components: int | None, n_neighbors: int, backend: Backend
+) -> OutlierFit:
+    """None chooses the number of components."""
+    rng, sample = table.rng(), draw_sample(table)
+    summary = summarise_columns(sample, backend.thread_count())
+    centre, spreads, steps = summary
+    units = units_of(centre, np.clip(steps, spreads, MOST_STEP_SPREADS * spreads), _LARGEST)
+    learnt = learn_cells(sample, summary, _FLAG_RATE, False, backend) if table.has_holes else None
+    Z = unit_free(sample if learnt is None else learnt.model.fill(sample, backend), units)
+    points = soften(Z)
+
+    is_trusted = _is_trusted(Z, points, rng, backend)
+    # The trusted rows may all share one level of a discrete column. Its others are not far off.
+    half_steps = (steps / units.scale / 2).astype(np.float32)
+    blur = half_steps * rng.choice([-1.0, 1.0], Z.shape) if steps.any() else np.zeros((1, 1))
+    blurred = Z + blur
+    gaussian = Gaussian.of(blurred[is_trusted], n_components)
+
+    # The sample is in random order, so its first rows are a fair choice of references.
+    chosen = np.flatnonzero(is_trusted)[: max(TRUSTED_REFERENCES, 4 * n_neighbors)]
+    k, p = min(n_neighbors, len(chosen) - 1), Z.shape[1]
+    as_they_are = Units(np.zeros(p), np.ones(p), np.full(p, _LARGEST))
+    mean, precision, weights = gaussian.mean, gaussian.precision, np.array(TERM_WEIGHTS)
+    plan = OutlierPlan(as_they_are, mean, precision, points[chosen], len(chosen), 0, k, 1, weights)
+    is_regular = _is_regular(backend.outlier_terms(backend.prepare_scorer(plan), Z))
+
+    # The trusted rows cover only the densest parts of a curved shape. The regular ones cover all.
+    last = chosen[-1] if len(chosen) < is_trusted.sum() else len(Z)
+    references = np.vstack([points[chosen], points[:last][(is_regular & ~is_trusted)[:last]]])
+    k_regular = min(max(n_neighbors // 2, 1), len(references) - 1)
+    plan = plan._replace(references=references, k_regular=k_regular)
+    terms = backend.outlier_terms(backend.prepare_scorer(plan), Z)
+    weights = weights / _usual_sizes(terms)
+
+    cells = learnt.model if learnt else describe_cells(sample, summary, is_regular, _FLAG_RATE)
+    score = OutlierScore(*units, gaussian, cells, references, len(chosen), 0, k, k_regular, weights)
+    scores = (terms * weights).sum(axis=1)
+    if learnt is not None:
+        scores = score.scores(sample, backend)
+    null = _held_out(score, sample, blurred, np.flatnonzero(is_trusted), scores, backend)
+    floor = gaussian_floor(scores, blurred)
+    standardised = backend.prepare_scorer(plan)
+    if _has_gaps(blurred[is_regular], standardised, rng, backend):
+        # A Gaussian would explain the rows in those gaps, so the rule of a box plot serves too.
+        blurred_terms = backend.outlier_terms(standardised, blurred) if steps.any() else terms
+        floor = min(floor, _joint_fence(blurred_terms, weights))
+    least = max(floor, tied_floor(scores, Z)) * (1 + 1e-6)  # the sample was rounded to float32
+    return OutlierFit(score, sample, null, least)
+
+
+def _is_trusted(Z: Array, points: Array, rng: np.random.Generator, backend: Backend) -> Array:
+    """The majority that lies where rows are dense, and not far from the robust subspace.
+
+    Density keeps the core of every large group. The subspace keeps out a small tight cluster,
+    which can be the densest place of all.
+    """
+    survey, (n, p) = points[:_SURVEY_ROWS], Z.shape
+    k = min(max(int(DENSITY_SHARE * len(survey)), 3), len(survey) - 1)
+    _, squared = backend.nearest_references(survey, points, k + 1, with_ids=False)
+    radii = without_itself(squared, squared, SAME_POINT).mean(axis=1)
+
+    variances = np.linalg.svd(survey - survey.mean(axis=0), compute_uv=False) ** 2
+    d = count_above_noise(variances, variances.mean(), math.inf, p)  # Kaiser's rule
+    d = min(d, _MOST_START_COMPONENTS, max(p - 1, 1))
+    off = squared_distances(Z, robust_start(Z[:_START_ROWS], d, rng, backend).subspace)
+    bound = min(beyond_the_bulk(off, DISTRUST_DEVIATIONS), fence(off))
+    is_far = off > max(bound, np.quantile(off, 1 - LARGEST_OUTLYING_GROUP), RIDGE)
+    is_trusted = np.zeros(n, bool)
+    is_trusted[np.lexsort((radii, is_far))[: max(math.ceil(TRUSTED_SHARE * n), 2)]] = True
+    return is_trusted
+
+
+def _is_regular(terms: Array) -> Array:
+    """By the first four terms."""
+    terms, weights = terms[:, :-1], (TERM_WEIGHTS / _usual_sizes(terms))[:-1]
+    return (terms * weights).sum(axis=1) <= _joint_fence(terms, weights)
+
+
+def _joint_fence(terms: Array, weights: Array) -> float:
+    """The fence of the scores, or the score of a row that is at the fence of every term.
+
+    The first alone is too tight where some terms hardly vary, as with two blobs.
+    """
+    return float(max(fence((terms * weights).sum(axis=1)), weights @ fence(terms)))
+
+
+def _has_gaps(rows: Array, scorer: Any, rng: np.random.Generator, backend: Backend) -> bool:
+    """Whether Gaussian rows of the same covariance lie much farther from the regular neighbours."""
+    rows = rows[:_SURVEY_ROWS]
+    mean = rows.mean(axis=0)
+    drawn = mean + rng.standard_normal((_DRAWN_ROWS, len(rows))) @ (rows - mean) / len(rows) ** 0.5
+    own, gaussian = (np.median(backend.outlier_terms(scorer, one)[:, -1]) for one in (rows, drawn))
+    return bool(gaussian > GAP_FACTOR * own)
+
+
+def _usual_sizes(terms: Array) -> Array:
+    """Each term's upper quartile; its mean if ties make that zero."""
+    quartiles, means = np.quantile(terms, 0.75, axis=0), terms.mean(axis=0)
+    rounding = 1e-9
+    return np.where(quartiles > rounding, quartiles, np.where(means > rounding, means, 1))
+
+
+def _held_out(
+    score: OutlierScore,
+    sample: Array,
+    blurred: Array,
+    trusted: Array,
+    scores: Array,
+    backend: Backend,
+) -> Array:
+    """Only the Gaussian flatters its own rows: the neighbours of a row already pass over it."""
+    scores = scores.copy()
+    for fold in range(min(FOLDS, len(trusted))):
+        held_out, others = trusted[fold::FOLDS], np.delete(trusted, slice(fold, None, FOLDS))
+        gaussian = Gaussian.of(blurred[others], score.gaussian.n_components)
+        without = dataclasses.replace(score, gaussian=gaussian)
+        scores[held_out] = without.scores(sample[held_out], backend)
+    return scores
