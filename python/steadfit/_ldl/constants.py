@@ -35,8 +35,9 @@ LIKELIHOOD_WEIGHT = 0.5
 # Multiples of `tol` for ranking the candidates. At the default tol, T then ends within about 1% of
 # its minimum, or 2% under successive halving, whose scores need only pick the finalists.
 SEARCH_TOL, HALVING_TOL = 10, 25
-# The most iterations of such a fit. Only many labels need more, and the next penalty carries on.
-HALVING_ITERATIONS = 30
+# Iterations times labels that end such a fit, after at least so many iterations. Only dozens of
+# labels get there, and the next penalty of the path carries on. It halves the time on FG-Net.
+HALVING_WORK, LEAST_ITERATIONS = 1400, 15
 # A round holds out this many rows. With fewer, the difference between two candidates has a standard
 # error of over .02, and good ones would be dropped by chance.
 LEAST_ROUND_ROWS = 200

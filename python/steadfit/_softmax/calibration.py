@@ -171,9 +171,13 @@ def _bounded_step(
 ) -> Array:
     """Newton's step. A scale that would leave its bounds stops there, and the rest adjusts."""
     step = np.linalg.solve(curvature, gradient)
-    k = len(scales)
-    reached = scales + step[:k]
-    if reached.min() < bounds[0] or reached.max() > bounds[1]:
-        step[:k] = np.clip(reached, *bounds) - scales
-        step[k:] = np.linalg.solve(curvature[k:, k:], gradient[k:] - curvature[k:, :k] @ step[:k])
+    is_free = np.ones(len(step), bool)
+    for _ in scales:
+        reached = scales + step[: len(scales)]
+        leaving = np.flatnonzero(is_free[: len(scales)] & (reached != np.clip(reached, *bounds)))
+        if not len(leaving):
+            break
+        step[leaving], is_free[leaving] = (np.clip(reached, *bounds) - scales)[leaving], False
+        rest = gradient - curvature[:, ~is_free] @ step[~is_free]
+        step[is_free] = np.linalg.solve(curvature[np.ix_(is_free, is_free)], rest[is_free])
     return step

@@ -16,7 +16,7 @@ from steadfit._backend import Backend
 from steadfit._estimator import Axes, Record
 from steadfit._optim import LBFGS, Point, until_flat
 from steadfit._softmax import constants
-from steadfit._softmax.calibration import fit_temperature, likelihood_of_shares, within_lag
+from steadfit._softmax.calibration import fit_scales, fit_temperature, likelihood_of_shares, within_lag
 from steadfit._softmax.objective import Objective
 from steadfit._softmax.rows import make_rows
 from steadfit._typing import Array
@@ -27,20 +27,26 @@ _MIXING_ITERATIONS, _MIXING_TOL = 20, 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Head(Record, kind="head"):
-    """softmax(logits @ mixing.T + bias), or without `mixing` softmax(scale * logits + bias)."""
+    """softmax(logits @ mixing.T + bias), or without `mixing` softmax(scale * logits + bias).
+
+    In the second, the predicted label's logit also gains `bonus`.
+    """
 
     scale: float
     bias: Annotated[Array, Axes("labels")]
     mixing: Annotated[Array | None, Axes("labels", "labels")] = None
+    bonus: float = 0.0
 
     def proba(self, logits: Array, backend: Backend) -> Array:
         scaled = logits * self.scale if self.mixing is None else logits
+        if self.bonus:
+            scaled[np.arange(len(logits)), logits.argmax(axis=1)] += self.bonus
         return backend.softmax_in_step(scaled, logits, self.mixing, self.bias)
 
     def times(self, factor: float) -> Head:
         """The same head, for logits that have been divided by `factor`."""
         mixing = None if self.mixing is None else self.mixing * factor
-        return Head(self.scale * factor, self.bias, mixing)
+        return Head(self.scale * factor, self.bias, mixing, self.bonus)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +57,12 @@ class Heads(Record, kind="heads"):
 
 def fit_heads(logits: Array, D: Array, weights: Array, backend: Backend) -> Heads:
     """From held-out rows, whose weights count observations."""
-    Y = top_labels(D)
-    top = _fit_scale(logits, Y, weights)
+    Y, shares = top_labels(D), _fit_scale(logits, D, weights)
     if np.array_equal(D, Y):
-        return Heads(top, top)
-    shares = _fit_scale(logits, D, weights)
+        return Heads(shares, shares)
     if D.shape[1] ** 2 <= constants.MIXING_ENTRIES_PER_ROW * len(D):
         shares = _fit_mixing(shares, logits, D, weights, backend)
-    return Heads(shares, top)
+    return Heads(shares, _fit_top(logits, Y, weights))
 
 
 def top_labels(D: Array) -> Array:
@@ -80,6 +84,17 @@ def _fit_scale(logits: Array, targets: Array, weights: Array) -> Head:
     likelihood, penalty = likelihood_of_shares(targets), head_penalty(targets, weights)
     found = fit_temperature(logits, weights, likelihood, True, penalty=penalty, tol=1e-5 * penalty)
     return Head(1 / found.value, found.shift)
+
+
+def _fit_top(logits: Array, Y: Array, weights: Array) -> Head:
+    """With the bonus, the predicted label's mean probability reaches the held-out accuracy."""
+    source = within_lag(logits)
+    sources, penalty = np.array([source, source == 0]), head_penalty(Y, weights)
+    bounds = constants.FACTORS_ON_LOGITS
+    (scale, bonus), shift, _ = fit_scales(
+        sources, weights, likelihood_of_shares(Y), True, penalty, bounds, 1e-5 * penalty, np.array([1, bounds[0]])
+    )
+    return Head(float(scale), shift, bonus=float(bonus))
 
 
 def _fit_mixing(first: Head, logits: Array, D: Array, weights: Array, backend: Backend) -> Head:

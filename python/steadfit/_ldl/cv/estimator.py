@@ -276,18 +276,14 @@ class LDL4CCV(MarginClassifier):
         )
         drops = is_auto(self.alphas) if self.drop_early == "auto" else self.drop_early
         stopping = Stopping(self.max_iter, self.tol)
-        rough = Stopping(
-            self.max_iter, self.tol * (constants.HALVING_TOL if drops else constants.SEARCH_TOL)
-        )
-        ranking = (
-            rough._replace(max_iter=min(self.max_iter, constants.HALVING_ITERATIONS))
-            if drops
-            else rough
-        )
+        rough = Stopping(self.max_iter, constants.SEARCH_TOL * self.tol)
+        if drops:
+            most = max(constants.HALVING_WORK // summary.n_labels, constants.LEAST_ITERATIONS)
+            rough = Stopping(min(self.max_iter, most), constants.HALVING_TOL * self.tol)
 
         with self._progress("fit", total * len(folds) + count) as progress:
             workers = Workers.of(self.n_jobs, backend)
-            search = SuccessiveHalving(candidates, rows, summary, ranking, scorer, workers, backend)
+            search = SuccessiveHalving(candidates, rows, summary, rough, scorer, workers, backend)
             fold_scores = search.run(folds, count if drops else None, progress)
             shared = self._shared_parameters()
             parameters = [candidates.parameters(i) | shared for i in range(total)]

@@ -17,6 +17,7 @@ from steadfit._ldl.model import SingleModel
 from steadfit._optim import Stopping
 from steadfit._runtime import Progress
 from steadfit._softmax import (
+    ROUGH_MEMORY,
     SMOOTHING,
     FeatureMap,
     LandmarkRows,
@@ -111,10 +112,13 @@ class Refit:
             for member, objective in objectives.items()
         )
         problem = Problem.of(shards, summary, features, dtype, backend, takes_shortcut)
+        problem = problem._replace(memory=ROUGH_MEMORY)
         models = {}
         for member, start in zip(members, np.split(thetas, len(members)), strict=True):
             objective = objectives[member]
             stages = SMOOTHING if member == best else rough_stages(objective)
             (solution,) = fit_path(problem, [objective], stopping[member], [start], stages)
+            if stopping[member].max_iter < self.full.max_iter:  # it ended as the search meant it to
+                solution = solution._replace(converged=True)
             models[member] = make_model(schema, problem, objective, solution)
         return models

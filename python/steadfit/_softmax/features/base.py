@@ -17,6 +17,8 @@ from steadfit._typing import Array
 
 # Up to 2 MiB of float64, a pass runs from the cache and float32 saves too little for its rounding.
 _FLOAT32_FROM_ENTRIES = 1 << 18
+# With more labels than this, a pass waits for its arithmetic, so it counts as that much larger.
+_FEW_LABELS = 16
 # Sizes within this factor of 1 can be multiplied in threes and summed in float32's range of 1e38.
 _FLOAT32_RANGE = 1e9
 # Rounding to float32 leaves a feature four digits if its offset is at most this many deviations.
@@ -105,7 +107,8 @@ class FeatureMap(ABC):
 def working_dtype(summary: Summary, features: FeatureMap, wanted: Any) -> Any:
     """`wanted`, unless that is float32 and would save little or lose much."""
     variance = features.variance
-    if features.stays_sparse or summary.n_rows * len(variance) < _FLOAT32_FROM_ENTRIES:
+    size = summary.n_rows * len(variance) * max(1, summary.n_labels // _FEW_LABELS)
+    if features.stays_sparse or size < _FLOAT32_FROM_ENTRIES:
         return np.float64
     deviations = np.sqrt(variance[variance > 0])
     sizes = np.append(deviations, summary.weight / summary.n_rows)
