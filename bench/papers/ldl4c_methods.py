@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
-from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.model_selection import GridSearchCV, KFold
@@ -44,6 +44,7 @@ def steadfit(name: str, X: Any, D: np.ndarray, X_test: Any, **params: Any) -> Pr
 def paper_objective(absolute: bool = False, entropy: bool = False, margin: bool = False) -> Method:
     """BFGS-LDL with any of the paper's three changes."""
     fixed = {"loss": "absolute" if absolute else "kl", "entropy_weighting": entropy}
+    fixed |= {"calibrate": False}
     predict = partial(steadfit, "LDL4C", margin_loss="hinge", standardize=False, **fixed)
     if margin:
         return Method(predict, {"alpha": WEIGHTS, "margin_weight": WEIGHTS, "margin": MARGINS})
@@ -57,6 +58,13 @@ def majority(X: Any, D: np.ndarray, X_test: Any) -> Prediction:
 
 def top_label(make: Callable[[], Any], X: Any, D: np.ndarray, X_test: Any) -> Prediction:
     return _predictions(make().fit(X, D.argmax(axis=1)), X, D, X_test)
+
+
+def trees_on_shares(X: Any, D: np.ndarray, X_test: Any) -> Prediction:
+    """Extra trees that regress D, with a third of the features for each split."""
+    model = ExtraTreesRegressor(min_samples_leaf=3, max_features=1 / 3, random_state=0)
+    P = model.fit(X, D).predict(X_test)
+    return P.argmax(axis=1), P
 
 
 def tuned_svc(X: Any, D: np.ndarray, X_test: Any) -> Prediction:
@@ -185,9 +193,10 @@ def warm_up(methods: list[str]) -> None:
 
 STEADFIT = {
     "LDL4C()": Method(partial(steadfit, "LDL4C")),
-    "LDL4C(calibrate=True)": Method(partial(steadfit, "LDL4C", calibrate=True)),
+    "LDL4C(calibrate=False)": Method(partial(steadfit, "LDL4C", calibrate=False)),
     "LDL4C(kernel='rbf')": Method(partial(steadfit, "LDL4C", kernel="rbf")),
     "LDL4CCV()": Method(partial(steadfit, "LDL4CCV")),
+    "KernelRidgeLDL()": Method(partial(steadfit, "KernelRidgeLDL")),
 }
 PAPER_GRID = {
     PAPER: paper_objective(absolute=True, entropy=True, margin=True),
@@ -205,6 +214,7 @@ BASELINES = {
     "ExtraTrees, leaves of 3": Method(
         partial(top_label, partial(ExtraTreesClassifier, min_samples_leaf=3, random_state=0))
     ),
+    "ExtraTrees on the shares": Method(trees_on_shares),
 }
 PEERS = {
     "PyLDL LDL4C": Method(partial(pyldl, "LDL4C")),

@@ -16,7 +16,12 @@ from steadfit._backend import Backend
 from steadfit._estimator import Axes, Record
 from steadfit._optim import LBFGS, Point, until_flat
 from steadfit._softmax import constants
-from steadfit._softmax.calibration import fit_scales, fit_temperature, likelihood_of_shares, within_lag
+from steadfit._softmax.calibration import (
+    fit_scales,
+    fit_temperature,
+    likelihood_of_shares,
+    within_lag,
+)
 from steadfit._softmax.objective import Objective
 from steadfit._softmax.rows import make_rows
 from steadfit._typing import Array
@@ -92,7 +97,14 @@ def _fit_top(logits: Array, Y: Array, weights: Array) -> Head:
     sources, penalty = np.array([source, source == 0]), head_penalty(Y, weights)
     bounds = constants.FACTORS_ON_LOGITS
     (scale, bonus), shift, _ = fit_scales(
-        sources, weights, likelihood_of_shares(Y), True, penalty, bounds, 1e-5 * penalty, np.array([1, bounds[0]])
+        sources,
+        weights,
+        likelihood_of_shares(Y),
+        True,
+        penalty,
+        bounds,
+        1e-5 * penalty,
+        np.array([1, bounds[0]]),
     )
     return Head(float(scale), shift, bonus=float(bonus))
 
