@@ -215,6 +215,12 @@ def test_a_result_is_a_table_of_the_users_kind(build, n_rows):
     assert cells in ([1.5, "red", None][:n_rows], ["1.5", "red", None][:n_rows])
 
 
+@pytest.mark.parametrize("build", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_result_rounds_no_long_id(build):
+    result = Table.of(build({"a": [1]})).result({"value": [2**60 + 1, 0.5, None]})
+    assert str(Table.of(result).values([0], 0)[0]) == str(2**60 + 1)
+
+
 def dummies(**options):
     levels = np.random.default_rng(0).choice(list("abc"), (40, 2))
     return pd.get_dummies(pd.DataFrame(levels, columns=["size", "town"]), **options)

@@ -27,7 +27,7 @@ class Table:
     made from this one have their columns in the order of `native`.
     """
 
-    def __init__(self, native: Any, order: Sequence[int] | None = None, rewrap: Any = None) -> None:
+    def __init__(self, native: Any, order: Any = None, rewrap: Any = None) -> None:
         self.native, self.n_rows, self._rewrap = native, len(native), rewrap
         self.library: str = "numpy" if isinstance(native, np.ndarray) else frames.kind_of(native)
         own_names = native.dtype.names if self.library == "numpy" else frames.column_names(native)
@@ -35,7 +35,7 @@ class Table:
         self._own_names: Sequence[Any] = range(native.shape[1]) if own_names is None else own_names
         self._order = range(len(self._own_names)) if order is None else order
         self.is_as_given = order is None
-        self.names = [self._own_names[at] for at in self._order]
+        self.names: list[Any] = [self._own_names[at] for at in self._order]
         self._series: dict[int, Series] = {}
 
     @classmethod
@@ -83,7 +83,7 @@ class Table:
             ]
         return native.get_columns() if self.library == "polars" else native.columns
 
-    def reordered(self, positions: Sequence[int]) -> Table:
+    def reordered(self, positions: Any) -> Table:
         return Table(self.native, [self._order[at] for at in positions], self._rewrap)
 
     def take(self, rows: Array) -> Table:
@@ -137,7 +137,8 @@ class Table:
             return table
         if self.library == "pandas":
             frame = get_pandas().DataFrame({name: _as_array(one) for name, one in columns.items()})
-            return self._wrapped(frame.infer_objects())
+            exact = {name: frame[name] for name, one in columns.items() if _has_long_integers(one)}
+            return self._wrapped(frame.infer_objects().assign(**exact))
         typed = {name: _of_one_type(_as_array(one)) for name, one in columns.items()}
         build = get_polars().DataFrame if self.library == "polars" else get_pyarrow().table
         return self._wrapped(build(typed))
@@ -228,13 +229,19 @@ def _as_array(column: Any) -> Array:
     return np.array(column) if is_numeric and types != {str} else np.fromiter(column, object)
 
 
+def _has_long_integers(column: Any) -> bool:
+    """Whether floats would round some of these objects."""
+    is_typed = isinstance(column, np.ndarray) and column.dtype != object
+    return not is_typed and any(type(cell) is int and abs(cell) > 2**53 for cell in column)
+
+
 def _of_one_type(column: Array) -> Any:
     """A column of Polars or Arrow holds one type, so numbers beside text become text."""
     if column.dtype != object:
         return column
     cells = [None if cell is None else as_plain(cell) for cell in column]
     types = set(map(type, cells)) - {type(None)}
-    if types == {int, float}:
+    if types == {int, float} and not _has_long_integers(cells):
         return [None if cell is None else float(cell) for cell in cells]
     if len(types) > 1:
         return [None if cell is None else as_text(cell) for cell in cells]

@@ -1,4 +1,4 @@
-"""LDL4C, RobustPCA and RGDR on Dask arrays, through the same solvers and kernels as in memory."""
+"""The estimators on Dask arrays and DataFrames, through the same solvers as in memory."""
 
 try:
     import dask.array  # noqa: F401
@@ -8,7 +8,8 @@ except ImportError as error:
         "steadfit.dask needs Dask: install steadfit with its 'dask' extra."
     ) from error
 
+from steadfit.dask._detector import DaskRGDRDetector
 from steadfit.dask._ldl import DaskLDL4C
 from steadfit.dask._rgdr import DaskRGDR, DaskRobustPCA
 
-__all__ = ["DaskLDL4C", "DaskRGDR", "DaskRobustPCA"]
+__all__ = ["DaskLDL4C", "DaskRGDR", "DaskRGDRDetector", "DaskRobustPCA"]

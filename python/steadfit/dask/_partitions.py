@@ -14,6 +14,7 @@ import dask.array as da
 import numpy as np
 import scipy.sparse as sp
 
+from steadfit._columns import Table
 from steadfit._input import frames, take_rows
 from steadfit._labels import match_rows
 from steadfit._runtime import draw_rows, require_memory
@@ -259,5 +260,11 @@ class _Sorted:
             answers = [
                 one.assign(row=one["row"] + at) for one, at in zip(answers, starts, strict=True)
             ]
-        joined = pd.concat([one for one in answers if len(one)] or answers[:1])
+        joined = pd.concat([one for one in answers if len(one)] or answers[:1], ignore_index=True)
+        # Each partition infers its own types, so those of the whole are inferred again.
+        columns = {
+            name: one.to_numpy(object, na_value=None) if one.dtype == object else one.to_numpy()
+            for name, one in joined.items()
+        }
+        joined = Table.of(joined).result(columns)
         return joined.sort_values(self.by, ascending=False, kind="stable", ignore_index=True)
