@@ -2,8 +2,9 @@
 #include "arrays.hpp"
 
 namespace steadfit::bindings {
+void bind_cleaning(py::module_& module);
 void bind_detector(py::module_& module);
-}
+}  // namespace steadfit::bindings
 
 PYBIND11_MODULE(STEADFIT_MODULE, module) {
   using namespace steadfit::bindings;
@@ -25,6 +26,7 @@ PYBIND11_MODULE(STEADFIT_MODULE, module) {
   bind_affine(module);
   bind_subspace(module);
   bind_cells(module);
+  bind_cleaning(module);
   bind_neighbors(module);
   bind_graph(module);
   bind_detector(module);

@@ -5,6 +5,7 @@ from types import ModuleType
 
 from steadfit import metrics as metrics
 from steadfit._cells import CellMap
+from steadfit._cleaning import TableCleaner
 from steadfit._crowd import CrowdLDL4C
 from steadfit._detector import RGDRDetector
 from steadfit._graph import RGDR
@@ -27,6 +28,7 @@ __all__ = [
     "PredictionSets",
     "RGDRDetector",
     "RobustPCA",
+    "TableCleaner",
     "Votes",
     "load",
     "save",

@@ -102,6 +102,10 @@ class CellModel(Record, kind="cells"):
         """A copy of X with its missing and flagged cells replaced by values that they can take."""
         return self._replace(X, backend, flagged=True, snapped=True)
 
+    def fill_with_levels(self, X: Array, backend: Backend) -> Array:
+        """A copy of X with its missing cells replaced by values that their columns can take."""
+        return self._replace(X, backend, flagged=False, snapped=True)
+
     def fill(self, X: Array, backend: Backend) -> Array:
         """X with its missing cells replaced; X itself if it has none."""
         holed = np.flatnonzero(np.isnan(X).any(axis=1))
@@ -136,6 +140,15 @@ class CellModel(Record, kind="cells"):
         self.for_each_block(X, backend, store)
         return result
 
+    def predict(self, X: Array, backend: Backend) -> tuple[Array, Array]:
+        """Each cell's mean and standard deviation, given the other trusted cells of its row."""
+        Y = standardise(X, self.centre, self.spread)
+        expected, deviations, *_ = self.gaussian.judge(Y, self._rule, backend)
+        expected *= self.spread
+        expected += self.centre
+        deviations *= self._allowance * self.spread
+        return expected, deviations
+
     def for_each_block(
         self, X: Array, backend: Backend, use: Callable[[slice, CellMap], None]
     ) -> None:
@@ -143,11 +156,7 @@ class CellModel(Record, kind="cells"):
         serial = backend.serial()
 
         def judge(rows: slice) -> None:
-            Y = standardise(X[rows], self.centre, self.spread)
-            expected, deviations, *_ = self.gaussian.judge(Y, self._rule, serial)
-            expected *= self.spread
-            expected += self.centre
-            deviations *= self._allowance * self.spread
+            expected, deviations = self.predict(X[rows], serial)
             with np.errstate(over="ignore"):
                 residuals = self.domains.confine(expected, X[rows])
                 residuals /= deviations

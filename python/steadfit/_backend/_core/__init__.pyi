@@ -5,6 +5,7 @@ from typing import Protocol
 
 from steadfit._backend._core.affine import AffineCore
 from steadfit._backend._core.cells import CellCore
+from steadfit._backend._core.cleaning import CleaningCore
 from steadfit._backend._core.crowd import CrowdCore
 from steadfit._backend._core.detector import DetectorCore
 from steadfit._backend._core.graph import GraphCore
@@ -12,7 +13,15 @@ from steadfit._backend._core.ldl import LDLCore
 from steadfit._backend._core.subspace import SubspaceCore
 
 class Core(
-    AffineCore, SubspaceCore, LDLCore, GraphCore, CrowdCore, DetectorCore, CellCore, Protocol
+    AffineCore,
+    SubspaceCore,
+    LDLCore,
+    GraphCore,
+    CrowdCore,
+    DetectorCore,
+    CellCore,
+    CleaningCore,
+    Protocol,
 ):
     compiler: str
     openmp: bool

@@ -7,6 +7,7 @@ from typing import Any
 from steadfit._backend import loader
 from steadfit._backend.native.affine import NativeAffineRoutines
 from steadfit._backend.native.cells import NativeCellRoutines
+from steadfit._backend.native.cleaning import NativeCleaningRoutines
 from steadfit._backend.native.crowd import NativeCrowdRoutines
 from steadfit._backend.native.detector import NativeDetectorRoutines
 from steadfit._backend.native.graph import NativeGraphRoutines
@@ -23,6 +24,7 @@ class NativeBackend(
     NativeCrowdRoutines,
     NativeDetectorRoutines,
     NativeCellRoutines,
+    NativeCleaningRoutines,
     Backend,
 ):
     name = "native"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from steadfit._backend.reference.affine import AffineRoutines
 from steadfit._backend.reference.cells import CellRoutines
+from steadfit._backend.reference.cleaning import CleaningRoutines
 from steadfit._backend.reference.crowd import CrowdRoutines
 from steadfit._backend.reference.detector import DetectorRoutines
 from steadfit._backend.reference.graph import GraphRoutines
@@ -19,6 +20,7 @@ class Backend(
     CrowdRoutines,
     DetectorRoutines,
     CellRoutines,
+    CleaningRoutines,
 ):
     """Every kernel. X is a float32 or float64 array, or a valid float64 CSR matrix where noted."""
 

@@ -1,0 +1,41 @@
+"""The numbers that change the cleaner's answers. docs/cleaning-method.md shows where they act."""
+
+# So many equal values are no accident, and so many cells can show where a tail begins.
+LEAST_CELLS = 8
+# A value that holds this share of a column's other cells has a mass of its own: 0 mm, 60 months.
+ATOM_SHARE = 0.05
+# The copula follows the data out to this share. Beyond it, the mistakes would set the tail.
+TAIL_SHARE = 0.015
+# A column that is one value but for fewer cells than this says too little to judge them.
+LEAST_VARYING = 20
+
+# The share of wrong cells before any is seen, and how many cells that belief is worth. A clean
+# table's own rates fall far below it, which is why such a table is left alone.
+PRIOR_RATE, PRIOR_CELLS = 0.005, 300
+# A column's rates lean on the table's by this many cells: one long tail is no proof of mistakes.
+TABLE_CELLS = 3000
+# The first fit leaves out what lies this far out in its column, and the first search assumes this
+# rate. Both are strict, since a wrong cell that gets in teaches the model to accept its like.
+FIRST_REACH, FIRST_RATE = 3.3, 0.03
+# The fit is repeated until the rate of mistakes moves by less than this.
+SETTLED_RATE = 0.01
+# Originals are tried where a blind mistake is this much likelier than the truth. Trying them
+# everywhere doubles the time, for .01 of average precision.
+DOUBT = 1.5
+# The share of wide misses that were computed, and so lie between their column's steps.
+OFF_STEP_MISSES = 0.3
+
+# Of true rows. From 4 to 20 the fills differ by under 1%.
+ROW_DOF = 8
+# A component needs this many rows for each number, and for five more. At 16, fills are 2% worse.
+ROWS_PER_NUMBER = 8
+
+# A pattern is no slip: at least this many near-certain cells in a column, and a share of it above
+# PRIOR_RATE plus this many times the other columns' median rate.
+PATTERN_CELLS, PATTERN_RATIO = 10, 3
+
+# Limits of size.
+SAMPLE_ROWS = 20_000  # that a fit learns from
+MOST_MIXED_NUMBERS = 64  # a mixture costs a row their square, so more go to the factor model
+MOST_CATEGORIES = 256
+MOST_TERMS = 512  # a fit costs their cube, so the rarest levels beyond them count as not known

@@ -1,0 +1,120 @@
+"""From a table to a `CleaningModel`."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from steadfit._backend import Backend
+from steadfit._cells import rows_to_sample
+from steadfit._cleaning import constants
+from steadfit._cleaning.codes import is_code, shared_codes
+from steadfit._cleaning.model import Cells, CleaningModel, as_terms, term_tables
+from steadfit._cleaning.narrow import NEAR_CERTAIN, Sample, learn_narrow
+from steadfit._cleaning.wide import is_wide, learn_wide
+from steadfit._columns import Schema
+from steadfit._robust import shuffled_rows
+from steadfit._runtime import SILENT, Progress, require_memory, single_threaded_blas
+from steadfit._typing import Array
+
+_LEAST_VALUES = 200  # of each column in the sample, if the table has them
+_BYTES_PER_CELL = 250  # of the sample, measured at the peak of a fit
+_LARGEST = 1e150
+
+
+def refuse_too_large(schema: Schema, n_rows: int) -> None:
+    p, q = len(schema.number_positions), len(schema.category_positions)
+    if q > constants.MOST_CATEGORIES:
+        raise ValueError(
+            f"X has {q:,} categorical and boolean columns, and TableCleaner models at most "
+            f"{constants.MOST_CATEGORIES}. Clean it in parts, or give some the kind 'number' or "
+            "'text' in kinds."
+        )
+    require_memory(
+        _BYTES_PER_CELL * (min(n_rows, _sample_size(p)) + 50) * (p + q),
+        f"A model of the cells of {p + q:,} columns",
+        "Clean them in parts.",
+    )
+
+
+def learn(
+    schema: Schema,
+    cells: Cells,
+    is_kept: Array,
+    seed: int,
+    backend: Backend,
+    progress: Progress = SILENT,
+) -> CleaningModel:
+    """`is_kept` has an entry for each number, and then for each category."""
+    rng = np.random.default_rng(seed)
+    numbers, codes = cells.take(_draw_rows(cells, rng))
+    numbers[np.abs(numbers) > _LARGEST] = np.nan
+    hole_codes = shared_codes(numbers)
+    numbers[is_code(numbers, hole_codes)] = np.nan
+    level_codes, first_terms = _choose_levels(codes, schema.n_levels)
+    terms = as_terms(codes, term_tables(level_codes, first_terms, schema.n_levels))
+    sample = Sample(numbers, terms, first_terms, schema.is_fixed)
+    with single_threaded_blas:
+        learn_rows = learn_wide if is_wide(*_usable_shape(numbers)) else learn_narrow
+        rows, odds = learn_rows(sample, rng, backend, progress)
+    counts = np.count_nonzero(np.hstack([~np.isnan(numbers), terms >= 0]), axis=0)
+    has_pattern = _find_patterns(odds, counts, rows.rates, numbers.shape[1])
+    return CleaningModel(schema, rows, level_codes, first_terms, hole_codes, has_pattern, is_kept)
+
+
+def _sample_size(n_numbers: int) -> int:
+    is_mixed = n_numbers <= constants.MOST_MIXED_NUMBERS
+    return constants.SAMPLE_ROWS if is_mixed else rows_to_sample(n_numbers)
+
+
+def _usable_shape(numbers: Array) -> tuple[int, int]:
+    return np.count_nonzero(~np.isnan(numbers).all(axis=1)), numbers.shape[1]
+
+
+def _draw_rows(cells: Cells, rng: np.random.Generator) -> Array:
+    """Rows in an order of their own, with enough values of the columns that are mostly holes."""
+    n, p = cells.numbers.shape
+    drawn = shuffled_rows(np.hstack(cells), _sample_size(p), rng)
+    if len(drawn) == n:
+        return drawn
+    is_scarce = len(drawn) - cells.take(drawn).holes().sum(axis=0) < _LEAST_VALUES
+    found = [np.zeros(0, np.intp)]
+    for j in np.flatnonzero(is_scarce):
+        has_value = ~np.isnan(cells.numbers[:, j]) if j < p else cells.codes[:, j - p] >= 0
+        found.append(rng.permutation(np.flatnonzero(has_value))[:_LEAST_VALUES])
+    more = rng.permutation(np.setdiff1d(np.concatenate(found), drawn))
+    return np.append(drawn, more[: len(drawn)])
+
+
+def _choose_levels(codes: Array, n_levels: Array) -> tuple[Array, Array]:
+    """The code of each term, and each category's first term.
+
+    They are the commonest levels of the whole table, and at least one of each category.
+    """
+    counts = [
+        np.bincount(own[own >= 0], minlength=size)
+        for own, size in zip(codes.T, n_levels, strict=True)
+    ]
+    for own in counts:
+        own[own.argmax()] = len(codes) + 1
+    ordered = np.sort(np.concatenate([np.zeros(constants.MOST_TERMS + 1), *counts]))
+    chosen = [np.flatnonzero(own > ordered[-constants.MOST_TERMS - 1]) for own in counts]
+    return np.concatenate([[0], *chosen]), np.cumsum([1, *map(len, chosen)], dtype=np.int32)
+
+
+def _find_patterns(odds: Array, counts: Array, rates: Array, n_numbers: int) -> Array:
+    """The columns with far more near-certain cells than the others of their kind have mistakes.
+
+    A balance of 0 (a loan paid off) and a blood pressure of 0 (not known) look alike.
+    """
+    n_certain = np.count_nonzero(odds > NEAR_CERTAIN / (1 - NEAR_CERTAIN), axis=0)
+    usual = np.concatenate([_median_of_others(part) for part in np.split(rates, [n_numbers])])
+    allowed = (constants.PRIOR_RATE + constants.PATTERN_RATIO * usual) * counts
+    return (n_certain >= constants.PATTERN_CELLS) & (n_certain > allowed)
+
+
+def _median_of_others(values: Array) -> Array:
+    """For each value, the lower median of the others, or 0."""
+    if len(values) < 2:
+        return np.zeros(len(values))
+    low, high = np.sort(values)[(len(values) - 2) // 2 :][:2]
+    return np.where(values <= low, high, low)
