@@ -3,7 +3,16 @@
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from steadfit import LDL4C, LDL4CCV, RGDR, CrowdLDL4C, RGDRDetector, RobustPCA, Votes
+from steadfit import (
+    LDL4C,
+    LDL4CCV,
+    RGDR,
+    CrowdLDL4C,
+    KernelRidgeLDL,
+    RGDRDetector,
+    RobustPCA,
+    Votes,
+)
 from steadfit.datasets import make_label_distributions
 
 ESTIMATORS = {
@@ -27,8 +36,9 @@ TABLE_ESTIMATORS = {
     "robust_pca_rows": RobustPCA(3, cellwise=False),
     "rgdr_cells": RGDR(3, standardize=True, cellwise=True),
     "detector": RGDRDetector(),
+    "novelty": RGDRDetector(novelty=True),
 }
-EVERY_ESTIMATOR = ESTIMATORS | TABLE_ESTIMATORS | {"crowd": CrowdLDL4C()}
+EVERY_ESTIMATOR = ESTIMATORS | TABLE_ESTIMATORS | {"crowd": CrowdLDL4C(), "ridge": KernelRidgeLDL()}
 
 
 def training_data():

@@ -13,13 +13,14 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
 )
 
 from models import ESTIMATORS, EVERY_ESTIMATOR, fit, output, training_data
-from steadfit import LDL4C, LDL4CCV, RGDR, CrowdLDL4C, RGDRDetector, RobustPCA
+from steadfit import LDL4C, LDL4CCV, RGDR
 from steadfit._backend import loader
 from steadfit._backend.native import NativeBackend
 
@@ -94,11 +95,14 @@ def with_entry(A, row, value):
 
 def test_bad_features_are_named_and_leave_the_model_as_it_was(estimator):
     before = output(estimator.fit(X, D), X)
-    for bad, message in [
+    holes = [
         (with_entry(X, 7, np.nan), "X contains NaN, first in row 7"),
-        (with_entry(X, 0, -np.inf), "X contains infinity, first in row 0"),
         (sp.csr_matrix(with_entry(X, 9, np.nan)), "X contains NaN, first in row 9"),
         (np.ma.masked_equal(with_entry(X, 4, 999), 999), "X contains NaN, first in row 4"),
+    ]
+    for bad, message in [
+        *([] if get_tags(estimator).input_tags.allow_nan else holes),
+        (with_entry(X, 0, -np.inf), "X contains infinity, first in row 0"),
         (sp.csr_matrix(([1.0], [99], [0] + [1] * len(X)), X.shape), "not a valid CSR"),
         (X[:0], "0 sample"),
         (X[:, 0], "Expected 2D array"),
@@ -107,16 +111,29 @@ def test_bad_features_are_named_and_leave_the_model_as_it_was(estimator):
             estimator.fit(bad, D)
         with pytest.raises(ValueError, match=message):
             output(estimator, bad)
-    with pytest.raises(ValueError, match=r"not numeric: \['id'\]"):
-        estimator.fit(pd.DataFrame(X).add_prefix("x").assign(id="song"), D)
+    with pytest.raises(ValueError, match="'id'"):
+        songs = [f"song {row}" for row in range(len(X))]
+        estimator.fit(pd.DataFrame(X).add_prefix("x").assign(id=songs), D)
     with pytest.raises(ValueError, match="Rescale"):
         estimator.fit(X[:, :3] * 1e200, D)
     assert_array_equal(output(estimator, X), before)
 
 
+@pytest.mark.parametrize("name", EVERY_ESTIMATOR)
+def test_a_masked_cell_is_a_hole(name):
+    estimator = EVERY_ESTIMATOR[name]
+    if get_tags(estimator).input_tags.allow_nan:
+        holes, masked = with_entry(X, 4, np.nan), np.ma.masked_equal(with_entry(X, 4, 999), 999)
+        expected = output(fit(clone(estimator), holes, D), holes)
+        assert_array_equal(output(fit(clone(estimator), masked, D), masked), expected)
+    else:
+        with pytest.raises(ValueError, match="NaN"):
+            fit(clone(estimator), np.ma.masked_equal(with_entry(X, 4, 999), 999), D)
+
+
 @pytest.mark.parametrize("value", [-3, np.nan, "nonsense", [1j]])
 def test_each_bad_parameter_is_named(value):
-    for estimator in (LDL4C(), LDL4CCV(), CrowdLDL4C(), RGDR(), RobustPCA(), RGDRDetector()):
+    for estimator in (cls() for cls in dict.fromkeys(map(type, EVERY_ESTIMATOR.values()))):
         for name in estimator.get_params():
             if (name, value) != ("n_jobs", -3):
                 with pytest.raises((ValueError, TypeError), match=name):

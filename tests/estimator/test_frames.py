@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from models import EVERY_ESTIMATOR, output, training_data
-from steadfit import LDL4C, RobustPCA
+from steadfit import LDL4C, RGDR, RobustPCA
 from steadfit._input.features import check_features
 
 X, D = training_data()
@@ -86,9 +86,10 @@ def test_float32_stays_float32(library, rows):
 def test_a_column_that_is_no_number_is_named(library, value):
     model = LDL4C().fit(table(library, X[:, :2], "ab"), D)
     frame = TABLES[library]({"a": X[:, 0], "b": [value] * len(X)})
-    for method in (model.predict, lambda rows: model.fit(rows, D)):
-        with pytest.raises(ValueError, match=r"not numeric: \['b'\]"):
-            method(frame)
+    with pytest.raises(ValueError, match="column 'b' must hold numbers"):
+        model.predict(frame)
+    with pytest.raises(ValueError, match=r"not numeric: \['b'\]"):
+        RGDR().fit(frame)
 
 
 def test_the_first_cell_that_is_no_number_is_named(library):

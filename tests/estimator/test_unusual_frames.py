@@ -26,7 +26,7 @@ FRAMES = {
 
 
 @pytest.mark.parametrize("form", FRAMES)
-@pytest.mark.parametrize("name", ["linear", "cv", "crowd", "robust_pca", "rgdr", "detector"])
+@pytest.mark.parametrize("name", ["linear", "crowd", "ridge", "robust_pca", "rgdr", "detector"])
 def test_it_gives_the_model_of_its_numbers_which_can_be_saved(name, form, tmp_path):
     expected = output(fit(clone(EVERY_ESTIMATOR[name]), X, D), X)
     save(fit(clone(EVERY_ESTIMATOR[name]), FRAMES[form], D), tmp_path / "model.npz")

@@ -1,4 +1,4 @@
-"""The training rows, wherever they are: their checks, their size, and samples of them."""
+"""The training rows, wherever they are: their checks and their size."""
 
 from __future__ import annotations
 
@@ -12,14 +12,11 @@ from steadfit._backend import Backend
 from steadfit._estimator.fitted import Columns
 from steadfit._input import first_cell
 from steadfit._runtime import (
-    Result,
     RowBlock,
     Shards,
-    draw_rows,
     map_in_threads,
     require_memory,
     row_blocks,
-    stack_rows,
 )
 from steadfit._typing import Array
 
@@ -64,15 +61,6 @@ class Table:
     def rng(self) -> np.random.Generator:
         """A new generator, so that no step depends on which steps ran before it."""
         return np.random.default_rng(self.seed)
-
-    def sample(self, size: int) -> Any:
-        """At most `size` rows in float64, the same ones however the table is split."""
-        return stack_rows(self.on_sample(size, _itself))
-
-    def on_sample(self, size: int, function: Callable[..., Result], *args: Any) -> list[Result]:
-        """function(rows, *args) for each block's part of `sample`, computed where the block is."""
-        drawn = draw_rows(self._counts, size, self.rng())
-        return self.blocks.gather(_on_drawn_rows, drawn, function, args)
 
 
 def as_dense(X: Any) -> Array:
@@ -164,14 +152,3 @@ def _squared_norm(values: Array) -> float:
 
 def _name(columns: Columns, position: Any) -> Any:
     return int(position) if columns.names is None else columns.names[position]
-
-
-def _on_drawn_rows(
-    block: RowBlock, drawn: dict[int, Array], function: Callable[..., Result], args: tuple[Any, ...]
-) -> Result:
-    rows = drawn[block.first_row]
-    return function(block.X if len(rows) == block.X.shape[0] else block.X[rows], *args)
-
-
-def _itself(X: Any) -> Any:
-    return X
