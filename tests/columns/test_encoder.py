@@ -88,6 +88,14 @@ def test_what_is_no_feature_is_refused_with_the_step_to_add(values, message):
         Encoder.of(frame).transform(frame)
 
 
+def test_a_numeric_id_is_skipped_in_a_frame_but_is_a_feature_to_classifiers():
+    noise = np.random.default_rng(0).normal(size=50)
+    frame = pd.DataFrame({"row": range(50), "a": noise, "storeId": (noise > 0) * 7})
+    assert Encoder.of(frame, skip=True).kinds == ["id", "number", "id"]
+    assert Encoder.of(frame).is_plain
+    assert Encoder.of(frame.to_numpy(), skip=True).is_plain
+
+
 def test_a_sensor_with_a_stray_mark_is_never_skipped():
     frame = pd.DataFrame({"a": 1.0, "b": [*map(str, range(39)), "n/a"]})
     with pytest.raises(ValueError, match="'n/a' is no plain number"):

@@ -32,6 +32,8 @@ CASES = {
     "paid": ("number", rng.integers(0, 50, N)),
     "NO": ("number", rng.integers(0, 50, N)),
     "number of rooms": ("number", rng.integers(1, 9, N)),
+    "sales to date": ("number", rng.integers(0, 50, N)),
+    "grid": ("number", np.linspace(0, 1, N)),
     "lap time": ("number", rng.normal(80, 3, N)),
     "decimal money": ("number", [Decimal(int(one)) / 100 for one in rng.integers(0, 9999, N)]),
     "flags": ("boolean", some(True, False)),
@@ -55,9 +57,10 @@ CASES = {
     "long as Decimal": ("id", [None, *map(Decimal, LONG_IDS[1:])]),
     "long as objects": ("id", pd.Series([None, *LONG_IDS[1:]], dtype=object)),
     "long and repeated": ("id", some(*LONG_IDS[:9])),
-    "epoch": ("id", rng.integers(1_600_000_000, 1_700_000_000, N)),
+    "created": ("date", rng.integers(1_600_000_000, 1_700_000_000, N)),
     "keys": ("id", [f"C{at:05}" for at in range(N)]),
-    "timestamp": ("date", 1.6e9 + rng.random(N) * 1e6),
+    "order_date": ("date", rng.integers(44000, 44090, N)),
+    "seen": ("date", 1.6e9 + rng.random(N) * 1e6),
     "year": ("date", np.arange(N) + 1816),
     "days": ("date", DAYS),
     "days as objects": ("date", [day.date() for day in DAYS]),
@@ -84,6 +87,7 @@ def test_a_column_has_the_same_kind_in_every_library(name):
     kind, values = CASES[name]
     frame = pd.DataFrame({name: values})
     assert Schema.of(frame).kinds == [kind]
+    assert Schema.of(frame.sample(frac=1, random_state=0)).kinds == [kind]
     if name != "numbers and a mark":  # only pandas can hold it
         arrow = pa.Table.from_pandas(frame)
         assert Schema.of(arrow).kinds == [kind]

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 import scipy.sparse as sp
 
-from steadfit._columns.guess import MOST_LEVELS, NUMBERS_AS_TEXT, guess_feature
+from steadfit._columns.guess import MOST_LEVELS, NUMBERS_AS_TEXT, guess_feature, numeric_ids
 from steadfit._columns.kinds import HOLE, Category, Column, read_numbers
 from steadfit._columns.series import NUMERIC
 from steadfit._columns.table import Header, Table
@@ -49,7 +49,8 @@ class Encoder(Record, kind="feature encoder"):
     def of(cls, X: Any, fill: bool = True, skip: bool = False) -> Encoder:
         """Free text, dates and ids that are text raise an error, unless it may `skip` them.
 
-        Numbers that are written as text, such as "1,200", always do: they were meant to count.
+        It then skips a frame's numeric ids and dates too. Numbers that are written as text, such
+        as "1,200", always raise an error: they were meant to count.
         """
         no_holes = np.empty(0, np.intp)
         if sp.issparse(X):
@@ -62,6 +63,11 @@ class Encoder(Record, kind="feature encoder"):
             if not (isinstance(column, Category) or column.kind_name == "empty" or may_skip):
                 _refuse(column, table)
         unfilled = cls(header, others, None, no_holes)
+        if skip and table.has_names:
+            ids = numeric_ids(table, unfilled._number_positions)
+            without_ids = cls(header, [*others, *ids], None, no_holes)
+            if without_ids.n_features:  # or they are what the user wants to watch
+                unfilled, others = without_ids, without_ids.others
         if others and not unfilled.n_features:
             raise ValueError("X has no column of numbers, booleans or categories.")
         if not fill:

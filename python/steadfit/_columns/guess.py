@@ -54,7 +54,8 @@ _ID_NAME = re.compile(
     r"(.* )?(id|uuid|guid|zip|zipcode|postcode|phone|ssn|isbn|sku|fips)|id .*"
     r"|.+ (no|nr|number|code)|rownames|unnamed 0"
 )
-_TIME_NAME = re.compile(r"(.* )?(year|date|time|timestamp|datetime|ts|epoch)( .*)?")
+_DATE_NAME = re.compile(r"(.* )?(timestamp|datetime|(?<!to )date)")
+_TIME_NAME = re.compile(r"(.* )?(year|time|t|ts)( .*)?")  # which may also be a measurement
 
 
 def guess(table: Table, position: int, missing_values: list[Any], choice: str | None) -> Column:
@@ -92,6 +93,16 @@ def guess_feature(table: Table, position: int) -> Column | None:
     return None if isinstance(column, Number) else column
 
 
+def numeric_ids(table: Table, positions: Array) -> list[Column]:
+    """Those of these numeric columns that are ids or dates, and that no other column follows."""
+    columns = [Column(at, "other", "", []) for at in range(len(table.names))]
+    for at in positions.tolist():
+        if table.series(at).holds in ("integer", "float", "decimal"):
+            columns[at] = _guess_numbers(table, columns[at])
+    keep_axes(table, columns)
+    return [one for one in columns if type(one) is Column and one.kind_name != "other"]
+
+
 def _is_empty(table: Table, column: Column) -> bool:
     series = table.series(column.position)
     if series.holds in NUMERIC and not column.missing_values and np.isfinite(series.floats()[0]):
@@ -109,48 +120,46 @@ def _guess_numbers(table: Table, passed: Column) -> Column:
 
 
 def _what_numbers_are(numbers: Array, name: str) -> tuple[str, str]:
+    """A kind and the reason for it. The order of the rows plays no part."""
     sample = _known(numbers[:: len(numbers) // _SAMPLE + 1])
-    is_whole = len(sample) > 0 and bool((sample == np.rint(sample)).all())
+    if not len(sample):
+        return "number", ""
+    is_whole = bool((sample == np.rint(sample)).all())
     if is_whole and _ID_NAME.fullmatch(name):
         return "id", "Its name says so."
-    if is_whole and sample.max() > 1e7:
+    if _DATE_NAME.fullmatch(name):
+        return "date", "Its name says so."
+    # From 2001 to 2039, in seconds, or in a thousandth, millionth or billionth of one.
+    if sample.max() > 1e9 and any(_mostly(abs(sample / 1000**k - 1.6e9) < 0.6e9) for k in range(4)):
+        return "date", "Its numbers read as the time since 1970."
+    if sample.max() > 1e7 and _mostly(sample % 10_000 != 0):  # amounts are often round
         month, day = sample // 100 % 100, sample % 100
-        if _mostly(
-            (sample > 18e6) & (sample < 22e6) & (abs(month - 6.5) < 6) & (abs(day - 16) < 16)
-        ):
+        is_day = (abs(month - 6.5) < 6) & (abs(day - 16) < 16)
+        if is_whole and _mostly(is_day & (sample > 18e6) & (sample < 22e6)):
             return "date", "Its numbers read as year, month and day."
         digits = np.floor(np.log10(np.maximum(sample, 1))) + 1
         usual = np.median(digits)
         # Past 2**53 every float is whole, and past 20 digits it is no 64-bit id.
         is_long = _mostly(digits == usual) if usual < 16 else usual <= 20
-        if usual >= ID_DIGITS and is_long and _mostly(sample % 1000 != 0):
+        if is_whole and usual >= ID_DIGITS and is_long:
             return "id", f"Its numbers have {usual:.0f} digits, like ids or timestamps."
-    if len(sample) > 2 and _TIME_NAME.fullmatch(name):
-        is_year = "year" in name and is_whole and sample.min() > 1000
-        is_epoch = "year" not in name and np.median(sample) > 1e9
-        if is_epoch or (is_year and len(np.unique(sample)) == len(sample) >= FEWEST_ROWS / 2):
-            return "date", "Its name and its values say so."
-        if len(sample) >= FEWEST_ROWS and (np.diff(sample) > 0).all():
-            return "date", _RUNS
-    return ("id", _RUNS) if _is_running(numbers, is_whole) else ("number", "")
+    is_time = bool(_TIME_NAME.fullmatch(name))
+    if (is_whole or is_time) and _is_running(numbers, sample, is_whole, is_time):
+        return "date" if is_time else "id", _RUNS
+    return "number", ""
 
 
-def _is_running(numbers: Array, is_whole: bool) -> bool:
-    """Whether they rise by one step, or are whole and avoid the ties that chance would bring."""
-    head = _known(numbers[:_SAMPLE])
-    if len(head) < FEWEST_ROWS or len(set(head[:FEWEST_ROWS])) < NEARLY_ALL * FEWEST_ROWS:
+def _is_running(numbers: Array, sample: Array, is_whole: bool, is_time: bool) -> bool:
+    """Whether they are evenly spaced, or are whole and avoid the ties that chance would bring."""
+    fewest = FEWEST_ROWS / 2 if is_time else FEWEST_ROWS
+    if len(sample) < fewest or not _mostly(np.diff(np.sort(sample)) > 0):
         return False
-    steps = head[1:] - head[:-1]
-    step = steps[len(steps) // 2]
-    if step != 0 and _mostly(abs(steps - step) <= 1e-6 * abs(step)):
+    steps = np.diff(np.sort(_known(numbers)))
+    step, n = np.median(steps), len(steps)
+    if step > 0 and _mostly(abs(steps - step) <= 1e-6 * step):
         return True
-    if not is_whole or not _mostly(np.diff(np.sort(head)) > 0):
-        return False
-    ordered = np.sort(_known(numbers))
-    n = len(ordered)
-    gap = (ordered[3 * n // 4] - ordered[n // 4]) / (3 * n // 4 - n // 4)
-    by_chance = n / (2 * max(gap, 1))  # the birthday problem
-    return by_chance >= FEWEST_ROWS / 2 and (np.diff(ordered) == 0).sum() < by_chance / 20
+    by_chance = n / (2 * max(steps[n // 4 : 3 * n // 4].mean(), 1))  # the birthday problem
+    return is_whole and by_chance >= FEWEST_ROWS / 2 and (steps == 0).sum() < by_chance / 20
 
 
 def _guess_text(table: Table, passed: Column, protects: bool) -> Column:
