@@ -20,9 +20,9 @@ HELD_OUT_ROWS = 4000
 # With fewer effective parameters a row than this, the training rows' own logits serve: that costs
 # under 1% of the KL divergence on the Yeast sets.
 NEGLIGIBLE_LEVERAGE = 0.03
-# From the fit on all the rows, so few steps forget a fold. On the public sets the heads are then as
-# good as after fits from the start.
-HEAD_FOLDS, STEPS_TO_FORGET = 5, 5
+# The fit on all the rows has forgotten a fold once a step without it adds under this share to what
+# such steps have gained. That takes two to five, and the heads are as good as after whole fits.
+HEAD_FOLDS, FORGOTTEN_AT = 5, 0.2
 
 # LDL4CCV's grid, in multiples of what LDL4C would choose. It spans the winners on the 16 public
 # sets, where many rows or a smooth kernel call for far less than the default penalty.

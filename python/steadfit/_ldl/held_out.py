@@ -27,6 +27,7 @@ from steadfit._typing import Array
 
 # On large data a sample of this share of the rows costs little, and sees the rarer labels.
 _SAMPLE_SHARE = 0.01
+_MOST_STEPS = 20
 
 
 class HeadRows(NamedTuple):
@@ -67,7 +68,10 @@ def _forget(fold: FoldProblem, objective: Objective, theta: Array) -> Array:
     """The held-out logits after a few steps without the fold, on the smoothed objective."""
     smooth = objective._replace(alpha=objective.alpha * fold.alpha_share).smoothed(SMOOTHING[0])
     function = functools.partial(fold.problem.evaluate, smooth)
-    start = function(theta.ravel())
+    last = start = function(theta.ravel())
     steps = fold.problem.optimiser(smooth).descend(function, start)
-    *_, last = start, *itertools.islice(steps, constants.STEPS_TO_FORGET)
+    for point in itertools.islice(steps, _MOST_STEPS):
+        gain, last = last.value - point.value, point
+        if gain < constants.FORGOTTEN_AT * (start.value - point.value):
+            break
     return fold.held_out_logits(last.x.reshape(theta.shape))

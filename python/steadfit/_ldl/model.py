@@ -41,7 +41,7 @@ class ModelWithHeads(SoftmaxModel):
         return self._through(self.heads.top, features, backend, first_row)
 
     def _through(self, head: Head, features: Any, backend: Backend, first_row: int) -> Array:
-        logits = self._predictor.logits(features, backend, first_row)
+        logits = self.predictor.logits(features, backend, first_row)
         return head.proba(logits, backend).astype(features.dtype, copy=False)
 
 

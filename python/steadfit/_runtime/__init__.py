@@ -12,7 +12,6 @@ from steadfit._runtime.shards import (
     RowBlock,
     Shards,
     add_fieldwise,
-    distinct_rows,
     draw_rows,
     stack_rows,
 )

@@ -72,19 +72,6 @@ def stack_rows(blocks: list[Any]) -> Any:
     return np.concatenate(blocks, dtype=np.float64)
 
 
-def distinct_rows(X: Any) -> Array:
-    """The position of the first copy of each distinct row of a dense or canonical CSR matrix."""
-    first: dict[bytes, int] = {}
-    if sp.issparse(X):
-        for row, (begin, end) in enumerate(zip(X.indptr, X.indptr[1:], strict=False)):
-            stored = begin + np.flatnonzero(X.data[begin:end])
-            first.setdefault(X.indices[stored].tobytes() + X.data[stored].tobytes(), row)
-    else:
-        for row, values in enumerate(X + 0.0):  # adding 0 turns -0.0 into 0.0
-            first.setdefault(values.tobytes(), row)
-    return np.fromiter(first.values(), np.intp)
-
-
 class RowBlock(NamedTuple):
     """Consecutive rows of the user's X: float32, float64 or CSR."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +12,7 @@ from sklearn.base import ClassifierMixin
 from steadfit._backend import Backend
 from steadfit._columns import Encoder
 from steadfit._estimator import Columns, FeatureEstimator, Fitted, IterativeEstimator
-from steadfit._input import check_features, frames
+from steadfit._input import FLOATS, check_features, frames
 from steadfit._softmax.model import Encoding, SoftmaxModel
 from steadfit._typing import Array
 from steadfit.metrics import get_scorer
@@ -50,20 +49,24 @@ class FeatureClassifier(ClassifierMixin, FeatureEstimator):
             return check_features(X, self), Columns.of(X), Encoding()
         self._require_two_axes(X)
         encoder = Encoder.of(X)
-        return check_features(encoder.transform(X), self), Columns.of(X), Encoding(encoder)
+        is_ready = encoder.is_plain and type(X) is np.ndarray and X.dtype in FLOATS  # saves a pass
+        features = X if is_ready else encoder.transform(X)
+        return check_features(features, self), Columns.of(X), Encoding(encoder)
 
     def _answer(
         self, method: Callable[[Any, Backend], Array], X: Any, model: SoftmaxModel
     ) -> Array:
         """A method of the model, on the features of new rows."""
         encoding, backend = model.encoding, self._get_backend()
-        if encoding.encoder is None:
-            return method(encoding.clip(self._check_new_rows(X, model)), backend)
         if encoding.is_plain:
-            # Holes are rare here, and the backend meets them at no cost. The encoder then fills
-            # them, or else says what is wrong.
-            with contextlib.suppress(ValueError):
+            try:
                 return method(encoding.clip(self._check_new_rows(X, model)), backend)
+            except ValueError:
+                # Holes are rare here, and the backend meets them at no cost. The encoder then fills
+                # them, or else says what is wrong.
+                if encoding.encoder is None:
+                    raise
+        assert encoding.encoder is not None
         self._require_two_axes(X)
         if not (frames.is_frame(X) and model.columns.are_named(frames.column_names(X) or [])):
             self._compare_columns(X, model)

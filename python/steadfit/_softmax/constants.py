@@ -17,8 +17,8 @@ SAME_UNITS = 4
 # for a typical non-zero value of 1. That does not depend on its units, in case it is no word.
 COMMON_WORD_DEVIATION = 0.4
 # A category's level is worth this many deviations of a number, however rare it is. A level of half
-# the rows then has the variance that a number has, between its feature and the other levels'.
-LEVEL_SIZE = 1.5
+# the rows then has unit variance. From 1.5 to 2.5 did alike on six mixed tables, and 1 did worse.
+LEVEL_SIZE = 2
 
 # Wild cells, in spreads: the distance from the median within which 95% of a column's distinct
 # values lie, which is two deviations of a Gaussian. A column is clipped at 3 spreads if it has a

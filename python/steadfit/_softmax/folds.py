@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from steadfit._runtime import Shards, distinct_rows, row_blocks
+from steadfit._robust import find_copies
+from steadfit._runtime import Shards, row_blocks
 from steadfit._softmax import constants
 from steadfit._softmax.rows import Rows
 from steadfit._softmax.sampling import sample_rows
@@ -142,7 +143,7 @@ def _project(rows: Rows, direction: Array, mean: Array) -> tuple[Array, Array, A
 def _are_equal_by_chance(shards: Shards[Rows], n_distinct: int) -> bool:
     """Whether a new row would often equal one of the distinct ones, if columns were independent."""
     X = sample_rows(shards, _ROWS_FOR_TIES, np.random.default_rng(0)).X
-    X = X[distinct_rows(X)]
+    X = X[find_copies(X).first]
     X = X[:, np.unique(X.indices)].toarray() if sp.issparse(X) else X
     n_ties = sum((X[i] == X[:i]).sum(axis=0) for i in range(len(X)))
     among_others = n_ties / max(math.comb(len(X), 2), 1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
@@ -49,19 +49,20 @@ class SoftmaxModel(Record):
         encoder, limits = self.encoding.encoder, self.encoding.limits
         width = self.columns.count if encoder is None else encoder.n_features
         is_within = limits is None or 0 <= limits.features.min() <= limits.features.max() < width
-        if width != self._predictor.n_features or not is_within:
+        if width != self.predictor.n_features or not is_within:
             raise ValueError("the number of its features does not match the rest")
 
-    @property
-    def _predictor(self) -> Any:
-        return self.predictor  # type: ignore[attr-defined]
+    if TYPE_CHECKING:
+
+        @property
+        def predictor(self) -> Any: ...
 
     @property
     def feature_names(self) -> Array:
         return np.array(self.encoding.names(self.columns), object)
 
     def labels(self, features: Any, backend: Backend, first_row: int = 0) -> Array:
-        return self.classes[self._predictor.logits(features, backend, first_row).argmax(axis=1)]
+        return self.classes[self.predictor.logits(features, backend, first_row).argmax(axis=1)]
 
     def proba(self, features: Any, backend: Backend, first_row: int = 0) -> Array:
-        return self._predictor.proba(features, backend, first_row)
+        return self.predictor.proba(features, backend, first_row)

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.linalg import get_lapack_funcs
 
 from steadfit._backend import Backend
-from steadfit._runtime import Shards, distinct_rows, require_memory
+from steadfit._robust import find_copies
+from steadfit._runtime import Shards, require_memory
 from steadfit._softmax.features.base import FeatureMap, FeatureOptions
 from steadfit._softmax.features.cholesky import BLOCK, CholeskyFactor
 from steadfit._softmax.features.scaling import feature_factors
@@ -49,7 +50,7 @@ def draw_landmarks(shards: Shards[Rows], summary: Summary, options: FeatureOptio
     rng = np.random.default_rng(options.seed)
     X, _, positions, _ = sample_rows(shards, count, rng)
     # Shuffled, so that the leading ones represent sorted data too.
-    order = rng.permutation(distinct_rows(X))
+    order = rng.permutation(find_copies(X).first)
     points = X[order].astype(np.float32) if summary.is_float32 else X[order]
     factors = feature_factors(summary, summary.variance, options.standardize)
     return LandmarkRows(Landmarks(points, factors), positions[order])
