@@ -40,8 +40,8 @@ def test_the_score_is_the_distance_from_the_three_nearest_in_the_stated_metric(b
     gaps = (Z[:, None] - Z[np.argsort(cdist(Z, Z))[:, 1:11]]).reshape(-1, 10)
     w, axes = np.linalg.eigh(gaps.T @ gaps)
     w /= w.mean()
-    g = 1 / (w + 1 / n)
-    metric = axes * (1 + g / np.mean(g * w)) @ axes.T
+    g = 1 / (w + 0.01 / n)
+    metric = axes * (1 + 2 * g / np.mean(g * w)) @ axes.T
     rows = np.vstack([NEW[:20], TRAIN[:1]])
     nearest = np.sort(cdist(rows / model.scale_, Z, "mahalanobis", VI=metric) ** 2)
     expected = np.append(nearest[:20, :3].mean(axis=1), nearest[20, 1:4].mean())

@@ -21,6 +21,7 @@ MOST_STEP_SPREADS = 3.3
 # The score for clean rows. 2 or 5 neighbours do as well as 3 in the study "novelty".
 NOVELTY_NEIGHBORS = 3
 NOVELTY_REFERENCES = 5000  # time grows with them, and a mode of one row in 500 still has ten
+WHITENED_WEIGHT = 2  # beside the plain distance; 1 detects less in the study "monitoring"
 
 # A sum over fewer cells is smaller but also less steady. Scaling it up by this power of the share
 # that is left, and not by the first, keeps the rate of alarms about level as cells go missing.

@@ -10,7 +10,7 @@ import numpy as np
 
 from steadfit._backend import Backend
 from steadfit._backend.types.detector import SAME_ROW, NoveltyPlan, Units, stretched, without_itself
-from steadfit._detector.constants import NOVELTY_NEIGHBORS, NOVELTY_REFERENCES
+from steadfit._detector.constants import NOVELTY_NEIGHBORS, NOVELTY_REFERENCES, WHITENED_WEIGHT
 from steadfit._detector.gaussian import Gaussian
 from steadfit._detector.score import FOLDS, Score, unit_free, units_of
 from steadfit._estimator import Axes
@@ -20,6 +20,7 @@ from steadfit._typing import Array
 
 _LARGEST = 1e12  # standardised values are cut off here, so that their squares fit in float32
 _MOST_UNITS = 10  # that one cell adds to its column's scale
+_LEAST_RIDGE = 0.01
 _FILLING_ROUNDS = 4
 _CANDIDATES = 12  # a row with holes chooses its neighbours among these
 _MOST_REFERENCE_CELLS = 2_000_000  # a wide table keeps fewer rows, down to a thousand
@@ -65,7 +66,7 @@ class NoveltyScore(Score, kind="novelty score"):
 
         Towards each reference, a hole takes the value that brings the row nearest.
         """
-        Z, holes = self.units.standardise(X), np.isnan(X)
+        Z, holes = unit_free(X, self.units), np.isnan(X)
         points = stretched(self.gaussian.filled(Z), self.metric.whitening)
         count = min(_CANDIDATES, len(self.references))
         ids, _ = backend.nearest_references(self.references, points, count)
@@ -155,7 +156,7 @@ def _of_rows(
 
 
 def _local_metric(Z: Array, k: int, backend: Backend) -> Gaussian:
-    """Half the plain distance, and half that whitened by the gaps between neighbouring rows.
+    """The plain distance, plus that whitened by the gaps between neighbouring rows.
 
     A direction in which neighbours hardly differ then counts for more: it is a relation among the
     columns, which holds within every mode.
@@ -174,7 +175,8 @@ def _local_metric(Z: Array, k: int, backend: Backend) -> Gaussian:
     if not variances.any():  # every row has k copies
         variances += 1
     variances *= p / variances.sum()
-    gains = 1 / (variances + 1 / n)
-    gains *= p / (gains @ variances)
+    # With few rows for each column, some directions are thin by chance.
+    gains = 1 / (variances + np.clip((p / n) ** 2, _LEAST_RIDGE, 1) / n)
+    gains *= WHITENED_WEIGHT * p / (gains @ variances)
     shrunk = 1 / (1 + gains)
     return Gaussian(np.zeros(p), axes.T @ basis, shrunk[:-1], float(shrunk[-1]))

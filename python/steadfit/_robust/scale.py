@@ -17,6 +17,7 @@ _GROUP_QUANTILE = 2 / 3
 _GROUP_REACH = 2.0
 _BLOCK_CELLS = 1 << 15  # a block's several arrays stay in the cache
 _ROUNDING = 1e-14
+_SLACK = 1e-6  # rounded values can lie exactly at the reach, in one unit and not in another
 _DISCRETE_SHARE = 0.9  # of a column's values must repeat, for it to count as discrete
 _LEAST_DEPARTURES = 0.05  # of a column must differ from its majority value, to be more than errors
 
@@ -94,7 +95,7 @@ def _spreads(columns: Array) -> tuple[Array, Array]:
     n_ties = (ordered <= _ROUNDING * np.abs(centres)[:, None]).sum(axis=1)
     typical = _at(ordered, np.floor((n_ties + last) / 2))
     group = _at(ordered, np.floor(_GROUP_QUANTILE * last))
-    reach = np.maximum(_REACH * typical, _GROUP_REACH * group)
+    reach = np.maximum(_REACH * typical, _GROUP_REACH * group) * (1 + _SLACK)
     within = distances <= reach[:, None]
     unit = np.where(reach > 0, reach, 1)  # so that squares neither overflow nor vanish
     kept = np.where(within, offsets, 0) / unit[:, None]

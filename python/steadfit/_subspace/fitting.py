@@ -99,7 +99,7 @@ class SubspaceFitter:
             self.scale = column_scales(self.drawn) if self.summary is None else self.summary.scales
         self.divisors = np.ones(p) if self.scale is None else self.scale
         self.cell_model = None if self.learnt is None else self.learnt.model
-        complete = self.drawn if self.learnt is None else self.learnt.completed
+        complete = self.drawn if self.learnt is None else _snapped(self.learnt)
         self.sample = StartSample(self._scaled(complete), drop_copies=settings.robust_start)
 
     def fit(self) -> SubspaceFit:
@@ -212,6 +212,12 @@ class SubspaceFitter:
             Convergence.of(draft.history, draft.converged, self.backend.name),
         )
         return SubspaceFit(model, draft, rotation, n_distinct)
+
+
+def _snapped(learnt: Learnt) -> Array:
+    """Repairs make rows equal up to rounding. On a fine grid they are copies, in any units."""
+    centre, grid = learnt.model.centre, learnt.model.spread * 2.0**-26
+    return centre + grid * np.rint((learnt.completed - centre) / grid)
 
 
 def _dense_block(block: RowBlock) -> RowBlock:
