@@ -39,9 +39,12 @@ def column_scales(sample: Any) -> Array:
     It is the deviation of the values that are not far from the median. The reach comes from the
     values that differ from the median, so ties cannot shrink it to nothing. A constant gets 1.
     """
-    if sp.issparse(sample):
-        return _never_zero(_sparse_spreads(sample))
-    return summarise_columns(sample).scales
+    return _never_zero(column_spreads(sample))
+
+
+def column_spreads(sample: Any) -> Array:
+    """As `column_scales`, but a constant gets 0."""
+    return _sparse_spreads(sample) if sp.issparse(sample) else _spreads(_sorted(sample))[1]
 
 
 def summarise_columns(sample: Array, threads: int = 1) -> ColumnSummary:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,7 @@ def gather_evidence(
     sample: StartSample,
     projection: Projection,
     fitted: Start,
+    column_variance: Callable[[], float],
     backend: Backend,
     cross_validate: bool,
 ) -> Evidence:
@@ -67,7 +69,8 @@ def gather_evidence(
     is_tied = has_ties(sample.X) or not (has_enough or is_telling.all())
     return Evidence(
         located.take(rows),
-        fitted.spread,
+        # On tied data the trusted rows may be one clump. The columns' own spreads count all groups.
+        max(fitted.spread, column_variance()) if is_tied else fitted.spread,
         floor,
         is_tied,
         optimism[rows],

@@ -21,6 +21,7 @@ from steadfit._robust import (
     as_matrix,
     choose_components,
     column_scales,
+    column_spreads,
     held_out_factor,
     sample_size,
     summarise_columns,
@@ -148,6 +149,10 @@ class SubspaceFitter:
             require_cell_memory(self.table, d, self.backend)
         require_subspace_memory(self.table, d)
 
+    def _column_variance(self) -> float:
+        spreads = column_spreads(self.drawn) if self.summary is None else self.summary.spreads
+        return float(np.sum((spreads / self.divisors) ** 2))
+
     def _scaled(self, X: Any) -> Any:
         if self.scale is None:
             return X
@@ -195,7 +200,13 @@ class SubspaceFitter:
         mean, basis = draft.start.subspace
         projection = Projection(mean * self.divisors, basis, self.scale, self.cell_model)
         evidence = gather_evidence(
-            self.sampler, self.sample, projection, draft.start, self.backend, cross_validate
+            self.sampler,
+            self.sample,
+            projection,
+            draft.start,
+            self._column_variance,
+            self.backend,
+            cross_validate,
         )
         outliers, rotation, n_distinct = fit_outlier_model(evidence, self.settings.flag_rate)
         basis = rotation @ basis
