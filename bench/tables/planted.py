@@ -19,9 +19,14 @@ class Answer(NamedTuple):
 def robust_pca(planted: Planted, seed: int) -> Answer:
     from steadfit import RobustPCA
 
-    model = RobustPCA(random_state=seed).fit(planted.X)
-    residuals, _, flags = model.cell_map(planted.X)
-    return Answer(model.clean(planted.X), residuals, flags)
+    residuals, expected, flags = RobustPCA(random_state=seed).fit(planted.X).cell_map(planted.X)
+    return Answer(expected, residuals, flags)
+
+
+def cleaned(planted: Planted, seed: int) -> Answer:
+    from steadfit import RobustPCA
+
+    return Answer(RobustPCA(random_state=seed).fit(planted.X).clean(planted.X))
 
 
 def ddc(planted: Planted, seed: int) -> Answer:
@@ -66,6 +71,7 @@ STUDY = Study(
     list(REAL_TABLES),
     {
         "RobustPCA": robust_pca,
+        "RobustPCA.clean": cleaned,
         "robpy DDC": ddc,
         "IterativeImputer": iterative_imputer,
         "IterativeImputer, told the wrong cells": informed_imputer,

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from numpy.testing import assert_array_equal
 from scipy.io import loadmat
 from sklearn.preprocessing import RobustScaler, StandardScaler
 
@@ -78,11 +79,34 @@ def test_no_collapse_on_mammography(reducer, data_dir):
     for seed in range(4):
         model = reducer(5)
         rows = X[np.random.default_rng(seed).choice(len(X), 3000, replace=False)]
-        # A collapse flags two thirds. The tails are heavy, and the more so once each column has a
-        # robust scale: a cellwise fit flags from a fifth to over a quarter, by sample and by CPU.
-        bound = 0.33 if model.cellwise else 0.25 if model.standardize else 0.12
+        # A collapse flags two thirds. Once each column has a robust scale, an eighth of the rows
+        # lie over ten deviations out in one long tail.
+        bound = 0.25 if model.cellwise else 0.15 if model.standardize else 0.12
         assert flags_of(model, rows).mean() < bound
         assert model.orthogonal_cutoff_ > 0.1
+
+
+def assert_same_flags(X, cellwise):
+    rng = np.random.default_rng(0)
+    order, flags = rng.permutation(len(X)), flags_of(RobustPCA(cellwise=cellwise), X)
+    for units in (1, 10, 10 ** rng.uniform(-3, 3, X.shape[1])):
+        assert_array_equal(flags_of(RobustPCA(cellwise=cellwise), X[order] * units), flags[order])
+
+
+@pytest.mark.parametrize("cellwise", [False, True])
+@pytest.mark.parametrize("kind", TIED)
+def test_the_same_rows_give_the_same_flags_in_any_order_and_units(kind, cellwise):
+    assert_same_flags(np.round(TIED[kind](np.random.default_rng(0), 5000) * 1.0, 1), cellwise)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("name", ["mortality", "SpamBase", "mammography"])
+def test_so_do_public_tables(data_dir, name):
+    if name == "mortality":
+        X = np.log(pd.read_csv(data_dir / "tables" / "mortality.csv", index_col=0).to_numpy())
+    else:
+        X = np.load(data_dir / "outliers" / f"{name}.npz")["X"]
+    assert_same_flags(X, cellwise=True)
 
 
 @pytest.mark.filterwarnings("ignore:.*full rank")

@@ -13,7 +13,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_array
 
 from steadfit._cells import CellMap
-from steadfit._cleaning import cell_map, clean
+from steadfit._cleaning import cell_map
 from steadfit._estimator import Columns, Fitted, IterativeEstimator, Table, as_dense
 from steadfit._input import check_features, check_option
 from steadfit._optim import Stopping
@@ -69,7 +69,7 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
         self._check_parameters()
         rows = check_features(X, self, min_rows=2)
         with single_threaded_blas:
-            fit = self._fit_blocks(InMemory(RowBlock(rows)), Columns.of(X), [rows.shape[0]])
+            fit = self._fit_blocks(InMemory(RowBlock(rows)), X, [rows.shape[0]])
             model = self._with_rows(fit, lambda parts, _: parts.gather(np.asarray)[0])
         self._finish_fit(model)
         return self
@@ -118,10 +118,13 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
         return cell_map(model.cell_model(rows), X, as_dense(rows), self._get_backend())
 
     def clean(self, X: Any) -> Any:
-        """Return X with its missing and flagged cells replaced, and no other cell changed."""
+        """Return X with its holes filled, and the cells that are almost surely wrong repaired.
+
+        It is `TableCleaner.transform`. A cell that `cell_map` flags is only unusual, and stays.
+        """
         model = self._model
-        rows = self._check_new_rows(X, model)
-        return clean(model.cell_model(rows), X, as_dense(rows), self._get_backend())
+        model.require_cleaning()
+        return model.clean(X, self._check_new_rows(X, model), self._get_backend())
 
     def _takes_holes(self) -> bool:
         return True
@@ -149,8 +152,10 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
         return dataclasses.replace(fit.model, sample_weights=join(fit.draft.row_weights, ()))
 
     def _fit_blocks(
-        self, blocks: Shards[RowBlock], columns: Columns, block_rows: list[int]
+        self, blocks: Shards[RowBlock], header: Any, block_rows: list[int]
     ) -> SubspaceFit:
+        """`header` has the names and the types of the user's columns."""
+        columns = Columns.of(header)
         d = self._least_components(sum(block_rows), columns.count)
         with self._progress() as progress:
             settings = FitSettings(
@@ -173,7 +178,9 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
                 "Lower n_components to find outliers.",
                 stacklevel=3,
             )
-        return fit._replace(model=fitter.describe_cells(fit.model)) if self._takes_holes() else fit
+        return (
+            fit._replace(model=fitter.with_cells(fit.model, header)) if self._takes_holes() else fit
+        )
 
     def _least_components(self, n: int, p: int) -> int:
         d = self.n_components

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from steadfit._backend import Backend
 from steadfit._backend.types.subspace import RobustLoss
 from steadfit._cells import CellModel, Learnt, describe_cells, draw_sample, learn_cells
+from steadfit._cleaning import Repairs
 from steadfit._estimator import Convergence, Table, as_dense, replace_field
 from steadfit._optim import Stopping
 from steadfit._robust import (
@@ -111,9 +112,13 @@ class SubspaceFitter:
             return self._fit_fraction(d)
         return self._finish(self._refine(self._subspace(int(d or self.most_components))))
 
-    def describe_cells(self, model: SubspaceModel) -> SubspaceModel:
-        """After a fit of whole rows, add what new rows with NaN, and `cell_map`, need."""
-        if self.learnt is not None or sp.issparse(self.drawn):
+    def with_cells(self, model: SubspaceModel, header: Any) -> SubspaceModel:
+        """Add what `clean` needs and, after a fit of whole rows, what holes and `cell_map` do."""
+        if sp.issparse(self.drawn):
+            return model
+        repairs = Repairs.later(self.drawn, self.table.seed, self.backend, header)
+        model = dataclasses.replace(model, repairs=repairs)
+        if self.learnt is not None:
             return model
         count = max(_DESCRIBED_CELLS // self.table.columns.count, _LEAST_DESCRIBED_ROWS)
         rows = self.drawn[:count]

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
+import warnings
 from dataclasses import dataclass
 from typing import Annotated, Any, NoReturn
 
 from steadfit._backend import Backend
 from steadfit._cells import CellModel
+from steadfit._cleaning import Repairs, clean_numbers
 from steadfit._estimator import (
     Axes,
     Columns,
     Convergence,
     Record,
+    as_dense,
     refuse_bad_values,
     refuse_huge_values,
 )
@@ -31,6 +34,7 @@ class SubspaceModel(Record, kind="robust subspace"):
     projection: Projection
     outliers: OutlierModel
     convergence: Convergence
+    repairs: Repairs | None = None  # for `clean`
     # It has an entry for each training row, and a fit on a cluster leaves it there.
     sample_weights: Annotated[Array | None, Axes("rows")] = None
 
@@ -66,6 +70,20 @@ class SubspaceModel(Record, kind="robust subspace"):
         cells = self.require_cells()
         refuse_bad_values(RowBlock(X, first_row), self.columns, allows_holes=True)
         return cells
+
+    def clean(self, table: Any, X: Any, backend: Backend, first_row: int = 0) -> Any:
+        """`X` holds the checked numbers of `table`."""
+        cells = self.cell_model(X, first_row)
+        return clean_numbers(self.repairs, cells, table, as_dense(X), backend)
+
+    def require_cleaning(self) -> None:
+        self.require_cells()
+        if self.repairs is None:
+            warnings.warn(
+                "This model was stored by an earlier release, so clean only fills its holes. "
+                "Fit it again, and clean will also repair the cells that are almost surely wrong.",
+                stacklevel=3,
+            )
 
     def _refuse(self, X: Any, first_row: int) -> NoReturn:
         refuse_bad_values(RowBlock(X, first_row), self.columns, self.projection.cells is not None)

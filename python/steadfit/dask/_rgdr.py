@@ -10,7 +10,7 @@ import numpy as np
 from sklearn import get_config
 
 from steadfit._cells import CellMap
-from steadfit._estimator import Columns, as_dense, to_plain
+from steadfit._estimator import as_dense, to_plain
 from steadfit._graph import RGDR
 from steadfit._input import check_features
 from steadfit._runtime import RowBlock, single_threaded_blas
@@ -71,11 +71,11 @@ class _OnDask(_LazyOutput, SubspaceEstimator):
         rows = _arrays.as_features(X)
         if rows.shape[0] < 2:
             raise ValueError(f"X has 1 sample, and {type(self).__name__} needs at least 2.")
-        columns = Columns.of(_arrays.header(X, rows))
+        header = _arrays.header(X, rows)
         rows = _arrays.merge_small_chunks(rows, self._least_chunk_rows())
         chunks = list(rows.chunks[0])
         with single_threaded_blas:
-            fit = self._fit_blocks(distribute(rows).map(_check_part), columns, chunks)
+            fit = self._fit_blocks(distribute(rows).map(_check_part), header, chunks)
         self._finish_fit(self._with_rows(fit, lambda parts, row: _as_array(parts, chunks, row)))
         return self
 
@@ -105,9 +105,9 @@ class _OnDask(_LazyOutput, SubspaceEstimator):
         return CellMap(parts[:, :p], parts[:, p : 2 * p], parts[:, 2 * p :] > 0)
 
     def clean(self, X: Any) -> da.Array:
-        """Return X with its missing and flagged cells replaced, as a lazy Dask array."""
+        """Return X with its holes filled and its sure errors repaired, as a lazy Dask array."""
         frozen = copy.copy(self)
-        frozen._model.require_cells()
+        frozen._model.require_cleaning()
         return _arrays.map_rows(frozen, X, _clean, (frozen.n_features_in_,))
 
     def to_local(self) -> Any:
@@ -181,4 +181,4 @@ def _cell_map_side_by_side(local: SubspaceEstimator, X: Any, first_row: int) -> 
 
 
 def _clean(local: SubspaceEstimator, X: Any, first_row: int) -> Array:
-    return local._model.cell_model(X, first_row).clean(as_dense(X), local._get_backend())
+    return local._model.clean(X, X, local._get_backend(), first_row)

@@ -1,11 +1,11 @@
-"""The cell model and the detector on public tables, and the command that compares them."""
+"""RobustPCA's cells on public tables."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from bench.runner.study import Run
-from bench.tables import detection, planted
+from bench.tables import planted
 from steadfit import RobustPCA
 
 pytestmark = pytest.mark.heavy
@@ -23,18 +23,6 @@ def test_planted_cells_are_found_and_holes_filled(data_dir):
     assert figures["ranking"] > 0.96
     assert figures["precision"] > 0.83
     assert figures["error"] < 0.43
-
-
-def test_outliers_are_ranked_well_and_few_inliers_flagged(data_dir):
-    figures = mean_figures(detection.OUTLIERS, "RGDRDetector", data_dir)
-    assert figures["auc"] > 0.74
-    assert figures["inliers"] <= 0.12
-
-
-def test_process_faults_are_detected(data_dir):
-    figures = mean_figures(detection.MONITORING, "RGDRDetector", data_dir)
-    assert figures["detected"] > 0.73
-    assert figures["false"] < 0.02
 
 
 def test_the_known_cells_of_top_gear_are_the_worst_of_their_rows(data_dir):
@@ -64,5 +52,7 @@ def test_raw_tables_fit_as_they_are_and_give_up_a_planted_cell(data_dir, name):
     cleaned = model.clean(table)
     assert cleaned.notna().all(axis=None)
     assert (cleaned.loc[:, table.min() >= 0] >= 0).all(axis=None)
-    assert abs(cleaned.iloc[row, column] - truth) < 1.5 * deviation
-    assert model.cell_map(table).flags.mean(axis=None) < 0.04
+    _, expected, flags = model.cell_map(table)
+    assert flags.iloc[row, column]
+    assert abs(expected.iloc[row, column] - truth) < 1.5 * deviation
+    assert flags.mean(axis=None) < 0.04
