@@ -9,11 +9,13 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from distributed import Client
+from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
+from sklearn import config_context
 
-from steadfit import RGDRDetector, load, save
-from steadfit.dask import DaskRGDRDetector, _partitions
+from steadfit import RGDRDetector, RobustPCA, TableCleaner, load, save
+from steadfit.dask import DaskRGDRDetector, DaskRobustPCA, DaskTableCleaner, _partitions
 
 pytestmark = pytest.mark.xdist_group("cluster")
 N = 600
@@ -77,6 +79,61 @@ def assert_same(got, expected):
 
 
 @pytest.mark.parametrize("form", FORMS)
+def test_the_cleaner_answers_lazily_as_the_local_one(form):
+    table, rows = FORMS[form], lazy(FORMS[form])
+    local, model = TableCleaner().fit(table), DaskTableCleaner().fit(rows)
+    assert local.suspects(table)["repaired"].sum() == 3
+    for name in ("transform", "error_probability", "suspects", "column_report"):
+        assert_same(computed(getattr(model, name), rows), getattr(local, name)(table))
+    ends = computed(model.intervals, rows, coverage=0.5)
+    for got, expected in zip(ends, local.intervals(table, coverage=0.5), strict=True):
+        assert_same(got, expected)
+
+
+def test_types_and_untouched_cells_are_exact_also_under_set_output():
+    with config_context(transform_output="pandas"):
+        cleaned = DaskTableCleaner().fit_transform(lazy(TABLE))
+        assert cleaned.dtypes.equals(TABLE.dtypes)
+        assert cleaned.divisions == lazy(TABLE).divisions
+        cleaned = cleaned.compute()
+    is_changed = np.isin(np.arange(N), [5, 7, 300, 450, 599])
+    assert_frame_equal(cleaned[~is_changed], TABLE[~is_changed], check_exact=True)
+    assert_frame_equal(cleaned[["key", "day"]], TABLE[["key", "day"]], check_exact=True)
+    assert not cleaned.isna().any(axis=None)
+
+
+def test_robust_pca_cleans_a_frame_into_a_frame_with_exact_ids():
+    table = TABLE[["key", "size", "price", "rooms"]]
+    with (
+        Client(
+            processes=False,
+            n_workers=1,
+            threads_per_worker=1,
+            dashboard_address=None,
+            host="127.0.0.1",
+            protocol="tcp",
+        ),
+        dask.config.set(scheduler=None),
+    ):
+        cleaned = computed(DaskRobustPCA(1).fit(lazy(table)).clean, lazy(table))
+        detector = DaskRGDRDetector().fit(lazy(TABLE)).calibrate(TABLE[10:290])
+        alarms = detector.alarms(lazy(TABLE), fdr=0.8).compute()
+        suspects = DaskTableCleaner().fit(lazy(TABLE)).suspects(lazy(TABLE)).compute()
+    assert_frame_equal(cleaned, RobustPCA(1).fit(table).clean(table), check_exact=True)
+    assert cleaned["key"].equals(TABLE["key"])
+    assert {15, 900} <= set(alarms["row"]) & set(suspects["row"])
+
+
+def test_draws_differ_between_partitions_and_between_draws():
+    holes = np.tile([[70, np.nan, 3]], (100, 1))
+    draws = computed(DaskTableCleaner().fit(lazy(ARRAY)).sample, da.from_array(holes, (50, 3)), 2)
+    assert_array_equal(draws[0][:, [0, 2]], holes[:, [0, 2]])
+    halves = [draw[rows, 1] for draw in draws for rows in (slice(50), slice(50, None))]
+    assert np.abs(np.corrcoef(halves) - np.eye(4)).max() < 0.5
+    assert np.mean(halves) == pytest.approx(25 * 70, abs=15)
+
+
+@pytest.mark.parametrize("form", FORMS)
 def test_the_detector_answers_lazily_as_the_local_one(form):
     table, rows = FORMS[form], lazy(FORMS[form])
     local, model = RGDRDetector().fit(table), DaskRGDRDetector().fit(rows)
@@ -102,7 +159,9 @@ def test_a_sample_comes_from_all_partitions_and_holds_the_known_rows(monkeypatch
     assert_allclose(model.to_local().score_samples(TABLE), local.score_samples(TABLE))
 
 
-@pytest.mark.parametrize(("cls", "method"), [(DaskRGDRDetector, "alarms")])
+@pytest.mark.parametrize(
+    ("cls", "method"), [(DaskTableCleaner, "suspects"), (DaskRGDRDetector, "alarms")]
+)
 def test_a_stored_model_is_local_and_other_columns_fail_at_the_call(cls, method, tmp_path):
     model = pickle.loads(pickle.dumps(cls().fit(lazy(TABLE))))
     save(model, tmp_path / "model.npz")

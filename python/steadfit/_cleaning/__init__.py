@@ -3,3 +3,4 @@
 from steadfit._cleaning.answers import cell_map, clean
 from steadfit._cleaning.estimator import TableCleaner
 from steadfit._cleaning.repairs import Repairs, clean_numbers
+from steadfit._cleaning.reports import DOUBTFUL

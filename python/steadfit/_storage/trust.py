@@ -14,6 +14,7 @@ _OTHER_TYPES = (
     "steadfit._labels.votes.VoteDistributions",
     "steadfit._labels.votes.Votes",
     "steadfit._subspace.outlier_map.OutlierMap",
+    "steadfit.dask._cleaning.DaskTableCleaner",
     "steadfit.dask._detector.DaskRGDRDetector",
     "steadfit.dask._ldl.DaskLDL4C",
     "steadfit.dask._rgdr.DaskRGDR",

@@ -8,8 +8,9 @@ except ImportError as error:
         "steadfit.dask needs Dask: install steadfit with its 'dask' extra."
     ) from error
 
+from steadfit.dask._cleaning import DaskTableCleaner
 from steadfit.dask._detector import DaskRGDRDetector
 from steadfit.dask._ldl import DaskLDL4C
 from steadfit.dask._rgdr import DaskRGDR, DaskRobustPCA
 
-__all__ = ["DaskLDL4C", "DaskRGDR", "DaskRGDRDetector", "DaskRobustPCA"]
+__all__ = ["DaskLDL4C", "DaskRGDR", "DaskRGDRDetector", "DaskRobustPCA", "DaskTableCleaner"]

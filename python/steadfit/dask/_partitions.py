@@ -13,6 +13,7 @@ import dask
 import dask.array as da
 import numpy as np
 import scipy.sparse as sp
+from sklearn import get_config
 
 from steadfit._columns import Table
 from steadfit._input import frames, take_rows
@@ -27,6 +28,25 @@ _SAMPLE_ROWS = 100_000
 _SAMPLE_CELLS = 20_000_000
 _WITHOUT_IDS = (da.Array, np.ndarray, list, type(None))
 _KEEP_OBJECTS = {"dataframe.convert-string": False}  # or Dask turns every object into text
+
+
+class LazyOutput:
+    """Outside scikit-learn's classes, or `set_output` would wrap these and collect the rows."""
+
+    def transform(self: Any, X: Any) -> Any:
+        """Return what the local `transform` does, lazily. `set_output` gives a Dask DataFrame."""
+        chosen = getattr(self, "_sklearn_output_config", {})
+        wants_frame = chosen.get("transform", get_config()["transform_output"]) != "default"
+        result = self._transform(X, wants_frame)
+        if not wants_frame or is_lazy_frame(result):
+            return result
+        import dask.dataframe as dd
+
+        return dd.from_dask_array(result, list(self.get_feature_names_out()))
+
+    def fit_transform(self: Any, X: Any, y: Any = None) -> Any:
+        """Fit, and return what `transform` does."""
+        return self.fit(X, y).transform(X)
 
 
 def is_lazy_frame(values: Any) -> bool:

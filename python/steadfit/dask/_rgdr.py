@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import dask.array as da
 import numpy as np
-from sklearn import get_config
 
 from steadfit._cells import CellMap
 from steadfit._estimator import as_dense, to_plain
@@ -31,33 +30,7 @@ if TYPE_CHECKING:
 _LEAST_GRAPH_ROWS = 200
 
 
-class _LazyOutput:
-    """Outside scikit-learn's classes, or `set_output` would wrap these and collect the rows."""
-
-    def transform(self: Any, X: Any) -> Any:
-        """Return the projection as a lazy Dask array, or under `set_output` a Dask DataFrame."""
-        frozen = copy.copy(self)
-        chosen = getattr(frozen, "_sklearn_output_config", {})
-        if chosen.get("transform", get_config()["transform_output"]) == "default":
-            return _arrays.map_rows(frozen, X, _transform, (frozen.n_components_,))
-        import dask.dataframe as dd
-
-        local = frozen.to_local().set_output(transform="pandas")
-        names = local.get_feature_names_out()
-        if not (_partitions.is_lazy_frame(X) or hasattr(X, "iloc")):
-            scores = _arrays.map_rows(frozen, X, _transform, (len(names),))
-            return dd.from_dask_array(scores, list(names))
-        X = _partitions.as_lazy(X)
-        frozen._compare_columns(X._meta, frozen._model)
-        dtype = np.float32 if set(X.dtypes) == {np.dtype(np.float32)} else np.float64
-        return _partitions.map_tables(local.transform, X, type(X._meta)(columns=names, dtype=dtype))
-
-    def fit_transform(self: Any, X: Any, y: Any = None) -> Any:
-        """Fit, and return what `transform` does."""
-        return self.fit(X, y).transform(X)
-
-
-class _OnDask(_LazyOutput, SubspaceEstimator):
+class _OnDask(_partitions.LazyOutput, SubspaceEstimator):
     """Fits through the same solver as in memory, and answers with lazy Dask arrays.
 
     A method works on a copy of the estimator, whose model no refit can replace.
@@ -104,11 +77,15 @@ class _OnDask(_LazyOutput, SubspaceEstimator):
         parts = _arrays.map_rows(frozen, X, _cell_map_side_by_side, (3 * p,))
         return CellMap(parts[:, :p], parts[:, p : 2 * p], parts[:, 2 * p :] > 0)
 
-    def clean(self, X: Any) -> da.Array:
-        """Return X with its holes filled and its sure errors repaired, as a lazy Dask array."""
-        frozen = copy.copy(self)
-        frozen._model.require_cleaning()
-        return _arrays.map_rows(frozen, X, _clean, (frozen.n_features_in_,))
+    def clean(self, X: Any) -> Any:
+        """Return what the local `clean` does, as a lazy collection of X's kind and types."""
+        local, X = self.to_local(), _partitions.as_lazy(X)
+        if _partitions.is_lazy_frame(X):
+            local.clean(_partitions.row_of_holes(X))  # so that a wrong X fails now, not in a task
+            return _partitions.map_tables(local.clean, X, X._meta)
+        return _partitions.map_tables(
+            local.clean, X, local.clean(np.ones((1, X.shape[1]), X.dtype))
+        )
 
     def to_local(self) -> Any:
         """Return the ordinary estimator, without the attributes that have an entry a row."""
@@ -121,6 +98,16 @@ class _OnDask(_LazyOutput, SubspaceEstimator):
         if "_model" in state:
             state["_model"] = to_plain(self._model.without_rows())
         return state
+
+    def _transform(self, X: Any, wants_frame: bool) -> Any:
+        frozen = copy.copy(self)
+        if not (wants_frame and (_partitions.is_lazy_frame(X) or hasattr(X, "iloc"))):
+            return _arrays.map_rows(frozen, X, _transform, (frozen.n_components_,))
+        local, X = frozen.to_local().set_output(transform="pandas"), _partitions.as_lazy(X)
+        frozen._compare_columns(X._meta, frozen._model)
+        dtype = np.float32 if set(X.dtypes) == {np.dtype(np.float32)} else np.float64
+        like = type(X._meta)(columns=local.get_feature_names_out(), dtype=dtype)
+        return _partitions.map_tables(local.transform, X, like)
 
     def _least_chunk_rows(self) -> int:
         return 1
@@ -178,7 +165,3 @@ def _cell_map_side_by_side(local: SubspaceEstimator, X: Any, first_row: int) -> 
     return np.hstack(
         local._model.cell_model(X, first_row).cell_map(as_dense(X), local._get_backend())
     )
-
-
-def _clean(local: SubspaceEstimator, X: Any, first_row: int) -> Array:
-    return local._model.clean(X, X, local._get_backend(), first_row)
