@@ -81,7 +81,7 @@ def test_the_demo_names_its_backend_and_shows_gains(capsys):
     assert rgdr > pca
     assert ldl4c > logistic
     percentages = map(float, re.findall(r"  ([\d.]+)%$", output, re.MULTILINE))
-    majority, shares, crowd, imputer_error, our_error, forest, detector = percentages
+    majority, shares, crowd, imputer_error, _, our_error, forest, detector = percentages
     assert crowd > max(majority, shares)
     assert our_error < imputer_error
     assert detector > forest

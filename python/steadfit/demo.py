@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from steadfit import LDL4C, RGDR, CrowdLDL4C, RGDRDetector, RobustPCA, Votes, __version__
+from steadfit import LDL4C, RGDR, CrowdLDL4C, RGDRDetector, TableCleaner, Votes, __version__
 from steadfit._installation import describe_backend
 from steadfit._typing import Array
 
@@ -84,33 +84,34 @@ def _learn_the_voters(X: Array, X_test: Array, y: Array, y_test: Array) -> None:
 
 def _clean_a_table(X: Array, names: Array) -> None:
     rng = np.random.default_rng(0)
-    chance, spread = rng.random(X.shape), X.std(axis=0)
-    missing, wrong = chance < 0.05, chance > 0.98
-    dirty = np.where(missing, np.nan, X + wrong * 5 * spread)
+    chance = rng.random(X.shape)
+    missing, wrong = chance < 0.05, (chance > 0.99) & (X > 0)
+    dirty = np.where(missing, np.nan, X * np.where(wrong, rng.choice([0.1, 10], X.shape), 1))
     print(
-        f"\nRobustPCA: of {X.size:,} measurements of tumours, in mixed units, {missing.sum()} are "
-        f"removed\nand {wrong.sum()} are raised by five standard deviations."
+        f"\nTableCleaner: of {X.size:,} measurements of tumours, in mixed units, {missing.sum()} "
+        f"are removed,\nand in {wrong.sum()} the decimal point has slipped."
     )
-    model = RobustPCA().fit(dirty)
-    cells = model.cell_map(dirty)
+    cleaner = TableCleaner().fit(dirty)
+    cleaned = cleaner.transform(dirty)
+    changed = ~missing & (cleaned != dirty)
     print(
-        f"It flags {cells.flags[wrong].mean():.0%} of the raised cells "
-        f"and {cells.flags[~wrong & ~missing].mean():.1%} of the others."
+        f"It repairs {np.sum(changed & wrong)} of the slips, "
+        f"{np.isclose(cleaned, X)[wrong].sum()} of them to the exact original, "
+        f"and changes {np.sum(changed & ~wrong)} of the {np.sum(~missing & ~wrong):,} true values."
     )
-    row, column = np.unravel_index(np.nanargmax(np.abs(cells.residuals)), X.shape)
+    worst = cleaner.suspects(dirty)[0]
     print(
-        f"The worst is {names[column]} in row {row}: {dirty[row, column]:.4g}, where it expects "
-        f"{cells.expected[row, column]:.4g}. It was {X[row, column]:.4g}."
+        f"Its first suspect is {names[worst['column']]} in row {worst['row']}: "
+        f"{worst['value']:g} for {worst['suggestion']:g}, {worst['reason']}."
     )
     print("Error of the filled cells, as a share of their column's deviation:")
-    centre, scale = np.nanmean(dirty, axis=0), np.nanstd(dirty, axis=0)
-    imputed = KNNImputer().fit_transform((dirty - centre) / scale) * scale + centre
     tables = {
-        "KNNImputer, on scaled columns": imputed,
-        "RobustPCA.clean": model.clean(dirty),
+        "KNNImputer, on scaled columns": _impute_by_neighbours(dirty),
+        "KNNImputer, had there been no slips": _impute_by_neighbours(np.where(missing, np.nan, X)),
+        "TableCleaner": cleaned,
     }
     for name, table in tables.items():
-        print(f"  {name:<42}{np.sqrt(np.mean(((table - X) / spread)[missing] ** 2)):.1%}")
+        print(f"  {name:<42}{np.sqrt(np.mean(((table - X) / X.std(axis=0))[missing] ** 2)):.1%}")
 
 
 def _detect_outliers(X: Array) -> None:
@@ -130,6 +131,11 @@ def _detect_outliers(X: Array) -> None:
         print(f"  {name:<42}{roc_auc_score(is_planted, -fitted.score_samples(dirty)):.1%}")
     blamed = detector.explain(dirty[rows]).argmax(axis=1)
     print(f"Its explanation names the right column in {np.sum(blamed == columns)} of the 20.")
+
+
+def _impute_by_neighbours(X: Array) -> Array:
+    scaler = StandardScaler().fit(X)
+    return scaler.inverse_transform(KNNImputer().fit_transform(scaler.transform(X)))
 
 
 def _logistic_regression() -> Any:
