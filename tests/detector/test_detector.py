@@ -288,6 +288,14 @@ def test_a_group_between_two_blobs_is_caught_although_a_gaussian_would_explain_i
     assert flagged(RGDRDetector().fit_predict(rows)[:50]) > 0.9
 
 
+def test_a_third_of_the_rows_are_caught_where_they_trail_off_from_the_rest():
+    rows = np.random.default_rng(0).normal(size=(900, 8))
+    rows[:300] = 3 * rows[:300] + 4
+    labels = RGDRDetector().fit_predict(rows)
+    assert flagged(labels[:300]) > 0.9
+    assert flagged(labels[300:]) < 0.06
+
+
 def test_noise_around_a_curved_shape_is_caught():
     noise = np.random.default_rng(0).uniform([-1.3, -0.8], [2.3, 1.3], (100, 2))
     labels = RGDRDetector().fit_predict(

@@ -29,13 +29,13 @@ HOLE_POWER = 0.7
 
 # The automatic cutoff. In the study "outliers", 3 deviations find too few and 2 flag too many.
 CUTOFF_DEVIATIONS = 2.5
-MOST_FRINGE = 0.2  # of the rows may lie beyond those deviations, unless a gap sets them apart
+MOST_FRINGE = 0.2  # of the rows may lie beyond those deviations, even if they are a separate group
 CLEAR_GAP = 1.7  # between neighbouring scores; a small table has no steadier sign of a group
 GAP_FACTOR = 2  # in squared distances from neighbours: 1 on a Gaussian table, and 10 on two moons
 FALSE_ALARM_RATE = 0.01  # of Gaussian rows, and of rows that are said to be clean
 
-# How steeply a score rises with the likeness to known outliers: 2 gains a quarter less in the study
-# "known".
-LIKENESS_POWER = 4
-# No score rises below this likeness, so none rises over 81-fold, and gross faults still come first.
-LEAST_LIKENESS = 1 / 3
+# How steeply a score rises with the likeness to a known outlier. In the study "known", 2 gains a
+# quarter less, and 8 no more.
+LIKENESS_POWER = 6
+# No score rises below this likeness, so none rises over 550-fold, and gross faults still count.
+LEAST_LIKENESS = 0.35

@@ -15,7 +15,6 @@ from steadfit._detector.constants import (
     CUTOFF_DEVIATIONS,
     FALSE_ALARM_RATE,
     LARGEST_OUTLYING_GROUP,
-    MOST_FRINGE,
 )
 from steadfit._detector.gaussian import Gaussian
 from steadfit._estimator import Axes, Record
@@ -100,13 +99,13 @@ def beyond_the_bulk(squared: Array, deviations: float) -> float:
 
 def standing_apart(scores: Array) -> float:
     """The score above which rows stand apart from the bulk."""
-    ordered = np.sort(scores)
-    highest = beyond_the_bulk(ordered, CUTOFF_DEVIATIONS)
-    if np.mean(ordered > highest) > MOST_FRINGE:  # they are part of a second kind of normal row
-        highest = fence(ordered)
-    top = ordered[math.ceil((1 - LARGEST_OUTLYING_GROUP) * len(ordered)) - 1 :]
-    before_gaps = top[:-1][top[1:] > CLEAR_GAP * top[:-1]]
-    return float(min([highest, *(CLEAR_GAP * before_gaps[:1])]))
+    return min(beyond_the_bulk(scores, CUTOFF_DEVIATIONS), above_a_gap(scores))
+
+
+def above_a_gap(scores: Array) -> float:
+    """The first score in a clear gap that few enough rows lie beyond, or infinity."""
+    top = np.sort(scores)[math.ceil((1 - LARGEST_OUTLYING_GROUP) * len(scores)) - 1 :]
+    return CLEAR_GAP * float(top[:-1][top[1:] > CLEAR_GAP * top[:-1]].min(initial=np.inf))
 
 
 def gaussian_floor(scores: Array, Z: Array) -> float:

@@ -61,8 +61,8 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
     ----------
     contamination : "auto" or float, default="auto"
         The share of the training rows to flag, at most 0.5; fewer are flagged where scores tie.
-        "auto" flags those that stand apart: about 1% of Gaussian rows, and never a group of more
-        than a quarter. With ``novelty=True`` it is the rate of false alarms, and "auto" is 1%.
+        "auto" flags those that stand apart: about 1% of Gaussian rows, and never a separate group
+        of more than a quarter. With ``novelty=True`` it is the rate of false alarms: 1% for "auto".
     novelty : bool, default=False
         Whether the training rows are clean, as in `sklearn.neighbors.LocalOutlierFactor`.
     n_components : "auto" or int, default="auto"

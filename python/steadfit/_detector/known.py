@@ -11,6 +11,7 @@ import numpy as np
 from steadfit._backend import Backend
 from steadfit._backend.types.detector import SAME_POINT, soften, without_itself
 from steadfit._detector.constants import LEAST_LIKENESS, LIKENESS_POWER
+from steadfit._detector.cutoff import standing_apart
 from steadfit._detector.score import Score, by_blocks
 from steadfit._estimator import Axes, Record
 from steadfit._labels import match_rows
@@ -18,7 +19,7 @@ from steadfit._typing import Array
 
 _BACKGROUND_ROWS = 500
 _BACKGROUND_NEIGHBORS = 5
-_UNMOVED_SHARE = 0.9  # of the ordinary rows keep their scores
+_USUAL_QUANTILE = 0.9  # no more of the ordinary rows than a tenth have their scores raised
 _LEAST_VARIANCE = 0.01  # of a standardised column, within the known outliers and the others
 
 
@@ -32,6 +33,7 @@ class KnownRows(Record, kind="known rows"):
     relevance: Annotated[Array, Axes("features")]  # how well each tells `outliers` from those
     usual_likeness: float
     score_per_distance: float
+    alarming: float  # a higher score stands apart without any known row
 
     @classmethod
     def of(
@@ -50,38 +52,43 @@ class KnownRows(Record, kind="known rows"):
             variances = outliers.var(axis=0) + background.var(axis=0) + _LEAST_VARIANCE
             relevance = np.abs(outliers.mean(axis=0) - background.mean(axis=0)) / np.sqrt(variances)
         distances = _from_background(background, background, backend)
-        usual_distance = np.quantile(distances, _UNMOVED_SHARE) + _LEAST_VARIANCE
-        known = cls(
-            outliers, normal, background, relevance, 1.0, float(usual_score / usual_distance)
+        usual_distance = np.quantile(distances, _USUAL_QUANTILE) + _LEAST_VARIANCE
+        per_distance, alarming = (
+            float(usual_score / usual_distance),
+            standing_apart(scores) + 1e-300,
         )
+        known = cls(outliers, normal, background, relevance, 1.0, per_distance, alarming)
         if not len(outliers):
             return known
-        usual = np.quantile(known._likeness(background, backend), _UNMOVED_SHARE)
+        usual = np.quantile(known._likeness(background, backend), _USUAL_QUANTILE)
         return dataclasses.replace(known, usual_likeness=max(float(usual), LEAST_LIKENESS))
 
     def without_normal_rows(self) -> KnownRows:
         return dataclasses.replace(self, normal=self.normal[:0])
 
     def adjusted(self, scores: Array, X: Array, score: Score, backend: Backend) -> Array:
-        def factor_and_ceiling(rows: Array, serial: Backend) -> Array:
+        def likeness_and_ceiling(rows: Array, serial: Backend) -> Array:
             points, out = _points(rows, score, serial), np.tile([1, np.inf], (len(rows), 1))
-            if len(self.outliers):  # never below 1: a fault of a new kind stays an alarm
-                likeness = self._likeness(points, serial) / self.usual_likeness
-                out[:, 0] = np.maximum(likeness, 1) ** LIKENESS_POWER
+            if len(self.outliers):
+                out[:, 0] = self._likeness(points, serial) / self.usual_likeness
             if len(self.normal):
                 _, squared = serial.nearest_references(self.normal, points, 1, with_ids=False)
                 out[:, 1] = squared[:, 0] * self.score_per_distance
             return out
 
-        found = by_blocks(factor_and_ceiling, X, np.arange(len(X)), np.empty((len(X), 2)), backend)
-        return np.minimum(scores, found[:, 1]) * found[:, 0]
+        found = by_blocks(
+            likeness_and_ceiling, X, np.arange(len(X)), np.empty((len(X), 2)), backend
+        )
+        # Being unlike the known outliers lowers no alarm: it may be a fault of a new kind.
+        least = (np.minimum(scores, self.alarming) / self.alarming) ** 2
+        return np.minimum(scores, found[:, 1]) * np.maximum(found[:, 0], least) ** LIKENESS_POWER
 
     def _likeness(self, points: Array, backend: Backend) -> Array:
         """From 0 among the ordinary rows to 1 at a known outlier, by the relevant columns."""
-        points, k = points * self.relevance, min(2, len(self.outliers))
+        points = points * self.relevance
         ordinary = _from_background(self.background * self.relevance, points, backend)
-        _, squared = backend.nearest_references(self.outliers * self.relevance, points, k, False)
-        return ordinary / (ordinary + squared.prod(axis=1) ** (1 / k) + 1e-300)
+        _, squared = backend.nearest_references(self.outliers * self.relevance, points, 1, False)
+        return ordinary / (ordinary + squared[:, 0] + 1e-300)
 
 
 def _points(X: Array, score: Score, backend: Backend) -> Array:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
-from steadfit._backend import Backend
+from steadfit._backend import Backend, as_adjacency
 from steadfit._backend.types.detector import SAME_POINT, OutlierPlan, Units, soften, without_itself
 from steadfit._cells import CellModel, describe_cells, draw_sample, learn_cells
 from steadfit._detector.constants import (
@@ -17,17 +18,26 @@ from steadfit._detector.constants import (
     DISTRUST_DEVIATIONS,
     GAP_FACTOR,
     LARGEST_OUTLYING_GROUP,
+    MOST_FRINGE,
     MOST_STEP_SPREADS,
     TERM_WEIGHTS,
     TRUSTED_REFERENCES,
 )
-from steadfit._detector.cutoff import beyond_the_bulk, fence, gaussian_floor, tied_floor
+from steadfit._detector.cutoff import (
+    above_a_gap,
+    beyond_the_bulk,
+    fence,
+    gaussian_floor,
+    standing_apart,
+    tied_floor,
+)
 from steadfit._detector.gaussian import RIDGE, Gaussian
 from steadfit._detector.score import FOLDS, Score, unit_free, units_of
 from steadfit._estimator import Axes, Table
 from steadfit._robust import (
     TRUSTED_SHARE,
     count_above_noise,
+    find_copies,
     robust_start,
     squared_distances,
     summarise_columns,
@@ -36,6 +46,7 @@ from steadfit._typing import Array
 
 # Enough rows to place each one within a few percent of the others.
 _SURVEY_ROWS = 300
+_GRAPH_NEIGHBORS = 10
 _DRAWN_ROWS = 150
 _START_ROWS = 1000
 _MOST_START_COMPONENTS = 10
@@ -172,6 +183,9 @@ def fit_outlier_score(
         # A Gaussian would explain the rows in those gaps, so the rule of a box plot serves too.
         blurred_terms = backend.outlier_terms(standardised, blurred) if steps.any() else terms
         floor = min(floor, _joint_fence(blurred_terms, weights))
+    if np.mean(scores > standing_apart(scores)) > MOST_FRINGE and _falls_apart(points, backend):
+        # So many rows, and separate from the rest, are a second kind of normal row.
+        floor = max(floor, min(_joint_fence(terms, weights), above_a_gap(scores)))
     least = max(floor, tied_floor(scores, Z)) * (1 + 1e-6)  # the sample was rounded to float32
     return OutlierFit(score, sample, null, least)
 
@@ -219,6 +233,17 @@ def _has_gaps(rows: Array, scorer: Any, rng: np.random.Generator, backend: Backe
     drawn = mean + rng.standard_normal((_DRAWN_ROWS, len(rows))) @ (rows - mean) / len(rows) ** 0.5
     own, gaussian = (np.median(backend.outlier_terms(scorer, one)[:, -1]) for one in (rows, drawn))
     return bool(gaussian > GAP_FACTOR * own)
+
+
+def _falls_apart(points: Array, backend: Backend) -> bool:
+    """Whether the graph of nearest neighbours leaves many rows outside its largest piece."""
+    points = points[:_START_ROWS]
+    points = points[find_copies(points).first]
+    ids, _ = backend.nearest_references(points, points, min(_GRAPH_NEIGHBORS + 1, len(points)))
+    _, pieces = connected_components(
+        as_adjacency(ids, np.ones(ids.shape), len(ids)), directed=False
+    )
+    return bool(np.bincount(pieces).max() < (1 - MOST_FRINGE) * len(points))
 
 
 def _usual_sizes(terms: Array) -> Array:
