@@ -127,5 +127,5 @@ def _add_reports(answers: list[tuple[Any, Array]], starts: Array) -> Any:
         has_code = report["code"].notna()
         total.loc[has_code, ["code", "note"]] = report.loc[has_code, ["code", "note"]]
     is_local = np.any([report["note"] != total["note"] for report in reports], axis=0)
-    total.loc[is_local, "note"] = "In one partition: " + total.loc[is_local, "note"]
+    total.loc[is_local, "note"] += " (Counted in one partition.)"
     return total

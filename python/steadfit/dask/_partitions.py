@@ -235,10 +235,13 @@ def stack(parts: Any) -> Any:
     return (np.ma if any(map(np.ma.isMaskedArray, parts)) else np).concatenate(parts)
 
 
-# Tasks are objects, so that Dask does not search a model for nested tasks.
+# Tasks are objects, so that Dask does not search a model for nested tasks. It shows their
+# names in its dashboard.
 
 
 class _OnPartition:
+    __name__ = "steadfit_answer"
+
     def __init__(self, function: Callable[..., Any], empty: Any, numbered: bool) -> None:
         self.function, self.empty, self.numbered = function, empty, numbered
 
@@ -251,6 +254,8 @@ class _OnPartition:
 
 
 class _Counted:
+    __name__ = "steadfit_answer"
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
 
@@ -259,6 +264,8 @@ class _Counted:
 
 
 class _Joined:
+    __name__ = "steadfit_join"
+
     def __init__(self, join: Callable[..., Any], empty: Any) -> None:
         self.join, self.empty = join, empty
 
