@@ -91,7 +91,7 @@ def test_what_is_no_feature_is_refused_with_the_step_to_add(values, message):
 def test_a_numeric_id_is_skipped_in_a_frame_but_is_a_feature_to_classifiers():
     noise = np.random.default_rng(0).normal(size=50)
     frame = pd.DataFrame({"row": range(50), "a": noise, "storeId": (noise > 0) * 7})
-    assert Encoder.of(frame, skip=True).kinds == ["id", "number", "id"]
+    assert Encoder.of(frame, skip=True).feature_names == ["a"]
     assert Encoder.of(frame).is_plain
     assert Encoder.of(frame.to_numpy(), skip=True).is_plain
 

@@ -128,11 +128,6 @@ class Encoder(Record, kind="feature encoder"):
         return self.header.labels
 
     @property
-    def kinds(self) -> list[str]:
-        others = {column.position: column.kind_name for column in self.others}
-        return [others.get(position, "number") for position in range(self.header.count)]
-
-    @property
     def n_features(self) -> int:
         return int(self._starts[-1]) + len(self.with_holes)
 

@@ -95,10 +95,8 @@ class Schema(Record, kind="table schema"):
         """(n, p) float64 with NaN for holes, and (n, q) int32 with HOLE and UNSEEN."""
         table = self.align(X)
         codes = _side_by_side(self.categories, table, np.int32)
-        native = table.native
-        is_ready = type(native) is np.ndarray and native.dtype == np.float64
-        if is_ready and not any(column.missing_values for column in self.numbers):
-            return native.take(self.number_positions, axis=1), codes
+        if self._is_matrix(table) and table.native.dtype == np.float64:
+            return np.array(table.native, order="C"), codes
         return _side_by_side(self.numbers, table, np.float64), codes
 
     def write(
@@ -110,15 +108,19 @@ class Schema(Record, kind="table schema"):
         imputers, so that the next step of a Pipeline gets numbers.
         """
         table = self.align(X)
+        if self._is_matrix(table):
+            copy = table.native.copy()
+            np.copyto(copy, numbers, where=where_numbers)
+            return copy
         changed: dict[int, Any] = {}
         parts: Any = [
             (self.numbers, numbers, where_numbers),
             (self.categories, codes, where_codes & (codes >= 0)),
         ]
         for columns, values, where in parts:
-            for j in np.flatnonzero(where.any(axis=0)):
-                rows = np.flatnonzero(where[:, j])
-                changed |= columns[j].write(table, rows, values[rows, j])
+            for j, rows in enumerate(map(np.flatnonzero, np.ascontiguousarray(where.T))):
+                if len(rows):
+                    changed |= columns[j].write(table, rows, values[rows, j])
         for column in self.columns:
             if column.kind_name == "empty":
                 series, rows = table.series(column.position), np.flatnonzero(column.holes(table))
@@ -139,6 +141,16 @@ class Schema(Record, kind="table schema"):
         """How many holes each column has."""
         table = self.align(X)
         return np.array([column.holes(table).sum() for column in self.columns])
+
+    def _is_matrix(self, table: Table) -> bool:
+        """Whether the table is an array of floats that needs no look at any one column."""
+        is_floats = type(table.native) is np.ndarray and table.native.dtype.kind == "f"
+        return is_floats and self._are_all_floats
+
+    @functools.cached_property
+    def _are_all_floats(self) -> bool:
+        usual = [one for one in self.numbers if not (one.is_integer or one.missing_values)]
+        return len(usual) == self.header.count
 
 
 def _side_by_side(columns: list[Any], table: Table, dtype: Any) -> Array:
