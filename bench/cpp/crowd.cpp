@@ -1,86 +1,79 @@
-// The likelihood of votes, five on each row. Arguments are rows / features / labels / voters.
+// The two steps of EM, on five votes an item. Arguments are items / labels / voters / whether each
+// voter has a matrix of their own.
+#include <numeric>
+
 #include "harness.hpp"
-#include "steadfit/crowd/likelihood.hpp"
+#include "steadfit/crowd/posterior.hpp"
 
 namespace steadfit::bench::votes {
 namespace {
 
-constexpr Index kVotesPerRow = 5;
+constexpr Index kVotesPerItem = 5;
 
-struct Sizes {
-  explicit Sizes(const benchmark::State& state)
-      : n(rows(state.range(0))), p(state.range(1)), m(state.range(2)), v(rows(state.range(3))) {}
+struct Job {
+  explicit Job(const benchmark::State& state)
+      : n(rows(state.range(0))),
+        m(state.range(1)),
+        v(rows(state.range(2))),
+        n_own(state.range(3) ? v : 0) {
+    for (Index i = 0; i <= n; ++i) starts.push_back(i * kVotesPerItem);
+    if (n_own) std::iota(own_of.begin(), own_of.end(), 0);
+  }
 
-  Index n, p, m, v;
+  static Array<double> chances(Index rows, Index cols) {
+    return Array<double>::uniform(rows, cols, 0.1, 0.9);
+  }
+  crowd::VotesByItem votes() const {
+    return {starts.data(), voters.data(), labels.data(), n, size};
+  }
+  crowd::Confusions<const double> confusions() const {
+    return {shared.in(), attention.data(), guess.in(), own_of.data(), own.in()};
+  }
+
+  Index n, m, v, n_own, size = n * kVotesPerItem;
+  std::vector<std::int64_t> starts;
+  std::vector<std::int32_t> own_of = std::vector<std::int32_t>(v, -1);
+  Array<std::int32_t> voters = Array<std::int32_t>::uniform(n, kVotesPerItem, 0, double(v)),
+                      labels = Array<std::int32_t>::uniform(1, size, 0, double(m));
+  Array<double> shared = chances(m, m), attention = chances(1, v), guess = chances(v, m),
+                own = chances(n_own * m, m), posterior = chances(n, m);
 };
 
-template <class T>
-Array<T> label_rows(Index count, Index m) {
-  return Array<T>::uniform(count, crowd::padded_labels<T>(m), -3, 0);
-}
+constexpr auto sizes = [](auto* benchmark) {
+  benchmark->Args({20000, 2, 700, 1})
+      ->Args({20000, 8, 100, 1})
+      ->Args({2000000, 10, 10000, 1})
+      ->Args({50000, 200, 1000, 0});
+};
 
-// `table_bytes` covers the table, and the tallies as both an input and an output.
-template <class T, template <class> class Table>
-void measure_votes(benchmark::State& state, const Table<T>& table, const Table<double>& tallies,
-                   double table_bytes) {
-  const auto [n, p, m, v] = Sizes(state);
-  const ldl::PackedRows<T> x(Array<T>::uniform(n, p).in());
-  const auto theta = Array<double>::uniform(m, p + 1, -0.1, 0.1);
-  const Array<double> gradient(m, p + 1);
-
-  const auto voters = Array<std::int32_t>::uniform(n, kVotesPerRow, 0, double(v)),
-             labels = Array<std::int32_t>::uniform(1, n * kVotesPerRow, 0, double(m));
-  const std::vector<std::int32_t> gold(n, -1);
-  const std::vector<double> weights(n, 1.0);
-  std::vector<std::int64_t> starts(n + 1);
-  for (Index i = 0; i <= n; ++i) starts[i] = i * kVotesPerRow;
-  const crowd::VotedRows votes{starts.data(), voters.data(),  labels.data(),
-                               gold.data(),   weights.data(), n};
-
-  // One label's products are implied by the others, and are not counted.
-  const double row_flops = 4.0 * (p + 1) * (m - 1) + 2.0 * kVotesPerRow * m;
-  const double row_bytes = (p + 1) * sizeof(T) + 8.0 * kVotesPerRow + 20;
-  measure(state, {n * row_flops, n * row_bytes + table_bytes, sizeof(T) == 4}, [&] {
-    benchmark::DoNotOptimize(
-        crowd::evaluate(x.view(), votes, theta.in(), table, gradient.view, tallies));
+void update_posterior(benchmark::State& state) {
+  const Job job(state);
+  const crowd::Beliefs beliefs{job.confusions(), job.guess.in(), job.shared.data(), {}};
+  const double flops = double(job.m) * ((job.n_own ? 2 : 4) * job.size + 7 * job.n);
+  const double bytes = 8.0 * (job.size + job.n) + 2 * job.posterior.bytes() + job.own.bytes();
+  measure(state, {flops, bytes}, [&] {
+    benchmark::DoNotOptimize(crowd::update_posterior(job.votes(), beliefs, {}, job.posterior.view));
   });
 }
+STEADFIT_BENCHMARK(update_posterior)->Apply(sizes);
 
-template <class T>
-void evaluate_full_votes(benchmark::State& state) {
-  const Sizes sizes(state);
-  const auto table = label_rows<T>(sizes.v * sizes.m, sizes.m);
-  const auto tallies = label_rows<double>(sizes.v * sizes.m, sizes.m);
-  measure_votes(state, crowd::FullTable<T>{table.view, sizes.m},
-                crowd::FullTable<double>{tallies.view, sizes.m},
-                table.bytes() + 2 * tallies.bytes());
+void update_confusions(benchmark::State& state) {
+  const Job job(state), next(state);
+  std::vector<std::int64_t> starts(job.v * job.m + 1);
+  std::vector<std::int32_t> items(job.size);
+  crowd::sort_by_voter(job.votes(), job.v, job.m, starts.data(), items.data());
+  const crowd::VotesByVoter votes{starts.data(), items.data(), job.v, job.m, job.size};
+  const double* weights = job.attention.data();
+  const crowd::VoterPriors priors{weights, 3, job.shared.data(), weights, weights};
+  const double n_pairs = double(std::min(job.size, job.v * job.m));
+  const double flops = double(job.m) * (job.size + 8 * n_pairs + 6 * job.n_own * job.m);
+  measure(state, {flops, 4.0 * job.size + job.posterior.bytes() + job.own.bytes()}, [&] {
+    crowd::update_confusions(votes, job.posterior.in(), job.confusions(), priors,
+                             {next.shared.view, next.attention.data(), next.guess.view,
+                              job.own_of.data(), next.own.view});
+  });
 }
-STEADFIT_BENCHMARK(evaluate_full_votes<double>)->Args({100000, 128, 10, 1000});
-STEADFIT_BENCHMARK(evaluate_full_votes<float>)
-    ->Args({1000, 512, 8, 60})
-    ->Args({100000, 128, 10, 1000})
-    ->Args({1000000, 128, 10, 10000});
-
-template <class T>
-struct Factors {
-  explicit Factors(Sizes sizes)
-      : by_label(label_rows<T>(sizes.m, sizes.m)),
-        by_voter(label_rows<T>(sizes.v, sizes.m)),
-        agreement(Array<T>::uniform(1, sizes.v)) {}
-
-  crowd::FactoredTable<T> view() const { return {by_label.view, by_voter.view, agreement.data()}; }
-  double bytes() const { return by_label.bytes() + by_voter.bytes() + agreement.bytes(); }
-
-  Array<T> by_label, by_voter, agreement;
-};
-
-template <class T>
-void evaluate_factored_votes(benchmark::State& state) {
-  const Factors<T> table{Sizes(state)};
-  const Factors<double> tallies{Sizes(state)};
-  measure_votes(state, table.view(), tallies.view(), table.bytes() + 2 * tallies.bytes());
-}
-STEADFIT_BENCHMARK(evaluate_factored_votes<float>)->Args({50000, 128, 200, 1000});
+STEADFIT_BENCHMARK(update_confusions)->Apply(sizes);
 
 }  // namespace
 }  // namespace steadfit::bench::votes

@@ -1,168 +1,151 @@
-#include "packed.hpp"
-#include "steadfit/crowd/likelihood.hpp"
+#include <optional>
+
+#include "arrays.hpp"
+#include "steadfit/crowd/posterior.hpp"
 
 namespace steadfit::bindings {
 namespace {
 
-// (starts, voters, labels, gold, weights)
-using VoteArrays = std::tuple<Starts, Ids, Ids, Ids, Doubles>;
+// The tuples of _backend/types/crowd.py.
+using ItemArrays = std::tuple<Starts, Ids, Ids>;
+using VoterArrays = std::tuple<Starts, Ids>;
+using ConfusionArrays = std::tuple<Doubles, Doubles, Doubles, Ids, Doubles>;
+using PriorArrays = std::tuple<Doubles, double, Doubles, Doubles, Doubles>;
+using DoubtArrays = std::tuple<Doubles, double, double>;
+using BeliefArrays = std::tuple<ConfusionArrays, Doubles, Doubles, std::optional<DoubtArrays>>;
 
-bool all_within(const Ids& ids, RowId low, Index end) {
-  const Eigen::Map<const Eigen::Array<RowId, Eigen::Dynamic, 1>> values(ids.data(), ids.size());
-  return ids.size() == 0 || (values.minCoeff() >= low && values.maxCoeff() < end);
+crowd::VotesByItem by_item(const ItemArrays& arrays) {
+  const auto& [starts, voters, labels] = arrays;
+  require(starts.size() > 0, "a vector has the wrong length");
+  return {starts.data(), voters.data(), vector(labels, voters.size()), starts.size() - 1,
+          voters.size()};
 }
 
-crowd::VotedRows voted_rows(const VoteArrays& arrays, Index n_voters, Index n_labels) {
-  const auto& [starts, voters, labels, gold, weights] = arrays;
-  const Index rows = weights.size();
-  const std::int64_t* first = vector(starts, rows + 1);
-  require(first[0] == 0 && std::is_sorted(first, first + rows + 1), "votes are not in row order");
-  require(all_within(voters, 0, n_voters) && all_within(labels, 0, n_labels) &&
-              all_within(gold, -1, n_labels),
-          "a vote is outside the table");
-  return {first,
-          vector(voters, first[rows]),
-          vector(labels, first[rows]),
-          vector(gold, rows),
-          weights.data(),
-          rows};
+crowd::VotesByVoter by_voter(const VoterArrays& arrays, Index labels) {
+  const auto& [starts, items] = arrays;
+  require(labels > 0 && starts.size() > 0 && (starts.size() - 1) % labels == 0,
+          "a vector has the wrong length");
+  return {starts.data(), items.data(), (starts.size() - 1) / labels, labels, items.size()};
 }
 
-// Zeros in padded rows. numpy allocates them, in huge pages, which random reads need.
-template <class T>
-class LabelRows {
- public:
-  LabelRows(Index rows, Index labels)
-      : labels_(labels),
-        memory_(rows * crowd::padded_labels<T>(labels) + Line<T>::kLanes),
-        view{align_to_line(memory_.mutable_data()), rows, crowd::padded_labels<T>(labels)} {
-    std::fill_n(view.data, view.size(), T(0));
+crowd::Confusions<const double> confusions(const ConfusionArrays& arrays, Index voters, Index m) {
+  const auto& [shared, attention, guess, own_of, own] = arrays;
+  require(own.ndim() == 3 && own.shape(1) == m && own.shape(2) == m,
+          "a matrix has the wrong shape");
+  const std::int32_t* places = vector(own_of, voters);
+  std::int32_t n_own = 0;
+  for (Index a = 0; a < voters; ++a) {
+    require(places[a] < 0 || places[a] == n_own++, "own matrices are not in the voters' order");
   }
-  explicit LabelRows(Matrix<const double> from) : LabelRows(from.rows, from.cols) {
-    for (Index i = 0; i < from.rows; ++i) {
-      for (Index j = 0; j < from.cols; ++j) view[i][j] = T(from[i][j]);
-    }
-  }
+  require(n_own == own.shape(0), "own matrices are not in the voters' order");
+  return {matrix(shared, m, m),
+          vector(attention, voters),
+          matrix(guess, voters, m),
+          places,
+          {own.data(), n_own * m, m}};
+}
 
-  py::array_t<T> without_padding() const {
-    const Index size = sizeof(T);
-    return {{view.rows, labels_}, {view.cols * size, size}, view.data, memory_};
-  }
-
- private:
-  Index labels_;
-  Array<T> memory_;
-
- public:
-  const Matrix<T> view;
-};
-
-// Padded copies of the arrays of a factored table.
-template <class T>
-struct FactoredParts {
-  FactoredParts(const Doubles& by_label, const Doubles& by_voter, const Doubles& agreement,
-                Index labels)
-      : of_labels(matrix(by_label, labels, labels)),
-        of_voters(matrix(by_voter, agreement.size(), labels)),
-        of_agreement(Matrix<const double>{agreement.data(), 1, agreement.size()}) {}
-
-  crowd::FactoredTable<T> table() const {
-    return {of_labels.view, of_voters.view, of_agreement.view.data};
-  }
-
-  const LabelRows<T> of_labels, of_voters, of_agreement;
-};
-
-// The value, and the gradient on theta.
-template <class Rows, template <class> class Table>
-std::pair<double, Doubles> evaluate_votes(const Rows& rows, const crowd::VotedRows& votes,
-                                          const Doubles& theta,
-                                          const Table<typename Rows::Scalar>& table,
-                                          const Table<double>& tallies, int threads) {
-  const auto parameters = matrix(theta, -1, rows.features + 1);
-  require(votes.rows == rows.rows, "votes have the wrong number of rows");
-  Doubles gradient({parameters.rows, parameters.cols});
-  const Matrix<double> out = writable(gradient);
-  const double value = run(threads, [&](Execution execution) {
-    return crowd::evaluate(rows, votes, parameters, table, out, tallies, execution);
+py::tuple sort_by_voter(const ItemArrays& arrays, Index voters, Index labels, int threads) {
+  const crowd::VotesByItem votes = by_item(arrays);
+  require(
+      voters >= 0 && labels >= 0 && votes.starts[0] == 0 && votes.starts[votes.items] == votes.size,
+      "the votes are not in order");
+  Starts starts(voters * labels + 1);
+  Ids items(votes.size);
+  std::int64_t* starts_out = starts.mutable_data();
+  std::int32_t* items_out = items.mutable_data();
+  run(threads, [&](Execution execution) {
+    crowd::sort_by_voter(votes, voters, labels, starts_out, items_out, execution);
   });
-  return {value, gradient};
+  return py::make_tuple(starts, items);
 }
 
-Index label_count(const Doubles& theta) {
-  require(matrix(theta).rows >= 2, "theta needs two labels");
-  return theta.shape(0);
-}
-
-// Both return (value, gradient on theta, the parts of the tallies).
-py::tuple evaluate_full_votes(py::handle packed, const VoteArrays& arrays, const Doubles& theta,
-                              const Doubles& by_pair, int threads) {
-  const Index labels = label_count(theta);
-  const auto pairs = matrix(by_pair, -1, labels);
-  const crowd::VotedRows votes = voted_rows(arrays, pairs.rows / labels, labels);
-  const LabelRows<double> tallies(pairs.rows, labels);
-  const auto [value, gradient] = with_rows(packed, [&](const auto& rows) {
-    using T = typename std::decay_t<decltype(rows)>::Scalar;
-    const LabelRows<T> table(pairs);
-    return evaluate_votes(rows, votes, theta, crowd::FullTable<T>{table.view, labels},
-                          crowd::FullTable<double>{tallies.view, labels}, threads);
+py::tuple count_votes(const ItemArrays& arrays, const Doubles& voter_weights, Index labels,
+                      int threads) {
+  const crowd::VotesByItem votes = by_item(arrays);
+  Doubles counts({votes.items, labels}), totals(votes.items);
+  Ids top(votes.items);
+  const Matrix<double> counts_out = writable(counts);
+  double* totals_out = totals.mutable_data();
+  std::int32_t* top_out = top.mutable_data();
+  run(threads, [&](Execution execution) {
+    crowd::count_votes(votes, voter_weights.data(), voter_weights.size(), counts_out, totals_out,
+                       top_out, execution);
   });
-  return py::make_tuple(value, gradient, py::make_tuple(tallies.without_padding()));
+  return py::make_tuple(counts, totals, top);
 }
 
-py::tuple evaluate_factored_votes(py::handle packed, const VoteArrays& arrays, const Doubles& theta,
-                                  const Doubles& by_label, const Doubles& by_voter,
-                                  const Doubles& agreement, int threads) {
-  const Index labels = label_count(theta), voters = agreement.size();
-  const crowd::VotedRows votes = voted_rows(arrays, voters, labels);
-  const LabelRows<double> label_tallies(labels, labels), voter_tallies(voters, labels);
-  Doubles agreed(voters);
-  std::fill_n(agreed.mutable_data(), voters, 0.0);
-  const crowd::FactoredTable<double> tallies{label_tallies.view, voter_tallies.view,
-                                             agreed.mutable_data()};
-  const auto [value, gradient] = with_rows(packed, [&](const auto& rows) {
-    using T = typename std::decay_t<decltype(rows)>::Scalar;
-    const FactoredParts<T> parts(by_label, by_voter, agreement, labels);
-    return evaluate_votes(rows, votes, theta, parts.table(), tallies, threads);
+py::tuple sum_by_voter(const VoterArrays& arrays, const Doubles& values, const Doubles& weights,
+                       int threads) {
+  const auto rows = matrix(values);
+  const crowd::VotesByVoter votes = by_voter(arrays, rows.cols);
+  const double* item_weights = vector(weights, rows.rows);
+  Doubles by_label({votes.voters, rows.cols}), seen({votes.voters, rows.cols});
+  Doubles agreed(votes.voters);
+  const crowd::VoterSums out{writable(by_label), writable(seen), agreed.mutable_data()};
+  run(threads,
+      [&](Execution execution) { crowd::sum_by_voter(votes, rows, item_weights, out, execution); });
+  return py::make_tuple(by_label, seen, agreed);
+}
+
+py::tuple update_confusions(const VoterArrays& arrays, const Doubles& posterior,
+                            const ConfusionArrays& last_arrays, const PriorArrays& prior_arrays,
+                            int threads) {
+  const auto rows = matrix(posterior);
+  const crowd::VotesByVoter votes = by_voter(arrays, rows.cols);
+  const Index v = votes.voters, m = rows.cols;
+  const auto last = confusions(last_arrays, v, m);
+  const auto& [usual, attention_votes, guesses, own_weight, shared_weight] = prior_arrays;
+  const crowd::VoterPriors priors{vector(usual, v), attention_votes, vector(guesses, m),
+                                  vector(own_weight, v), vector(shared_weight, v)};
+  Doubles shared({m, m}), attention(v), guess({v, m}), own({last.own.rows / m, m, m});
+  const crowd::Confusions<double> next{writable(shared),
+                                       attention.mutable_data(),
+                                       writable(guess),
+                                       last.own_of,
+                                       {own.mutable_data(), last.own.rows, m}};
+  run(threads, [&](Execution execution) {
+    crowd::update_confusions(votes, rows, last, priors, next, execution);
   });
-  return py::make_tuple(
-      value, gradient,
-      py::make_tuple(label_tallies.without_padding(), voter_tallies.without_padding(), agreed));
+  return py::make_tuple(shared, attention, guess, std::get<3>(last_arrays), own);
 }
 
-template <template <class> class Table>
-Doubles add_evidence(Doubles logits, const crowd::VotedRows& votes, const Table<double>& table,
-                     int threads) {
-  const Matrix<double> out = writable(logits);
-  require(votes.rows == out.rows, "votes have the wrong number of rows");
-  run(threads, [&](Execution execution) { crowd::add_evidence(votes, table, out, execution); });
-  return logits;
-}
-
-Doubles add_full_evidence(const Doubles& logits, const VoteArrays& arrays, const Doubles& by_pair,
-                          int threads) {
-  const Index labels = matrix(logits).cols;
-  require(labels >= 2, "logits need two labels");
-  const LabelRows<double> table(matrix(by_pair, -1, labels));
-  return add_evidence(logits, voted_rows(arrays, table.view.rows / labels, labels),
-                      crowd::FullTable<double>{table.view, labels}, threads);
-}
-
-Doubles add_factored_evidence(const Doubles& logits, const VoteArrays& arrays,
-                              const Doubles& by_label, const Doubles& by_voter,
-                              const Doubles& agreement, int threads) {
-  const Index labels = matrix(logits).cols;
-  const FactoredParts<double> parts(by_label, by_voter, agreement, labels);
-  return add_evidence(logits, voted_rows(arrays, agreement.size(), labels), parts.table(), threads);
+py::tuple update_posterior(py::array_t<double, py::array::c_style> posterior,
+                           const ItemArrays& arrays, const BeliefArrays& belief_arrays,
+                           const std::optional<Doubles>& offsets, const std::optional<Ids>& gold,
+                           const std::optional<Doubles>& weights, int threads) {
+  const crowd::VotesByItem votes = by_item(arrays);
+  const auto& [confusion_arrays, caseload, prior, doubts] = belief_arrays;
+  const Index n = votes.items, v = matrix(caseload).rows, m = caseload.shape(1);
+  require(m > 0 && posterior.ndim() == 2 && posterior.shape(0) == n && posterior.shape(1) == m,
+          "a matrix has the wrong shape");
+  crowd::Beliefs beliefs{
+      confusions(confusion_arrays, v, m), matrix(caseload), vector(prior, m), {}};
+  if (doubts) {
+    const auto& [voter_weights, correlation, blend] = *doubts;
+    beliefs.doubts = crowd::Doubts{vector(voter_weights, v), correlation, blend};
+  }
+  const crowd::ItemFacts facts{offsets ? matrix(*offsets, n, m).data : nullptr,
+                               gold ? vector(*gold, n) : nullptr,
+                               weights ? vector(*weights, n) : nullptr};
+  const Matrix<double> out{posterior.mutable_data(), n, m};
+  const crowd::PosteriorSums sums = run(threads, [&](Execution execution) {
+    return crowd::update_posterior(votes, beliefs, facts, out, execution);
+  });
+  return py::make_tuple(sums.log_likelihood, sums.change, Doubles(m, sums.totals.data()));
 }
 
 }  // namespace
 
 void bind_crowd(py::module_& module) {
-  module.def("add_full_evidence", add_full_evidence);
-  module.def("add_factored_evidence", add_factored_evidence);
-  module.def("evaluate_full_votes", evaluate_full_votes);
-  module.def("evaluate_factored_votes", evaluate_factored_votes);
+  module.def("sort_by_voter", sort_by_voter);
+  module.def("count_votes", count_votes);
+  module.def("sum_by_voter", sum_by_voter);
+  module.def("update_confusions", update_confusions);
+  // The posterior is written in place, so a converted copy of it would be a silent fault.
+  module.def("update_posterior", update_posterior, py::arg("posterior").noconvert(),
+             py::arg("votes"), py::arg("beliefs"), py::arg("offsets"), py::arg("gold"),
+             py::arg("weights"), py::arg("threads"));
 }
 
 }  // namespace steadfit::bindings

@@ -16,12 +16,14 @@ from steadfit._sets import PredictionSets
 from steadfit._storage import load, save, trusted_types
 from steadfit._subspace import OutlierMap, RobustPCA
 from steadfit._version import __version__ as __version__
+from steadfit._voters import Consensus
 
 __all__ = [
     "LDL4C",
     "LDL4CCV",
     "RGDR",
     "CellMap",
+    "Consensus",
     "CrowdLDL4C",
     "KernelRidgeLDL",
     "OutlierMap",

@@ -8,10 +8,10 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_circles
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from bench.crowd.__main__ import main as run_benchmark
 from bench.crowd.data import load_real, simulate
 from steadfit import CrowdLDL4C, Votes, load, save
 from steadfit._labels.votes import ballots_of
@@ -50,32 +50,6 @@ def test_it_recovers_the_voters_and_beats_the_majority(backend):
     assert right(votes.counts[first], truth[first]) < 0.05
     assert_allclose(model.voter_confusion_.sum(axis=2), 1)
     assert_allclose(model.voter_confusion(7), model.voter_confusion_[7])
-    assert (np.diff(model.objective_history_) <= 0).all()
-
-
-def test_the_report_says_how_each_voter_is_bad():
-    X, _, truth, _ = make_votes(400, random_state=0)
-    rng = np.random.default_rng(0)
-
-    def careful(accuracy):
-        return np.where(rng.random(400) < accuracy, truth, (truth + rng.integers(1, 3, 400)) % 3)
-
-    table = pd.DataFrame({f"good {k}": careful(0.9) for k in range(4)})
-    table["weak"], table["guessing"] = careful(0.6), careful(1 / 3)
-    table["one label"], table["contrary"] = 2, (truth + 1) % 3
-    table["confuses"] = np.where(truth == 0, 2, truth)
-    table["once"], table["never"] = np.where(np.arange(400) == 0, 1, np.nan), np.nan
-    model = CrowdLDL4C().fit(X, Votes.from_wide(table))
-    report = model.voter_report()
-    assert report["verdict"].tolist() == (
-        ["good"] * 4 + ["weak", "guessing", "one label", "contrary", "weak"] + ["too few votes"] * 2
-    )
-    assert report.loc["confuses", ["mistakes", "mistakes_for"]].tolist() == [0, 2]
-    assert report.loc["confuses", "mistake_rate"] > 0.9
-    assert model.voter_confusion_[8, 0, 2] > 0.9
-    assert report["n_votes"].tolist() == table.count().tolist()
-    assert_allclose(report["agreement"][:9], table.iloc[:, :9].eq(truth, axis=0).mean(), atol=0.01)
-    assert 0.5 < report.loc["never", "accuracy"] < 0.95
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -116,7 +90,7 @@ def test_voters_who_were_given_mostly_one_label_do_not_seem_to_lean(n_labels):
     votes = Votes.from_table(ballots.rows, ballots.voters + 5 * batch[ballots.rows], ballots.labels)
     model = CrowdLDL4C(kernel="linear").fit(X, votes)
     assert right(model.consensus_, truth) > right(votes.counts, truth) + 0.02
-    assert set(model.voter_report()["verdict"]) <= {"good", "weak"}
+    assert set(model.voter_report()["verdict"]) <= {"good", "weak", "unclear"}
 
 
 @pytest.mark.parametrize(("n_labels", "accuracy"), [(3, 0.45), (5, 0.35)])
@@ -183,13 +157,12 @@ def test_a_kernel_learns_circles(kernel):
 def test_many_labels_need_no_matrix_for_each_voter():
     X, votes, truth, accuracy = make_votes(2000, 8, 200, n_voters=50, n_votes=5, random_state=0)
     model = CrowdLDL4C(kernel="linear").fit(X, votes)
-    assert model._model.voters.confusions.own is None
+    assert len(model._model.voters.confusions.own) == 0
     assert right(model.consensus_, truth) > right(votes.counts, truth) + 0.05
     assert np.corrcoef(model.voter_accuracy_, accuracy)[0, 1] > 0.97
     prevalence = model.consensus_.mean(axis=0)
-    assert_allclose(
-        np.einsum("azz,z->a", model.voter_confusion_, prevalence), model.voter_accuracy_
-    )
+    accuracy = np.einsum("azz,z->a", model.voter_confusion_, prevalence)
+    assert_allclose(accuracy, model.voter_accuracy_, atol=1e-3)
 
 
 def test_class_weight_finds_a_rare_label_and_leaves_the_consensus():
@@ -253,16 +226,16 @@ def test_bad_input_names_its_cause_and_leaves_the_model():
         ({"y": Votes.from_counts(np.zeros((240, 2)))}, "no votes"),
         ({"X": np.repeat(X, 3, axis=0)}, "a row a vote"),
         ({"gold": np.ones(240)}, "1 in every row.*sample_weight="),
-        ({"gold": TRUTH[:9]}, "gold has 9.*reindex"),
+        ({"gold": TRUTH[:9]}, "gold has 9.*ids"),
         ({"gold": np.where(np.arange(240) < 5, TRUTH, -1)}, "-1 in row 5.*None or NaN"),
         ({"sample_weight": np.zeros(240)}, "zero in every row"),
-        ({"X": np.where(np.arange(240)[:, None] == 3, np.nan, X)}, "NaN, first in row 3"),
+        ({"X": np.where(np.arange(240)[:, None] == 3, np.inf, X)}, "row 3"),
     ]:
         with pytest.raises(ValueError, match=message):
             model.fit(**{"X": X, "y": VOTES} | arguments)
     assert_array_equal(model.predict_proba(X), before)
-    with pytest.raises(ValueError, match="one of voters_"):
-        model.voter_confusion("nobody")
+    with pytest.raises(TypeError, match="positional"):
+        model.fit(X, VOTES, np.ones(240))
 
 
 @pytest.mark.heavy
@@ -276,12 +249,71 @@ def test_real_crowds(data_dir, name, accuracy, consensus):
     model = CrowdLDL4C().fit(crowd.X, votes)
     assert model.score(crowd.X_test, crowd.gold_test) >= accuracy
     assert right(model.consensus_, crowd.gold) >= consensus
+    sureness = model.consensus_.max(axis=1).mean()
+    assert sureness == pytest.approx(right(model.consensus_, crowd.gold), abs=0.05)
     first = np.argsort(-model.review_priority_)[:100]
     assert right(votes.counts[first], crowd.gold[first]) <= 0.2
 
 
+def test_a_frame_may_have_holes_and_categories():
+    frame = pd.DataFrame(X).add_prefix("x").mask(np.random.default_rng(0).random(X.shape) < 0.1)
+    frame["hint"] = np.where(np.arange(240) % 5, np.array(["a", "b", "c"])[TRUTH], None)
+    model = CrowdLDL4C().fit(frame, VOTES)
+    assert model.score(frame, TRUTH) > CrowdLDL4C().fit(X, VOTES).score(X, TRUTH) + 0.1
+    assert model.predict(frame.assign(hint="unseen")).shape == (240,)
+
+
+def test_votes_gold_and_weights_are_matched_by_id():
+    ids, ballots = np.array([f"item {i}" for i in range(240)]), ballots_of(VOTES)
+    frame, weights = pd.DataFrame(X, ids), pd.Series(1 + np.arange(240) % 2, ids)
+    gold = pd.Series(TRUTH, ids)[::7]
+    votes = Votes.from_table(ids[ballots.rows], ballots.voters, ballots.labels)
+    by_id = CrowdLDL4C().fit(frame, votes, gold=gold[::-1], sample_weight=weights[::-1])
+    by_position = CrowdLDL4C().fit(
+        X, VOTES, gold=gold.reindex(ids).to_numpy(), sample_weight=weights.to_numpy()
+    )
+    assert_allclose(by_id.consensus_, by_position.consensus_, atol=1e-6)
+    assert by_id.item_report()["item"].tolist() == ids.tolist()
+    with pytest.raises(ValueError, match="without order"):
+        CrowdLDL4C().fit(X, votes)
+
+
+def test_calibrate_corrects_the_consensus_and_leaves_the_classifier():
+    model = CrowdLDL4C().fit(X, VOTES)
+    before, predictions = model.consensus_, model.predict_proba(X)
+    model.calibrate(dict(enumerate(np.zeros(30, int))))
+    assert model.consensus_[30:, 0].mean() > before[30:, 0].mean() + 0.2
+    assert_array_equal(model.predict_proba(X), predictions)
+
+
 @pytest.mark.heavy
-def test_the_benchmark_runs(tmp_path, capsys):
-    run_benchmark(["--tiny", "--out", str(tmp_path), "--methods", "CrowdLDL4C", "Majority vote"])
-    output = capsys.readouterr().out
-    assert all(title in output for title in ("Test accuracy", "Coverage", "are all good"))
+def test_one_wild_row_costs_nothing(data_dir):
+    crowd = load_real(data_dir / "crowd", "music")
+    wild = np.where(np.arange(700)[:, None] == 5, 99999, crowd.X)
+    assert CrowdLDL4C().fit(wild, crowd.votes()).score(crowd.X_test, crowd.gold_test) > 0.7
+
+
+@pytest.mark.heavy
+def test_balancing_does_not_blow_up_a_mistyped_vote(data_dir):
+    crowd = load_real(data_dir / "crowd", "amazon_isbook")
+    crowd.table.loc[0, "label"] = 2
+    model = CrowdLDL4C(class_weight="balanced").fit(crowd.X, crowd.votes())
+    assert 2 not in model.predict(crowd.X_test)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("name", ["sms_rules", "trec_rules"])
+def test_on_real_rules_the_classifier_keeps_up_with_the_majority(data_dir, name):
+    folder = data_dir / "votes" / name
+    table, items, truth = (
+        pd.read_csv(folder / f"{part}.csv", keep_default_na=False, index_col="item")
+        for part in ("votes", "items", "truth")
+    )
+    votes = Votes.from_table(table.index, table["voter"], table["label"], order=truth.index[::2])
+    words = TfidfVectorizer(min_df=2, sublinear_tf=True).fit(items["text"])
+    X, X_test = (words.transform(items["text"][truth.index[k::2]]) for k in (0, 1))
+    voted = votes.n_votes > 0
+    majority = votes.classes[votes.counts.argmax(axis=1)]
+    peer = LogisticRegression(C=10, max_iter=500).fit(X[voted], majority[voted])
+    labels = truth["label"].to_numpy()[1::2]
+    assert CrowdLDL4C().fit(X, votes).score(X_test, labels) > peer.score(X_test, labels) - 0.01

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from sklearn.calibration import calibration_curve
 
-from steadfit import LDL4C, CrowdLDL4C, Votes
+from steadfit import LDL4C, Consensus, CrowdLDL4C, Votes
 from steadfit.datasets import make_votes
 from steadfit.plot import (
     AccuracyCoverageDisplay,
@@ -30,12 +30,13 @@ def ax():
     axes.figure.draw_without_rendering()
 
 
-def test_voters(ax):
-    display = VoterDisplay.from_estimator(MODEL, ax=ax)
-    assert_allclose(display.scatters_["contrary"].get_offsets(), [[100, MODEL.voter_accuracy_[2]]])
+@pytest.mark.parametrize("model", [MODEL, Consensus().fit(VOTES)])
+def test_voters(ax, model):
+    display = VoterDisplay.from_estimator(model, ax=ax)
+    assert_allclose(display.scatters_["contrary"].get_offsets(), [[100, model.voter_accuracy_[2]]])
     assert len(display.scatters_["good"].get_offsets()) == 2
     assert [name.get_text() for name in display.names_] == [r"\$x_\$"]
-    assert VoterDisplay(MODEL.voter_report()).verdicts.tolist() == ["good", "good", "contrary"]
+    assert VoterDisplay(model.voter_report()).verdicts.tolist() == ["good", "good", "contrary"]
 
 
 def test_confusions(ax):
@@ -73,7 +74,7 @@ def test_labels_are_drawn_as_typed(ax):
 
 
 def test_a_model_without_voters_says_so():
-    with pytest.raises(TypeError, match="needs a CrowdLDL4C"):
+    with pytest.raises(TypeError, match="needs a Consensus or a CrowdLDL4C"):
         VoterDisplay.from_estimator(LDL4C().fit(X, TRUTH))
     with pytest.raises(ValueError, match="no named voters"):
         VoterDisplay.from_estimator(CrowdLDL4C().fit(X, TRUTH))

@@ -8,7 +8,6 @@ import warnings
 from steadfit._backend import loader
 from steadfit._backend.native import NativeBackend
 from steadfit._backend.reference import Backend
-from steadfit._backend.reference.crowd import softmax_in_place
 from steadfit._backend.reference.graph import as_adjacency
 from steadfit._backend.reference.packed import unpack
 from steadfit._backend.reference.subspace import geman_mcclure

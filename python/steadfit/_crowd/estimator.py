@@ -4,19 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from steadfit._crowd.fitting import CrowdFit
+from steadfit._crowd.fitting import find_truth, fit_classifier
+from steadfit._crowd.inputs import read_crowd_targets
 from steadfit._crowd.model import CrowdModel
-from steadfit._estimator import Columns, Convergence, Fitted
-from steadfit._input import check_features, check_number, check_option, frames
-from steadfit._labels import (
-    Votes,
-    as_list,
-    check_class_weight,
-    class_weights,
-    read_training_targets,
-    some,
-    table_kind_of,
-)
+from steadfit._crowd.search import ModelSearch
+from steadfit._estimator import Fitted
+from steadfit._input import check_number, check_option
+from steadfit._labels import check_class_weight, class_weights
 from steadfit._optim import Stopping
 from steadfit._runtime import InMemory, single_threaded_blas
 from steadfit._softmax import (
@@ -24,25 +18,18 @@ from steadfit._softmax import (
     SoftmaxClassifier,
     feature_kinds,
     make_rows,
-    summarise,
-    warn_of_wild_cells,
+    summarise_rows,
 )
-from steadfit._typing import Array
-from steadfit._voters import (
-    Voters,
-    read_crowd_targets,
-    require_memory_for_consensus,
-    review_priority,
-    voter_columns,
-)
+from steadfit._voters import VotersMixin
 
 
-class CrowdLDL4C(SoftmaxClassifier):
+class CrowdLDL4C(VotersMixin, SoftmaxClassifier):
     """A classifier that learns from a crowd's votes, together with how each voter errs.
 
     An item's true label z is hidden, with the probability ``h = softmax(W x + b)``, and each voter
-    answers through a confusion matrix. The fit maximises the likelihood of the votes, so it needs
-    no gold labels. `predict_proba` is the probability of the true label, not of a vote.
+    answers through a confusion matrix, as in Raykar et al. (2010), "Learning from crowds". The
+    voters are those of `Consensus`, and are learned in turn with h, so no gold labels are needed.
+    `predict_proba` is the probability of the true label, not of a vote.
 
     Parameters
     ----------
@@ -65,7 +52,7 @@ class CrowdLDL4C(SoftmaxClassifier):
         Weights of the true labels, which tilt `predict` and `predict_proba` towards them. They
         change neither the consensus nor the voters.
     max_iter : int, default=1000
-        The most L-BFGS iterations in each step of the fit.
+        The most L-BFGS iterations in the classifier's last fit.
     tol : float, default=1e-5
         The relative gain, over three iterations, that counts as none.
     n_threads : int or None, default=None
@@ -86,11 +73,15 @@ class CrowdLDL4C(SoftmaxClassifier):
     review_priority_ : ndarray of shape (n_items,)
         The probability that an item's majority label is wrong; of tied labels, the first. For an
         item with no votes, the probability that its most likely label is.
+    vote_counts_ : ndarray of shape (n_items, n_labels)
+        The votes for each label, if y was `Votes`.
+    calibrated_ : bool
+        Whether `calibrate` has corrected the consensus. It leaves the classifier as it is.
     voters_ : ndarray of shape (n_voters,)
         The ids of the voters.
     voter_accuracy_ : ndarray of shape (n_voters,)
         The probability that a voter is right on a random training item. A voter with few votes
-        stays near the crowd.
+        stays near the crowd. `voter_report` gives an interval.
     voter_confusion_ : ndarray of shape (n_voters, n_labels, n_labels)
         ``[voter, true, voted]``: the probability of each vote, given the true label.
     coef_, intercept_, dual_coef_, landmarks_, feature_factors_, gamma_
@@ -100,9 +91,9 @@ class CrowdLDL4C(SoftmaxClassifier):
     alpha_, temperature_ : float
         The penalty, and what the fitted weights were then divided by.
     objective_history_ : ndarray of shape (n_iter_ + 1,)
-        The penalised negative log-likelihood, while the voters were last learned.
+        The penalised cross-entropy, in the classifier's last fit.
     n_iter_, converged_, backend_
-        The iterations of that step, whether there were enough, and "native" or "numpy".
+        The iterations of that fit, whether there were enough, and "native" or "numpy".
 
     Examples
     --------
@@ -118,11 +109,6 @@ class CrowdLDL4C(SoftmaxClassifier):
     kernel_ = Fitted("kernel")
     alpha_ = Fitted("alpha")
     temperature_ = Fitted("temperature")
-    consensus_ = Fitted("consensus")
-    review_priority_ = Fitted("review_priority")
-    voters_ = Fitted("voters.ids")
-    voter_accuracy_ = Fitted("voters.accuracy")
-    voter_confusion_ = Fitted("voters.matrices")
 
     def __init__(
         self,
@@ -153,18 +139,19 @@ class CrowdLDL4C(SoftmaxClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, gold: Any = None, sample_weight: Any = None) -> CrowdLDL4C:
+    def fit(self, X: Any, y: Any, *, gold: Any = None, sample_weight: Any = None) -> CrowdLDL4C:
         """Learn the voters, the consensus and the classifier.
 
         Parameters
         ----------
         X : array, sparse matrix or table of shape (n_items, n_features)
-            The features.
+            The features. A table may have holes and categories.
         y : Votes
             The votes on each row of X; a row may have none. Labels or distributions also work, and
             are taken as the truth.
-        gold : array-like of shape (n_items,), default=None
-            The true label of some rows, and None or NaN elsewhere.
+        gold : Series, dict or array-like of shape (n_items,), default=None
+            True labels by the items' ids; or an entry for every row, with None or NaN where the
+            label is not known. They need not be a random sample.
         sample_weight : array-like of shape (n_items,), default=None
             Multiplies a row's log-likelihood. A whole number acts as that many copies of the row.
 
@@ -174,84 +161,24 @@ class CrowdLDL4C(SoftmaxClassifier):
             This estimator.
         """
         self._check_parameters()
-        features, columns, backend = check_features(X, self), Columns.of(X), self._get_backend()
-        require_memory_for_consensus(y)
-        checked, _ = read_training_targets(X, features.shape[0], y, sample_weight)
-        targets = read_crowd_targets(X, checked, y, gold, sample_weight)
+        (features, columns, encoding), backend = self._read_features(X), self._get_backend()
+        targets = read_crowd_targets(X, features.shape[0], y, gold, sample_weight)
+        classes = targets.classes
+        class_weights(self.class_weight, classes, targets.weights @ targets.shares)  # to fail early
         options = FeatureOptions(
             self.kernel, self.gamma, self.n_landmarks, self.standardize, seed=self._seed()
         )
         with single_threaded_blas, self._progress("step") as progress:
-            rows = InMemory(make_rows(features, targets.shares, targets.votes.weights, backend))
-            summary = summarise(rows, backend)
-            warn_of_wild_cells(rows, summary, columns)
-            class_weights(self.class_weight, targets.classes, summary.label_mean)  # to fail early
-            outcome = CrowdFit(
-                rows,
-                targets,
-                summary,
-                options,
-                self.alpha,
-                self.class_weight,
-                Stopping(self.max_iter, self.tol),
-                backend,
-                progress,
-            ).run()
-        kind = table_kind_of(y) if isinstance(y, Votes) else None
-        model = CrowdModel(
-            columns,
-            targets.classes,
-            outcome.predictor,
-            Convergence.of(outcome.history, outcome.converged, backend.name),
-            outcome.alpha,
-            outcome.temperature,
-            Voters.of(targets.voters, outcome.confusions, targets.votes, outcome.consensus, kind),
-            outcome.consensus,
-            review_priority(outcome.consensus, targets.majority),
-        )
+            given = InMemory(make_rows(features, targets.shares, targets.weights, backend))
+            shards, summary, encoding = summarise_rows(given, encoding, self.standardize, backend)
+            assert isinstance(shards, InMemory)
+            stopping = Stopping(self.max_iter, self.tol, progress)
+            search = ModelSearch(shards.part, summary, options, self.alpha, stopping, backend)
+            choice, posterior, voters, items = find_truth(search, targets)
+            classifier = fit_classifier(search, choice, posterior, classes, self.class_weight)
+        model = CrowdModel(columns, classes, *classifier, voters, items, encoding=encoding)
         self._finish_fit(model)
         return self
-
-    def voter_report(self) -> Any:
-        """Say which voters are bad, and how.
-
-        Returns
-        -------
-        DataFrame
-            A row for each of `voters_`, in the kind of table that the votes came from, or else in
-            pandas, where the voters are also the index. The columns are:
-
-            - "voter", "n_votes", and "accuracy", which is `voter_accuracy_`;
-            - "agreement": the mean probability that the consensus gives their votes;
-            - "verdict": "good", "weak" (well below the crowd), "guessing", "one label" (nearly
-              always the same), "contrary" (worse than chance) or "too few votes" (under 10);
-            - "mistakes", "mistakes_for" and "mistake_rate": the true and the voted label of their
-              commonest mistake, and the share of that true label's items on which they make it.
-        """
-        model = self._model
-        return frames.from_columns(
-            voter_columns(model.voters, model.classes), model.voters.table_kind, model.voters.ids
-        )
-
-    def voter_confusion(self, voter: Any) -> Array:
-        """Give one voter's confusion matrix, without forming everyone's.
-
-        Parameters
-        ----------
-        voter : str or number
-            One of `voters_`.
-
-        Returns
-        -------
-        ndarray of shape (n_labels, n_labels)
-            ``[true, voted]``, in the order of `classes_`.
-        """
-        voters = self._model.voters
-        ids = as_list(voters.ids)
-        if voter not in ids:
-            raise ValueError(f"voter must be one of voters_ ({some(ids)}); got {voter!r}.")
-        slot = ids.index(voter)
-        return voters.confusions.matrices(slice(slot, slot + 1))[0]
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Annotated
 
-from steadfit._estimator import Axes, Convergence
+from steadfit._estimator import Convergence
 from steadfit._softmax import Predictor, SoftmaxModel
-from steadfit._typing import Array
-from steadfit._voters import Voters
+from steadfit._voters import Items, Voters
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,8 +16,7 @@ class CrowdModel(SoftmaxModel, kind="crowd model"):
     alpha: float
     temperature: float
     voters: Voters
-    consensus: Annotated[Array, Axes("items", "labels")]
-    review_priority: Annotated[Array, Axes("items")]
+    items: Items
 
     @property
     def kernel(self) -> str:

@@ -9,7 +9,7 @@ from steadfit._softmax.calibration import (
     likelihood_of_votes,
 )
 from steadfit._softmax.classifier import FeatureClassifier, SoftmaxClassifier
-from steadfit._softmax.constants import LEAST_GAIN, USUAL_PENALTY
+from steadfit._softmax.constants import FACTORS_ON_WEIGHTS, LEAST_GAIN, USUAL_PENALTY
 from steadfit._softmax.features import feature_kinds, make_feature_map
 from steadfit._softmax.features.base import FeatureMap, FeatureOptions, working_dtype
 from steadfit._softmax.features.cholesky import CholeskyFactor

@@ -1,18 +1,22 @@
-"""What is known of the voters, and of the items that they voted on."""
+"""What a fit has found of the voters, and of the items."""
 
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
 
-from steadfit._backend.types.crowd import VotedRows
+from steadfit._backend.types.crowd import Beliefs
 from steadfit._estimator import Axes, Record
+from steadfit._labels import EMPTY
 from steadfit._runtime import require_memory, row_blocks
 from steadfit._typing import Array
-from steadfit._voters.confusions import Confusions
+from steadfit._voters.calibration import Calibration
+from steadfit._voters.caseloads import Rules
+from steadfit._voters.confusions import AttentionConfusions, Confusions
+from steadfit._voters.em import VoterLearner
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,35 +29,42 @@ class Voters(Record, kind="voters"):
     n_votes: Annotated[Array, Axes("voters", holds="integers")]
     agreement: Annotated[Array, Axes("voters", holds="floats")]  # NaN with no votes
     table_kind: str | None = None  # the library of the user's table of votes
+    rules: Rules | None = None
 
     def __post_init__(self) -> None:
-        if len(self.confusions.skill) != len(self.ids) + 1:
+        if len(self.confusions) != len(self.ids) + 1:
             raise ValueError("its confusions do not match its voters")
 
     @classmethod
     def of(
-        cls,
-        ids: Array,
-        confusions: Confusions,
-        votes: VotedRows,
-        consensus: Array,
-        table_kind: str | None,
+        cls, ids: Array, learner: VoterLearner, beliefs: Beliefs, consensus: Array, kind: str | None
     ) -> Voters:
-        rows = np.repeat(np.arange(len(consensus)), np.diff(votes.starts))
-        n_votes = np.bincount(votes.voters, minlength=len(ids) + 1)[:-1]
-        agreed = np.bincount(votes.voters, consensus[rows, votes.labels], len(ids) + 1)[:-1]
-        agreement = np.divide(agreed, n_votes, out=np.full(len(ids), np.nan), where=n_votes > 0)
-        prevalence = votes.weights @ consensus / votes.weights.sum()
-        return cls(ids, confusions, prevalence, n_votes, agreement, table_kind)
+        crowd = learner.crowd
+        n_votes = crowd.votes_per_voter[:-1]
+        sums = crowd.backend.sum_by_voter(crowd.by_voter, consensus, np.ones(len(consensus)))
+        agreement = np.where(n_votes > 0, sums.agreed[:-1] / np.maximum(n_votes, 1), np.nan)
+        confusions = AttentionConfusions(*beliefs.confusions)
+        return cls(ids.copy(), confusions, beliefs.prior, n_votes, agreement, kind, learner.rules)
+
+    @classmethod
+    def none(cls, prevalence: Array) -> Voters:
+        """For labels that nobody voted on."""
+        m = len(prevalence)
+        perfect = np.eye(m), np.ones(1), prevalence[None], np.full(1, -1), np.empty((0, m, m))
+        nobody = np.empty(0)
+        return cls(nobody, AttentionConfusions(*perfect), prevalence, nobody.astype(int), nobody)
 
     @functools.cached_property
     def recall(self) -> Array:
-        """(true, voter) the probability of a right vote."""
-        return self.confusions.recall()[:, :-1]
+        """(voter, true) the probability of a right vote."""
+        return self.confusions.recall()[:-1]
 
-    @property
+    @functools.cached_property
     def accuracy(self) -> Array:
-        return self.prevalence @ self.recall
+        accuracy = self.recall @ self.prevalence
+        if self.rules is not None:
+            accuracy[self.rules.voters] = self.rules.accuracy
+        return accuracy
 
     @functools.cached_property
     def matrices(self) -> Array:
@@ -70,7 +81,41 @@ class Voters(Record, kind="voters"):
         return matrices
 
 
-def review_priority(consensus: Array, majority: Array) -> Array:
-    """The probability that the majority is wrong; with no votes, that the consensus is."""
-    labels = np.where(majority >= 0, majority, consensus.argmax(axis=1))
-    return np.maximum(1 - consensus[np.arange(len(labels)), labels], 0)
+@dataclass(frozen=True, eq=False)
+class Items(Record, kind="voted items"):
+    """What is known of the training items. A label that is not known is EMPTY."""
+
+    probabilities: Annotated[Array, Axes("items", "labels")]  # before any gold overrules them
+    majority: Annotated[Array, Axes("items", holds="integers")]  # of tied labels, the first
+    counts: Annotated[Array | None, Axes("items", "labels", holds="integers")] = None
+    ids: Annotated[Array | None, Axes("items", holds="anything")] = None
+    gold: Annotated[Array | None, Axes("items", holds="integers")] = None  # passed to `fit`
+    audit: Annotated[Array | None, Axes("items", holds="integers")] = None  # and to `calibrate`
+    calibration: Calibration | None = None
+
+    @property
+    def is_calibrated(self) -> bool:
+        return self.calibration is not None
+
+    def calibrated(self, audit: Array) -> Items:
+        """An earlier audit is forgotten."""
+        rows = np.flatnonzero(audit != EMPTY)
+        calibration = Calibration.of(self.probabilities[rows], audit[rows])
+        return replace(self, audit=audit, calibration=calibration)
+
+    @functools.cached_property
+    def consensus(self) -> Array:
+        consensus = self.probabilities
+        if self.calibration is not None:
+            consensus = self.calibration.apply(consensus)
+        for truth in (self.gold, self.audit):
+            if truth is not None and (is_known := truth != EMPTY).any():
+                is_true = np.arange(consensus.shape[1]) == truth[:, None]
+                consensus = np.where(is_known[:, None], is_true, consensus)
+        return consensus
+
+    @functools.cached_property
+    def review_priority(self) -> Array:
+        """The probability that the majority is wrong; with no votes, that the consensus is."""
+        labels = np.where(self.majority == EMPTY, self.consensus.argmax(axis=1), self.majority)
+        return np.maximum(1 - self.consensus[np.arange(len(labels)), labels], 0)

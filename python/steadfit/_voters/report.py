@@ -1,13 +1,15 @@
-"""The table of voters: how good each is, and how they go wrong."""
+"""The tables of voters and of items."""
 
 from __future__ import annotations
 
 import numpy as np
+from scipy.special import betaincinv
 
 from steadfit._runtime import row_blocks
 from steadfit._typing import Array
-from steadfit._voters.model import Voters
+from steadfit._voters.model import Items, Voters
 
+_COVERAGE = 0.9
 # With fewer votes, the estimates are mostly the prior's.
 _VOTES_FOR_A_VERDICT = 10
 # Skill runs from 0 for chance to 1 for no mistakes. Below this it is of no use.
@@ -18,18 +20,53 @@ _WEAK_SHARE = 0.7
 _ONE_LABEL_SHARE = 0.85
 
 
+def item_columns(items: Items, classes: Array) -> dict[str, Array]:
+    consensus, rows = items.consensus, np.arange(len(items.majority))
+    labels, majority = consensus.argmax(axis=1), classes[items.majority]
+    n_votes = np.full(len(rows), np.nan) if items.counts is None else items.counts.sum(axis=1)
+    has_votes = n_votes > 0
+    return {
+        "item": rows if items.ids is None else items.ids,
+        "label": classes[labels],
+        "probability": consensus[rows, labels],
+        "n_votes": n_votes,
+        "majority": majority if has_votes.all() else np.where(has_votes, majority, np.array(None)),
+        "review_priority": items.review_priority,
+    }
+
+
 def voter_columns(voters: Voters, classes: Array) -> dict[str, Array]:
     true, voted, rate, top_share = _commonest_answers(voters)
+    low, high = _accuracy_interval(voters)
     return {
         "voter": voters.ids,
         "n_votes": voters.n_votes,
         "accuracy": voters.accuracy,
+        "accuracy_low": low,
+        "accuracy_high": high,
         "agreement": voters.agreement,
-        "verdict": _verdicts(voters, top_share),
+        "verdict": _verdicts(voters, low, high, top_share),
         "mistakes": classes[true],
         "mistakes_for": classes[voted],
         "mistake_rate": rate,
     }
+
+
+def _accuracy_interval(voters: Voters) -> tuple[Array, Array]:
+    """Jeffreys' interval, around two estimates at once.
+
+    `accuracy` is right if voters err independently. `agreement` allows for shared mistakes.
+    """
+    n_votes, accuracy = voters.n_votes.astype(float), voters.accuracy
+    if voters.rules is not None:
+        n_votes[voters.rules.voters] = voters.rules.n_items
+
+    def bound(estimate: Array, level: float) -> Array:
+        return betaincinv(n_votes * estimate + 0.5, n_votes * (1 - estimate) + 0.5, level)
+
+    low = bound(np.fmin(accuracy, voters.agreement), (1 - _COVERAGE) / 2)
+    high = bound(np.fmax(accuracy, voters.agreement), (1 + _COVERAGE) / 2)
+    return np.minimum(low, accuracy), np.maximum(high, accuracy)
 
 
 def _commonest_answers(voters: Voters) -> tuple[Array, Array, Array, Array]:
@@ -45,19 +82,27 @@ def _commonest_answers(voters: Voters) -> tuple[Array, Array, Array, Array]:
     return commonest // m, commonest % m, rate, top_share
 
 
-def _verdicts(voters: Voters, top_share: Array) -> Array:
-    """Judged by the labels' mean recall, which for any blind rule is one over their number."""
-    occurs = voters.prevalence > 0.01 / len(voters.prevalence)  # a stray label must not count
-    chance, n_votes = 1 / max(int(occurs.sum()), 2), voters.n_votes
-    skill = (voters.recall[occurs].mean(axis=0) - chance) / (1 - chance)
-    error_by_chance = np.sqrt(chance / (1 - chance) / np.maximum(n_votes, 1))
-    is_useful = (skill >= _LEAST_USEFUL_SKILL) & (n_votes >= _VOTES_FOR_A_VERDICT)
-    usual_skill = np.median(skill[is_useful]) if is_useful.any() else 0
-    rules = {
-        "too few votes": n_votes < _VOTES_FOR_A_VERDICT,
+def _verdicts(voters: Voters, low: Array, high: Array, top_share: Array) -> Array:
+    """Skill is from the labels' mean recall, which for any blind rule is one over their number."""
+    occurs = voters.prevalence > 0.05 / len(voters.prevalence)  # a stray label must not count
+    chance = 1 / max(int(occurs.sum()), 2)
+    skill = (voters.recall[:, occurs].mean(axis=1) - chance) / (1 - chance)
+    # The most that the skill may be, and the least, which also allows for shared mistakes.
+    most = skill + (high - voters.accuracy) / (1 - chance)
+    least = skill - (voters.accuracy - low) / (1 - chance)
+    has_enough = voters.n_votes >= _VOTES_FOR_A_VERDICT
+    is_useful = has_enough & (skill >= _LEAST_USEFUL_SKILL)
+    is_rule = np.zeros(len(skill), bool)
+    if voters.rules is not None:
+        is_rule[voters.rules.voters] = voters.rules.is_useful
+    weak_below = _WEAK_SHARE * np.median(skill[is_useful]) if is_useful.any() else 0
+    verdicts = {
+        "too few votes": ~has_enough,
+        "rule": is_rule,
         "one label": (np.abs(skill) < _LEAST_USEFUL_SKILL) & (top_share > _ONE_LABEL_SHARE),
-        "contrary": skill < -np.maximum(2 * error_by_chance, _LEAST_USEFUL_SKILL * chance),
-        "guessing": skill < _LEAST_USEFUL_SKILL,
-        "weak": skill < _WEAK_SHARE * usual_skill,
+        "contrary": most < 0,
+        "guessing": most < _LEAST_USEFUL_SKILL,
+        "weak": most < weak_below,
+        "good": (skill >= weak_below) & (least >= _LEAST_USEFUL_SKILL) & (low > chance),
     }
-    return np.select(list(rules.values()), list(rules), default="good")
+    return np.select(list(verdicts.values()), list(verdicts), default="unclear")

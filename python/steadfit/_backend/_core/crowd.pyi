@@ -1,33 +1,41 @@
-from typing import Any, Protocol
+from typing import Protocol
 
-from steadfit._backend.types.crowd import VotedRows
+from steadfit._backend.types.crowd import (
+    Beliefs,
+    ConfusionArrays,
+    VoterPriors,
+    VotesByItem,
+    VotesByVoter,
+)
 from steadfit._typing import Array
 
 class CrowdCore(Protocol):
-    def add_full_evidence(
-        self, logits: Array, votes: VotedRows, by_pair: Array, threads: int, /
-    ) -> Array: ...
-    def add_factored_evidence(
+    def sort_by_voter(
+        self, votes: VotesByItem, n_voters: int, n_labels: int, threads: int, /
+    ) -> tuple[Array, Array]: ...
+    def count_votes(
+        self, votes: VotesByItem, voter_weights: Array, n_labels: int, threads: int, /
+    ) -> tuple[Array, Array, Array]: ...
+    def sum_by_voter(
+        self, votes: VotesByVoter, values: Array, weights: Array, threads: int, /
+    ) -> tuple[Array, Array, Array]: ...
+    def update_confusions(
         self,
-        logits: Array,
-        votes: VotedRows,
-        by_label: Array,
-        by_voter: Array,
-        agreement: Array,
+        votes: VotesByVoter,
+        posterior: Array,
+        last: ConfusionArrays,
+        priors: VoterPriors,
         threads: int,
         /,
-    ) -> Array: ...
-    def evaluate_full_votes(
-        self, rows: Any, votes: VotedRows, theta: Array, by_pair: Array, threads: int, /
-    ) -> tuple[float, Array, tuple[Array]]: ...
-    def evaluate_factored_votes(
+    ) -> tuple[Array, Array, Array, Array, Array]: ...
+    def update_posterior(
         self,
-        rows: Any,
-        votes: VotedRows,
-        theta: Array,
-        by_label: Array,
-        by_voter: Array,
-        agreement: Array,
+        posterior: Array,
+        votes: VotesByItem,
+        beliefs: Beliefs,
+        offsets: Array | None,
+        gold: Array | None,
+        weights: Array | None,
         threads: int,
         /,
-    ) -> tuple[float, Array, tuple[Array, Array, Array]]: ...
+    ) -> tuple[float, float, Array]: ...

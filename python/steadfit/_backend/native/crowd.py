@@ -1,26 +1,49 @@
-"""The kernels of the model of voters, in C++."""
+"""The routines of the model of voters, in C++."""
 
 from __future__ import annotations
 
-from typing import Any
-
 from steadfit._backend.native.base import NativeBase
-from steadfit._backend.types.crowd import FullTable, VotedRows, VoteEvaluation, VoteTable
+from steadfit._backend.types.crowd import (
+    Beliefs,
+    ConfusionArrays,
+    PosteriorSums,
+    VoteCounts,
+    VoterPriors,
+    VoterSums,
+    VotesByItem,
+    VotesByVoter,
+)
 from steadfit._typing import Array
 
 
 class NativeCrowdRoutines(NativeBase):
-    def add_vote_evidence(self, logits: Array, votes: VotedRows, table: VoteTable) -> Array:
-        is_full = isinstance(table, FullTable)
-        kernel: Any = self.core.add_full_evidence if is_full else self.core.add_factored_evidence
-        return kernel(logits, votes, *table, self.threads)
+    def sort_by_voter(self, votes: VotesByItem, n_voters: int, n_labels: int) -> VotesByVoter:
+        return VotesByVoter(*self.core.sort_by_voter(votes, n_voters, n_labels, self.threads))
 
-    def evaluate_votes(
-        self, rows: Any, votes: VotedRows, theta: Array, table: VoteTable
-    ) -> VoteEvaluation:
-        is_full = isinstance(table, FullTable)
-        kernel: Any = (
-            self.core.evaluate_full_votes if is_full else self.core.evaluate_factored_votes
+    def count_votes(self, votes: VotesByItem, voter_weights: Array, n_labels: int) -> VoteCounts:
+        return VoteCounts(*self.core.count_votes(votes, voter_weights, n_labels, self.threads))
+
+    def sum_by_voter(self, votes: VotesByVoter, values: Array, weights: Array) -> VoterSums:
+        return VoterSums(*self.core.sum_by_voter(votes, values, weights, self.threads))
+
+    def update_confusions(
+        self, votes: VotesByVoter, posterior: Array, last: ConfusionArrays, priors: VoterPriors
+    ) -> ConfusionArrays:
+        return ConfusionArrays(
+            *self.core.update_confusions(votes, posterior, last, priors, self.threads)
         )
-        value, gradient, tallies = kernel(rows, votes, theta, *table, self.threads)
-        return VoteEvaluation(value, gradient, type(table)(*tallies))
+
+    def update_posterior(
+        self,
+        posterior: Array,
+        votes: VotesByItem,
+        beliefs: Beliefs,
+        offsets: Array | None = None,
+        gold: Array | None = None,
+        weights: Array | None = None,
+    ) -> PosteriorSums:
+        return PosteriorSums(
+            *self.core.update_posterior(
+                posterior, votes, beliefs, offsets, gold, weights, self.threads
+            )
+        )

@@ -1,4 +1,4 @@
-"""Displays of the voters that a CrowdLDL4C has learned."""
+"""Displays of the voters that a Consensus or a CrowdLDL4C has learned."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._input import as_floats
-from steadfit._voters import voter_columns
+from steadfit._input import as_floats, frames
 from steadfit.plot._base import Display, as_typed, final_step
 
 _STYLES = {
@@ -16,6 +15,8 @@ _STYLES = {
     "guessing": ("tab:red", "X"),
     "one label": ("tab:brown", "D"),
     "contrary": ("tab:purple", "v"),
+    "rule": ("tab:green", "P"),
+    "unclear": ("0.45", "o"),
     "too few votes": ("0.65", "."),
 }
 _LONGEST_NAME = 18
@@ -26,7 +27,7 @@ _MOST_LABELS_WITH_NUMBERS, _MOST_NAMED_LABELS = 15, 40
 
 
 def _crowd_model(estimator: Any) -> Any:
-    step = final_step(estimator, "voters_", "a CrowdLDL4C")
+    step = final_step(estimator, "voters_", "a Consensus or a CrowdLDL4C")
     if not len(step.voters_):
         raise ValueError("The model has no named voters. Fit it on Votes that say who voted.")
     return step
@@ -43,28 +44,33 @@ class VoterDisplay(Display):
     Parameters
     ----------
     report : DataFrame or mapping
-        The columns "voter", "n_votes", "accuracy" and "verdict" of `CrowdLDL4C.voter_report`.
+        The columns "voter", "n_votes", "accuracy" and "verdict" of `voter_report`. With
+        "accuracy_low" and "accuracy_high", the named voters get their intervals.
 
     Attributes
     ----------
     scatters_ : dict
         The points of each verdict. Voters with no votes are left out.
     names_ : list of matplotlib Text
-        The names of the voters who are not good and cast the most wrong votes.
+        The names of the voters who are found bad and cast the most wrong votes.
     """
 
     def __init__(self, report: Any) -> None:
         self.voters, self.n_votes, self.accuracy, self.verdicts = (
             np.asarray(report[column]) for column in ("voter", "n_votes", "accuracy", "verdict")
         )
+        columns = frames.column_names(report) or report
+        self.low, self.high = (
+            np.asarray(report[bound]) if bound in columns else self.accuracy
+            for bound in ("accuracy_low", "accuracy_high")
+        )
 
     @classmethod
     def from_estimator(
         cls, estimator: Any, *, ax: Any = None, n_named: int = 5, **scatter_kw: Any
     ) -> VoterDisplay:
-        """Plot the voters of a fitted `CrowdLDL4C`, or of a Pipeline that ends in one."""
-        model = _crowd_model(estimator)._model
-        report = voter_columns(model.voters, model.classes)
+        """Plot the voters of a fitted `Consensus` or `CrowdLDL4C`, even at a Pipeline's end."""
+        report = _crowd_model(estimator).voter_report()
         return cls(report).plot(ax, n_named=n_named, **scatter_kw)
 
     def plot(self, ax: Any = None, *, n_named: int = 5, **scatter_kw: Any) -> VoterDisplay:
@@ -79,7 +85,7 @@ class VoterDisplay(Display):
                 self.scatters_[verdict] = ax.scatter(*points, **style | scatter_kw)
         ax.set(xscale="log", xlabel="Votes cast", ylabel="Estimated accuracy", ylim=(-0.07, 1.03))
         ax.xaxis.set_major_formatter("{x:,.0f}")
-        above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3, "frameon": False}
+        above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 4, "frameon": False}
         ax.legend(fontsize="small", **above)  # any corner of the axes can hold voters
         self._name_the_worst(n_named)
         return self
@@ -87,7 +93,7 @@ class VoterDisplay(Display):
     def _name_the_worst(self, count: int) -> None:
         ax = self.ax_
         ax.autoscale_view()
-        bad = np.flatnonzero(~np.isin(self.verdicts, ["good", "too few votes"]))
+        bad = np.flatnonzero(~np.isin(self.verdicts, ["good", "rule", "unclear", "too few votes"]))
         worst = bad[np.argsort(-self.n_votes[bad] * (1 - self.accuracy[bad]))][:count]
         to_axes = ax.transData + ax.transAxes.inverted()
         taken: list[Any] = []
@@ -98,6 +104,8 @@ class VoterDisplay(Display):
             if any((abs(place - other) < (_NAME_WIDTH, _NAME_HEIGHT)).all() for other in taken):
                 continue
             taken.append(place)
+            color = _STYLES[self.verdicts[voter]][0]
+            ax.vlines(point[0], self.low[voter], self.high[voter], color=color, alpha=0.5)
             offset, side = ((4, -9), "right") if place[0] > _NAME_WIDTH else ((-4, -9), "left")
             style = {"textcoords": "offset points", "ha": side, "va": "center", "size": "x-small"}
             self.names_.append(ax.annotate(_short(self.voters[voter]), point, offset, **style))
@@ -133,7 +141,7 @@ class VoterConfusionDisplay(Display):
     def from_estimator(
         cls, estimator: Any, voter: Any, *, ax: Any = None, **image_kw: Any
     ) -> VoterConfusionDisplay:
-        """Plot one of the `voters_` of a fitted `CrowdLDL4C`, or of a Pipeline that ends in one."""
+        """Plot one of the `voters_` of a fitted `Consensus` or `CrowdLDL4C`."""
         model = _crowd_model(estimator)
         return cls(model.voter_confusion(voter), model.classes_, voter=voter).plot(ax, **image_kw)
 

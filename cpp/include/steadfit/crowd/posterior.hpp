@@ -1,0 +1,218 @@
+// The probability of each item's true label: softmax(offsets + ln prior + evidence). The evidence
+// for z is the sum, over the item's votes, of ln P(vote | z) + ln caseload[voter][z].
+#pragma once
+
+#include <limits>
+#include <optional>
+
+#include "steadfit/crowd/confusions.hpp"
+
+namespace steadfit::crowd {
+
+// How the posterior allows for shared mistakes. _backend/types/crowd.py has the formula.
+struct Doubts {
+  const double* voter_weights;
+  double correlation, blend;
+};
+
+struct Beliefs {
+  Confusions<const double> confusions;
+  Matrix<const double> caseload;
+  const double* prior;
+  std::optional<Doubts> doubts;
+};
+
+// What is known of each item beside its votes. Any of these may be null.
+struct ItemFacts {
+  const double* offsets;     // items x labels
+  const std::int32_t* gold;  // a true label, which overrules all else, or -1
+  const double* weights;     // multiply the posterior's rows
+};
+
+struct PosteriorSums {
+  double log_likelihood = 0;  // weighted, and without the doubts
+  double change = 0;          // the sum of the absolute changes to the posterior
+  Eigen::ArrayXd totals;      // of the posterior's columns
+};
+
+namespace detail {
+
+// Items whose logits stay in the nearest cache, with a column a label: lanes run across the items.
+constexpr Index kItemsAtOnce = 128;
+// Products of probabilities are far cheaper than sums of logarithms. After so many votes, one that
+// has become this small is moved to the logarithms, long before it could underflow.
+constexpr Index kVotesPerCheck = 8;
+constexpr double kSmallProduct = 1e-60;
+constexpr double kSmallest = std::numeric_limits<double>::min();
+// exp() of less would be subnormal, and slow.
+constexpr double kLowestLogit = -600;
+
+// The prior times P(vote | z) and the caseloads is `products` times exp(`logs`).
+template <int Size>
+void multiply_votes(const VotesByItem& votes, Index begin, Index count, const Beliefs& beliefs,
+                    Index first, Eigen::ArrayXXd& products, Eigen::ArrayXXd& logs) {
+  const Confusions<const double> voters = beliefs.confusions;
+  const Matrix<const double> caseload = beliefs.caseload;
+  const Index m = caseload.cols;
+  for (Index i = 0; i < count; ++i) {
+    Labels<Size> product = labels_at<Size>(beliefs.prior + first);
+    const Index start = votes.starts[begin + i], end = votes.starts[begin + i + 1];
+    for (Index k = start; k < end; ++k) {
+      const Index a = votes.voters[k], l = votes.labels[k], own = voters.own_of[a];
+      if (own >= 0) {
+        product *=
+            labels_at<Size>(voters.own[own * m + l] + first) * labels_at<Size>(caseload[a] + first);
+      } else {
+        const double attention = voters.attention[a];
+        product *= (attention * labels_at<Size>(voters.shared[l] + first) +
+                    (1 - attention) * voters.guess[a][l]) *
+                   labels_at<Size>(caseload[a] + first);
+      }
+      if ((k - start) % kVotesPerCheck == kVotesPerCheck - 1 &&
+          (product.minCoeff() < kSmallProduct || product.maxCoeff() > 1 / kSmallProduct)) {
+        logs.template block<1, Size>(i, first) += product.max(kSmallest).log().transpose();
+        product.setOnes();
+      }
+    }
+    products.template block<1, Size>(i, first) = product.transpose();
+  }
+}
+
+// Holds the work space for a run of items.
+class PosteriorBlock {
+ public:
+  PosteriorBlock(const VotesByItem& votes, const Beliefs& beliefs, const ItemFacts& facts)
+      : votes_(votes), beliefs_(beliefs), facts_(facts), m_(beliefs.caseload.cols) {}
+
+  void run(Index begin, Index count, Matrix<double> posterior, PosteriorSums& sums) {
+    weights_.setOnes(count);
+    if (facts_.weights) weights_ = ConstRow(facts_.weights + begin, count);
+    if (facts_.offsets) offsets_ = Eigen::Map<const Rows>(facts_.offsets + begin * m_, count, m_);
+
+    find_logits(begin, count);
+    values_ = logits_;
+    softmax(values_);
+    log_totals_ = largest_ + totals_.log();
+    if (beliefs_.doubts) apply_doubts(begin, *beliefs_.doubts);
+    if (facts_.gold) apply_gold(facts_.gold + begin);
+    sums.log_likelihood += (weights_ * log_totals_).sum();
+
+    for (Index z = 0; z < m_; ++z) {
+      values_.col(z) *= weights_;
+      sums.totals[z] += values_.col(z).sum();
+    }
+    // The transposed copy lies as the posterior does, so that the two compare in whole vectors.
+    by_item_.resize(count * m_);
+    for (Index z = 0; z < m_; ++z) {
+      for (Index i = 0; i < count; ++i) by_item_[i * m_ + z] = values_(i, z);
+    }
+    Row out(posterior[begin], count * m_);
+    sums.change += (out - by_item_).abs().sum();
+    out = by_item_;
+  }
+
+ private:
+  using Rows = Eigen::Array<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+  void find_logits(Index begin, Index count) {
+    values_.resize(count, m_);
+    logits_.setZero(count, m_);
+    for_each_tile<kLabelTile>(m_, [&](auto size, Index first) {
+      multiply_votes<size>(votes_, begin, count, beliefs_, first, values_, logits_);
+    });
+    logits_ += values_.max(kSmallest).log();
+  }
+
+  // Adds the offsets first. The normalisers are left as exp(largest_) * totals_.
+  void softmax(Eigen::ArrayXXd& logits) {
+    if (facts_.offsets) logits += offsets_;
+    largest_ = logits.col(0);
+    for (Index z = 1; z < m_; ++z) largest_ = largest_.max(logits.col(z));
+    for (Index z = 0; z < m_; ++z) {
+      logits.col(z) = (logits.col(z) - largest_).max(kLowestLogit).exp();
+    }
+    normalise(logits);
+  }
+
+  void normalise(Eigen::ArrayXXd& odds) {
+    totals_ = odds.col(0);
+    for (Index z = 1; z < m_; ++z) totals_ += odds.col(z);
+    scale_ = totals_.inverse();
+    odds.colwise() *= scale_;
+  }
+
+  void apply_doubts(Index begin, const Doubts& doubts) {
+    const Index count = values_.rows();
+    counts_.setZero(count, m_);
+    n_votes_.setZero(count);
+    for (Index i = 0; i < count; ++i) {
+      for (Index k = votes_.starts[begin + i]; k < votes_.starts[begin + i + 1]; ++k) {
+        counts_(i, votes_.labels[k]) += doubts.voter_weights[votes_.voters[k]];
+        n_votes_[i] += doubts.voter_weights[votes_.voters[k]];
+      }
+    }
+    trust_ = (1 + doubts.correlation * (n_votes_ - 1).max(0.0)).inverse();
+    tempered_ = logits_.colwise() * trust_;
+    correlated_.resize(count, m_);
+    for (Index z = 0; z < m_; ++z) {
+      correlated_.col(z) = tempered_.col(z) + (1 - trust_) * std::log(beliefs_.prior[z]);
+    }
+    softmax(tempered_);
+    softmax(correlated_);
+    values_ = tempered_.min(values_.max(correlated_));
+    normalise(values_);
+
+    const auto blend = doubts.blend * n_votes_.min(1.0);
+    scale_ = blend / (n_votes_ + 1);
+    for (Index z = 0; z < m_; ++z) {
+      values_.col(z) = (1 - blend) * values_.col(z) + scale_ * (counts_.col(z) + beliefs_.prior[z]);
+    }
+  }
+
+  void apply_gold(const std::int32_t* gold) {
+    for (Index i = 0; i < values_.rows(); ++i) {
+      if (gold[i] < 0) continue;
+      if (gold[i] >= m_) throw std::invalid_argument("an id is out of range");
+      values_.row(i) = 0;
+      values_(i, gold[i]) = 1;
+      log_totals_[i] = logits_(i, gold[i]) + (facts_.offsets ? offsets_(i, gold[i]) : 0);
+    }
+  }
+
+  const VotesByItem& votes_;
+  const Beliefs& beliefs_;
+  const ItemFacts& facts_;
+  Index m_;
+  // Items x labels. The logits are without the offsets, and the values end as the posterior.
+  Eigen::ArrayXXd offsets_, logits_, values_, counts_, tempered_, correlated_;
+  Eigen::ArrayXd weights_, n_votes_, trust_, largest_, totals_, log_totals_, scale_, by_item_;
+};
+
+}  // namespace detail
+
+// Overwrites `posterior`, which must hold finite numbers.
+inline PosteriorSums update_posterior(const VotesByItem& votes, const Beliefs& beliefs,
+                                      const ItemFacts& facts, Matrix<double> posterior,
+                                      Execution execution = {}) {
+  const Index m = posterior.cols;
+  const double work = detail::work_of(votes.size + 3 * votes.items, m);
+  const auto run_block = [&](Index begin, Index end) {
+    detail::check_items(votes, begin, end, beliefs.caseload.rows, m);
+    PosteriorSums sums{0, 0, Eigen::ArrayXd::Zero(m)};
+    detail::PosteriorBlock block(votes, beliefs, facts);
+    for (Index first = begin; first < end; first += detail::kItemsAtOnce) {
+      block.run(first, std::min(detail::kItemsAtOnce, end - first), posterior, sums);
+    }
+    return sums;
+  };
+  PosteriorSums all{0, 0, Eigen::ArrayXd::Zero(m)};
+  const Index block = block_rows(work / double(votes.items + 1), detail::kItemsAtOnce);
+  parallel_reduce(execution, votes.items, block, work, run_block, [&](const PosteriorSums& part) {
+    all.log_likelihood += part.log_likelihood;
+    all.change += part.change;
+    all.totals += part.totals;
+  });
+  return all;
+}
+
+}  // namespace steadfit::crowd

@@ -1,0 +1,33 @@
+"""The numbers that change CrowdLDL4C's answer, beside those of `_voters` and `_softmax`.
+
+They were chosen by cross-validation on the training items of five real crowds.
+"""
+
+FOLDS = 4
+# With fewer rows, held-out scores are mostly noise, and the usual penalty is safer.
+LEAST_ROWS_TO_SEARCH = 40
+# This many held-out rows tell candidates apart well enough, and fix a temperature. More
+# would only cost time.
+ENOUGH_HELD_OUT, ROWS_FOR_A_TEMPERATURE = 4000, 20_000
+# Beyond this many rows a second feature map costs much time and memory, so it must be asked for.
+MOST_ROWS_FOR_RIVALS = 10_000
+# Below this share of non-zero values, as in text, all rows are about equally far apart.
+LEAST_DENSITY_FOR_A_KERNEL = 0.25
+# Many non-negative features with many zeros are often a network's activations or counts, in one
+# unit, where a large variance marks a useful feature.
+LEAST_ACTIVATIONS, DENSITY_OF_ACTIVATIONS = 32, (0.25, 0.8)
+
+# The most turns of the voters with the usual linear model, which are cheap and can undo a mistake
+# that most voters make; and then with the chosen one, fold by fold. Each fold of the search gets a
+# posterior of its own from the last number.
+FIRST_TURNS, LAST_TURNS, TURNS_IN_A_FOLD = 16, 3, 2
+# The turns end early when one moves less than this share of the probability.
+TURN_TOL = 5e-3
+# In a turn: the iterations of L-BFGS, and then of EM.
+MODEL_STEPS, VOTER_STEPS = 4, 3
+# Votes share their mistakes, and at full trust the features could never show one: the consensus on
+# `music` would lose four points. So the trust falls to this, as the features' information on the
+# label rises to this share of the votes'. With weaker features, the turns would drift to nothing.
+LEAST_TRUST, ENOUGH_INFORMATION = 0.2, 0.8
+# A label is stray below this share of the mean label's votes.
+STRAY_SHARE = 0.1

@@ -1,0 +1,80 @@
+"""Softmax models of the features, as priors on the items' true labels.
+
+Each call fits the model to a posterior, starting from the last fit, and gives every item's logits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from steadfit._crowd import constants
+from steadfit._crowd.search import ModelSearch
+from steadfit._optim import Stopping
+from steadfit._softmax import (
+    FACTORS_ON_WEIGHTS,
+    ROUGHLY,
+    Choice,
+    FoldProblem,
+    Likelihood,
+    fit_logistic,
+    fit_temperature,
+)
+from steadfit._typing import Array
+
+
+class QuickPrior:
+    """A few steps a call, on the rows with these weights."""
+
+    def __init__(self, search: ModelSearch, choice: Choice, weights: Array) -> None:
+        self._search, self._choice, self._weights = search, choice, weights
+        self._theta: Array | None = None
+
+    def __call__(self, posterior: Array) -> Array:
+        search, choice = self._search, self._choice
+        problem = search.problem(choice.mapped, posterior, self._weights)
+        stopping = Stopping(constants.MODEL_STEPS, ROUGHLY.tol)
+        self._theta = fit_logistic(problem, choice.alpha, self._theta, stopping).theta
+        return search.backend.logits(choice.mapped.rows, self._theta)
+
+
+class HeldOutPrior:
+    """A model for each fold, so that no item's own votes come back to it as new evidence.
+
+    The logits are divided by the `temperature` under which the held-out votes are most likely.
+    """
+
+    def __init__(
+        self, search: ModelSearch, choice: Choice, likelihood_of: Callable[[Array], Likelihood]
+    ) -> None:
+        self._search, self._choice, self._folds = search, choice, search.folds()
+        self._thetas: list[Array | None] = [None] * len(self._folds)
+        used = np.flatnonzero(search.rows.weights)
+        self._scored = used[:: 1 + len(used) // constants.ROWS_FOR_A_TEMPERATURE]
+        self._likelihood = likelihood_of(self._scored)
+        self.temperature = 1.0
+
+    def __call__(self, posterior: Array) -> Array:
+        logits, rows = self._held_out_logits(posterior), self._scored
+        weights = self._search.rows.weights[rows]
+        self.temperature, shift, _ = fit_temperature(
+            logits[rows], weights, self._likelihood, True, factors=FACTORS_ON_WEIGHTS
+        )
+        logits /= self.temperature
+        logits += shift
+        return logits
+
+    def _held_out_logits(self, posterior: Array) -> Array:
+        weights, logits = self._search.rows.weights, np.zeros(posterior.shape)
+        whole = self._search.problem(self._choice.mapped, posterior, weights)
+        for k, fold in enumerate(self._folds):
+            problem, _, alpha_share = FoldProblem.of(whole, fold)
+            alpha = self._choice.alpha * alpha_share
+            theta = self._thetas[k] = fit_logistic(problem, alpha, self._thetas[k], ROUGHLY).theta
+            # A row of many copies may be in several folds, and one of no weight is in none.
+            shares = np.full(len(weights), 1 / len(self._folds))
+            np.divide(fold.test, weights, out=shares, where=weights > 0)
+            rows = np.flatnonzero(shares)
+            logits[rows] += shares[rows, None] * whole.logits(theta, rows)
+        return logits

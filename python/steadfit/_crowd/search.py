@@ -1,0 +1,114 @@
+"""The choice of the feature map, the penalty and the temperature."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from steadfit._backend import Backend
+from steadfit._crowd import constants
+from steadfit._optim import Stopping
+from steadfit._runtime import InMemory
+from steadfit._softmax import (
+    FINEST_FLOAT32_TOL,
+    LEAST_GAIN,
+    USUAL_PENALTY,
+    Choice,
+    FeatureOptions,
+    Fold,
+    Likelihood,
+    Mapped,
+    Problem,
+    Rows,
+    Summary,
+    best_penalty,
+    logistic_problem,
+    make_feature_map,
+    make_folds,
+    make_rows,
+    penalty,
+    require_memory_for_models,
+    working_dtype,
+)
+from steadfit._typing import Array
+
+
+@dataclass(frozen=True)
+class ModelSearch:
+    """The training rows, and what may be tried on them. `alpha` and the kernel may be "auto"."""
+
+    rows: Rows
+    summary: Summary
+    options: FeatureOptions
+    alpha: float | str
+    stopping: Stopping
+    backend: Backend
+
+    def usual(self) -> Choice:
+        kernel = "linear" if self.options.kernel == "auto" else self.options.kernel
+        mapped = self._map(self.options._replace(kernel=kernel))
+        alpha = penalty(mapped, USUAL_PENALTY) if self.alpha == "auto" else float(self.alpha)
+        return Choice(mapped, alpha)
+
+    def best(
+        self,
+        usual: Choice,
+        targets_of: Callable[[Fold], Array],
+        likelihood_of: Callable[[Array], Likelihood],
+    ) -> Choice:
+        """The model under which held-out rows are most likely. Each fold has its own targets."""
+        if self.alpha != "auto" or self.summary.weight < constants.LEAST_ROWS_TO_SEARCH:
+            return usual
+        folds = self.folds(constants.ENOUGH_HELD_OUT)
+        if not folds:
+            return usual
+        likelihood = likelihood_of(np.concatenate([fold.held_out for fold in folds]))
+        arguments = (
+            folds,
+            [targets_of(fold) for fold in folds],
+            likelihood,
+            self.summary,
+            self.backend,
+        )
+        best = best_penalty(usual.mapped, *arguments, self.stopping.progress)
+        for change in self._rivals():
+            mapped = self._map(best.mapped.options._replace(**change))
+            rival = best_penalty(mapped, *arguments, self.stopping.progress)
+            best = rival if rival.score > best.score + LEAST_GAIN else best
+        return best
+
+    def folds(self, enough: int | None = None) -> list[Fold]:
+        """Not stratified: tied votes would make them depend on the order of the labels."""
+        rows = InMemory(self.rows._replace(top=np.zeros_like(self.rows.top)))
+        return make_folds(rows, self.summary, constants.FOLDS, self.options.seed, enough)
+
+    def problem(self, mapped: Mapped, D: Array, weights: Array) -> Problem:
+        rows = make_rows(None, D, weights, self.backend)
+        return logistic_problem(mapped, rows, self.summary, self.backend)
+
+    def _rivals(self) -> Iterator[dict[str, Any]]:
+        """The other feature maps that "auto" allows, each as a change to the best so far."""
+        summary, options = self.summary, self.options
+        if summary.n_rows > constants.MOST_ROWS_FOR_RIVALS or not summary.variance.any():
+            return
+        density = summary.density[summary.variance > 0].mean()
+        low, high = constants.DENSITY_OF_ACTIVATIONS
+        if (
+            options.standardize == "auto"
+            and len(summary.mean) >= constants.LEAST_ACTIVATIONS
+            and low < density < high
+            and self.rows.X.min() >= 0
+        ):
+            yield {"standardize": False}
+        if options.kernel == "auto" and density > constants.LEAST_DENSITY_FOR_A_KERNEL:
+            yield {"kernel": "laplacian"}
+
+    def _map(self, options: FeatureOptions) -> Mapped:
+        features = make_feature_map(InMemory(self.rows), self.summary, options, self.backend)
+        require_memory_for_models(self.summary, features)
+        wanted = np.float32 if self.stopping.tol >= FINEST_FLOAT32_TOL else np.float64
+        dtype = working_dtype(self.summary, features, wanted)
+        return Mapped(options, features, features.pack(self.rows.X, dtype, self.backend, 0))
