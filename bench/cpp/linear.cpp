@@ -1,7 +1,6 @@
 // Prediction, projection and RGDR's passes over X. Arguments are rows / features / outputs.
 #include "harness.hpp"
 #include "steadfit/linear/affine.hpp"
-#include "steadfit/linear/majority.hpp"
 #include "steadfit/linear/robust_loss.hpp"
 #include "steadfit/linear/subspace.hpp"
 
@@ -73,19 +72,6 @@ void robust_weights(benchmark::State& state) {
   });
 }
 STEADFIT_BENCHMARK(robust_weights)->Arg(1000000);
-
-void tightest_majorities(benchmark::State& state) {
-  const Index n = rows(state.range(0)), directions = state.range(1), size = n * 11 / 20;
-  const auto values = Array<double>::uniform(directions, n, -1, 1);
-  const Array<double> means(1, directions), deviations(1, directions);
-  std::vector<std::int64_t> starts(31);
-  for (Index run = 0; run <= 30; ++run) starts[run] = run * (n - size) / 30;
-  measure(state, {4.0 * n * directions, values.bytes()}, [&] {
-    linear::tightest_majorities(values.in(), {starts.data(), 31, size}, means.data(),
-                                deviations.data());
-  });
-}
-STEADFIT_BENCHMARK(tightest_majorities)->Args({2000, 250});
 
 }  // namespace
 }  // namespace steadfit::bench

@@ -1,9 +1,6 @@
 #include "steadfit/linear/subspace.hpp"
 
-#include <climits>
-
 #include "centred.hpp"
-#include "steadfit/linear/majority.hpp"
 
 namespace steadfit::bindings {
 namespace {
@@ -71,28 +68,9 @@ py::tuple robust_weights(const Doubles& squared, double squared_scale, double sq
   return py::make_tuple(weights, total);
 }
 
-py::tuple tightest_majorities(const Doubles& values, const Starts& starts, Index size,
-                              int threads) {
-  const auto rows = matrix(values);
-  const linear::Runs runs{starts.data(), starts.size(), size};
-  const Index n = rows.cols;
-  require(runs.count > 0 && std::is_sorted(runs.starts, runs.starts + runs.count) &&
-              runs.starts[0] == 0 && runs.starts[runs.count - 1] == n - size && size > n / 2,
-          "the runs must be majorities, in order");
-  require(n < INT_MAX && std::all_of(
-                             rows.data, rows.data + rows.size(),
-                             [](double value) { return std::abs(value) < 1e300; }),
-          "X holds rows too far from the rest for float64. Rescale or drop them.");
-  Doubles means(rows.rows), deviations(rows.rows);
-  double *mean = means.mutable_data(), *deviation = deviations.mutable_data();
-  run(threads, [&](Execution e) { linear::tightest_majorities(rows, runs, mean, deviation, e); });
-  return py::make_tuple(means, deviations);
-}
-
 }  // namespace
 
 void bind_subspace(py::module_& module) {
-  module.def("tightest_majorities", tightest_majorities);
   module.def("locate", locate);
   module.def("weighted_cross", weighted_cross);
   module.def("reweighted_scatter", reweighted_scatter);

@@ -1,7 +1,6 @@
 #include "steadfit/linear/subspace.hpp"
 
 #include "check.hpp"
-#include "steadfit/linear/majority.hpp"
 #include "steadfit/linear/robust_loss.hpp"
 
 namespace steadfit::tests::subspace {
@@ -53,15 +52,6 @@ TEST(robust_weights_by_hand) {
   double weights[3];
   CHECK_CLOSE(linear::robust_weights(squared, 3, {4, 4, 0.5}, weights, {}), 0 + 2 + 2.5, 1e-15);
   CHECK(weights[0] == 1 && weights[1] == 0.25 && weights[2] == 1.0 / 32);
-}
-
-TEST(the_tightest_majority_by_hand) {
-  const double values[] = {3, 100, 1, -50, 2};
-  const std::int64_t starts[] = {0, 1, 2};
-  double mean, deviation;
-  linear::tightest_majorities({values, 1, 5}, {starts, 3, 3}, &mean, &deviation);
-  CHECK_CLOSE(mean, 2, 1e-15);
-  CHECK_CLOSE(deviation, std::sqrt(2.0 / 3), 1e-15);
 }
 
 }  // namespace steadfit::tests::subspace

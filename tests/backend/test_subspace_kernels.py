@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 
 from steadfit._backend.native import NativeBackend
@@ -83,24 +82,3 @@ def test_subspace_kernels_do_not_depend_on_threads(native):
 
     for one, three in zip(*(run(NativeBackend(native.isa, t)) for t in (1, 3)), strict=True):
         assert_array_equal(one, three)
-
-
-SHAPES = {
-    "normal": lambda values: values,
-    "skewed": lambda values: np.exp(3 * values),
-    "mostly tied": lambda values: np.where(np.abs(values) < 1.3, 7.0, values),
-    "tiny": lambda values: 1e-100 * values,
-    "sorted": np.sort,
-    "a far outlier": lambda values: values * np.append(1e100, np.ones(values.shape[1] - 1)),
-}
-
-
-@given(st.integers(3, 700), st.integers(2, 40), st.sampled_from(list(SHAPES)))
-def test_the_tightest_majority_matches_a_search_of_the_runs(kernels, n, n_runs, shape):
-    values = SHAPES[shape](np.random.default_rng(n).normal(size=(5, n)))
-    size = int(np.ceil(0.55 * n))
-    starts = np.unique(np.linspace(0, n - size, n_runs).round().astype(np.int64))
-    runs = sliding_window_view(np.sort(values), size, axis=1)[:, starts]
-    tightest = runs[np.arange(5), runs.std(axis=2).argmin(axis=1)]
-    expected = tightest.mean(axis=1), tightest.std(axis=1)
-    assert_allclose(kernels.tightest_majorities(values, starts, size), expected)

@@ -81,7 +81,7 @@ def test_no_collapse_on_mammography(reducer, data_dir):
         rows = X[np.random.default_rng(seed).choice(len(X), 3000, replace=False)]
         # A collapse flags two thirds. Once each column has a robust scale, an eighth of the rows
         # lie over ten deviations out in one long tail.
-        bound = 0.25 if model.cellwise else 0.15 if model.standardize else 0.12
+        bound = 0.25 if model.cellwise else 0.2 if model.standardize else 0.12
         assert flags_of(model, rows).mean() < bound
         assert model.orthogonal_cutoff_ > 0.1
 

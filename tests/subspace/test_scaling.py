@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from bench.tables.problems import Damage, near_subspace
 from steadfit import RobustPCA
-from steadfit._robust.scale import column_scales
+from steadfit._robust.scale import column_spreads
 
 RNG = np.random.default_rng(0)
 GAUSSIAN = RNG.normal(size=4000)
@@ -26,7 +26,7 @@ GAUSSIAN = RNG.normal(size=4000)
     ids=["gaussian", "binary", "rare", "three levels", "mostly zero", "two groups"],
 )
 def test_a_clean_column_gets_its_deviation(column):
-    assert_allclose(column_scales(column[:, None] * 1.0), column.std(), rtol=0.02)
+    assert_allclose(column_spreads(column[:, None] * 1.0), column.std(), rtol=0.02)
 
 
 @pytest.mark.parametrize("share", [0.001, 0.1, 0.3])
@@ -34,29 +34,29 @@ def test_wrong_and_missing_values_do_not_move_the_scale(share):
     column = GAUSSIAN.copy()
     column[:1000] = np.nan
     column[1000 : 1000 + int(3000 * share)] = 99999
-    assert_allclose(column_scales(column[:, None]), 1, rtol=0.05)
+    assert_allclose(column_spreads(column[:, None]), 1, rtol=0.05)
 
 
 def test_a_wrong_value_does_not_move_a_binary_scale():
     column = np.append(GAUSSIAN > 1, 999.0)
-    assert_allclose(column_scales(column[:, None]), column[:-1].std())
+    assert_allclose(column_spreads(column[:, None]), column[:-1].std())
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
 def test_the_scale_follows_the_unit(unit):
     assert_allclose(
-        column_scales(unit * GAUSSIAN[:, None]), unit * column_scales(GAUSSIAN[:, None])
+        column_spreads(unit * GAUSSIAN[:, None]), unit * column_spreads(GAUSSIAN[:, None])
     )
 
 
-def test_constants_get_one_even_with_rounding_errors():
+def test_constants_get_zero_even_with_rounding_errors():
     table = np.array([[0, 5, 0.3, np.nan], [0, 5, 0.1 + 0.2, np.nan], [0, np.nan, 0.3, np.nan]])
-    assert column_scales(table).tolist() == [1, 1, 1, 1]
+    assert column_spreads(table).tolist() == [0, 0, 0, 0]
 
 
 def test_sparse_columns_get_the_scales_of_dense_ones():
     table = RNG.normal(3, 1, (200, 40)) * (RNG.random((200, 40)) < np.linspace(0, 1, 40) ** 2)
-    assert_allclose(column_scales(sp.csr_matrix(table)), column_scales(table))
+    assert_allclose(column_spreads(sp.csr_matrix(table)), column_spreads(table))
 
 
 @pytest.mark.parametrize("standardize", [True, False])

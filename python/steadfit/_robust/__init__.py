@@ -12,7 +12,7 @@ from steadfit._robust.matrix import (
 )
 from steadfit._robust.order import find_copies
 from steadfit._robust.sampling import Sampler, shuffled_rows
-from steadfit._robust.scale import ColumnSummary, column_scales, column_spreads, summarise_columns
+from steadfit._robust.scale import ColumnSummary, column_spreads, summarise_columns
 from steadfit._robust.scatter import (
     Scatter,
     distance_cutoff,

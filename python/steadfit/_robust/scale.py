@@ -27,24 +27,17 @@ class ColumnSummary(NamedTuple):
     spreads: Array  # the deviation of the values within reach of the median; 0 if constant
     steps: Array  # the size of an ordinary change in a discrete or mostly constant column, or 0
 
-    @property
-    def scales(self) -> Array:
-        """As `column_scales` gives them."""
-        return _never_zero(self.spreads)
-
-
-def column_scales(sample: Any) -> Array:
-    """What to divide each column by. `sample` is dense, with NaN for missing, or CSR.
-
-    It is the deviation of the values that are not far from the median. The reach comes from the
-    values that differ from the median, so ties cannot shrink it to nothing. A constant gets 1.
-    """
-    return _never_zero(column_spreads(sample))
-
 
 def column_spreads(sample: Any) -> Array:
-    """As `column_scales`, but a constant gets 0."""
-    return _sparse_spreads(sample) if sp.issparse(sample) else _spreads(_sorted(sample))[1]
+    """Each column's deviation, of the values that are not far from its median; 0 for a constant.
+
+    The reach comes from the values that differ from the median, so ties cannot shrink it to
+    nothing. `sample` is dense, with NaN for missing, or CSR.
+    """
+    if sp.issparse(sample):
+        return _sparse_spreads(sample)
+    blocks = row_blocks(sample.shape[1], len(sample), entries=_BLOCK_CELLS)
+    return np.concatenate([_spreads(_sorted(sample[:, columns]))[1] for columns in blocks])
 
 
 def summarise_columns(sample: Array, threads: int = 1) -> ColumnSummary:
@@ -53,10 +46,6 @@ def summarise_columns(sample: Array, threads: int = 1) -> ColumnSummary:
     threads = min(threads, len(blocks))
     parts = map_in_threads(lambda columns: _summarise(sample[:, columns]), blocks, threads)
     return ColumnSummary(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _never_zero(spreads: Array) -> Array:
-    return np.where(spreads > 0, spreads, 1.0)
 
 
 def _summarise(sample: Array) -> ColumnSummary:
@@ -94,7 +83,7 @@ def _spreads(columns: Array) -> tuple[Array, Array]:
     centres = _at(columns, last / 2)
     offsets = columns - centres[:, None]
     distances = np.abs(offsets)
-    ordered = np.sort(distances, axis=1, kind="stable")  # which only has to merge two runs
+    ordered = np.sort(distances, axis=1)
     n_ties = (ordered <= _ROUNDING * np.abs(centres)[:, None]).sum(axis=1)
     typical = _at(ordered, np.floor((n_ties + last) / 2))
     group = _at(ordered, np.floor(_GROUP_QUANTILE * last))

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import chdtr, chdtri, fdtri, stdtrit
 
 from steadfit._robust.constants import TRUSTED_SHARE
-from steadfit._robust.matrix import squared_norms
 from steadfit._typing import Array
 
 # The share of Gaussian rows that count as the bulk. Their variance is corrected for the rest.
@@ -17,6 +16,7 @@ _KEPT_LEVEL = 0.99
 _REWEIGHTING_STEPS = 10
 # With fewer rows for each axis, the last axes are thin by chance, and say nothing of outliers.
 _ROWS_PER_STEADY_AXIS = 4
+_MEDIAN_ROWS = 1000  # for a first, rough cut
 
 
 class Scatter(NamedTuple):
@@ -28,13 +28,15 @@ class Scatter(NamedTuple):
     def squared_mahalanobis(self, points: Array) -> Array:
         deviation = np.sqrt(self.variance + 1e-14 * self.variance[0]) + 1e-150
         with np.errstate(over="ignore"):
-            return squared_norms((points - self.location) @ (self.axes.T / deviation))
+            # With a point in each column: numpy is slow along rows of a few entries.
+            whitened = (self.axes / deviation[:, None]) @ (points - self.location).T
+            return np.einsum("ji,ji->i", whitened, whitened)
 
 
 def distance_cutoff(squared: Array, rate: float) -> float:
     """The distance that a share `rate` of further regular rows would exceed."""
     # The cube root of a sum of squares is close to normal (Wilson and Hilferty).
-    (centre,), (variance,), _, m = robust_scatter(np.cbrt(squared)[:, None])
+    centre, variance, m = _robust_moments(np.cbrt(squared))
     deviations = -stdtrit(max(m - 1, 1), rate) * np.sqrt(1 + 1 / m)
     return float(centre + deviations * np.sqrt(variance)) ** 1.5
 
@@ -51,6 +53,7 @@ def hotelling_bound(dimensions: int, n_rows: int, rate: float) -> float:
 def robust_scatter(points: Array, bulk_share: float = TRUSTED_SHARE) -> Scatter:
     """That of the bulk, which holds at least `bulk_share` of the points; consistent if Gaussian.
 
+    The points are in random order.
     It starts from all rows not grossly far from the median, then keeps those that fit, until that
     settles. Seeking the tightest majority (MCD) instead picks one cluster of clustered data.
     """
@@ -59,31 +62,67 @@ def robust_scatter(points: Array, bulk_share: float = TRUSTED_SHARE) -> Scatter:
         return _scatter(points)
     at_least = max(int(bulk_share * n), (n + d + 1) // 2)
     kept = _not_gross(points, at_least)
-    bulk = _scatter(points[kept])
+    bulk = _scatter(points.compress(kept, axis=0))
     if n <= 2 * d + 2:  # the scatter of fewer rows would be too wild to judge the others by
         return bulk
-    shrinkage = chdtr(d + 2, chdtri(d, 1 - _KEPT_LEVEL)) / _KEPT_LEVEL
     for _ in range(_REWEIGHTING_STEPS):
         bound = hotelling_bound(d, bulk.n_rows, 1 - _KEPT_LEVEL)
         previous, kept = kept, _within(bulk.squared_mahalanobis(points), bound, at_least)
-        bulk = _scatter(points[kept])
-        bulk = bulk._replace(variance=bulk.variance / shrinkage)
+        bulk = _scatter(points.compress(kept, axis=0))
+        bulk = bulk._replace(variance=bulk.variance / _shrinkage(d))
         if np.count_nonzero(kept != previous) <= n // 2000:  # far below the sampling error
             break
     return bulk
+
+
+def _robust_moments(values: Array) -> tuple[float, float, int]:
+    """`robust_scatter` in one dimension, where the kept values are a run of the sorted ones."""
+    ordered, n = np.sort(values), len(values)
+    at_least = max(int(TRUSTED_SHARE * n), (n + 2) // 2)
+
+    def moments(centre: float, reach: float) -> tuple[float, float, int]:
+        run = ordered[slice(*ordered.searchsorted([centre - reach, centre + reach]))]
+        if len(run) < at_least:
+            distances = np.abs(ordered - centre)
+            run = ordered[distances <= np.partition(distances, at_least - 1)[at_least - 1]]
+        mean = run.sum() / len(run)
+        return mean, (centred := run - mean) @ centred / max(len(run) - 1, 1), len(run)
+
+    median = ordered[(n - 1) // 2] / 2 + ordered[n // 2] / 2
+    if n <= 3:
+        return moments(median, np.inf)
+    typical = _medians(np.abs(ordered - median)[None]).item()
+    mean, variance, m = moments(median, typical * np.sqrt(2 * _gross_factor(1)))
+    for _ in range(_REWEIGHTING_STEPS if n > 4 else 0):
+        reach, last = np.sqrt(hotelling_bound(1, m, 1 - _KEPT_LEVEL) * variance), m
+        mean, variance, m = moments(mean, reach)
+        variance /= _shrinkage(1)
+        if abs(m - last) <= n // 2000:
+            break
+    return mean, variance, m
+
+
+def _shrinkage(dimensions: int) -> float:
+    """The share of a Gaussian's variance that its bulk holds."""
+    return float(chdtr(dimensions + 2, chdtri(dimensions, 1 - _KEPT_LEVEL))) / _KEPT_LEVEL
+
+
+def _gross_factor(dimensions: int) -> float:
+    """The usual bound on a squared distance, over its median."""
+    return float(chdtri(dimensions, 1 - _KEPT_LEVEL) / chdtri(dimensions, 0.5))
 
 
 def _not_gross(points: Array, at_least: int) -> Array:
     """The rows within twice the usual bound, in median distances along each axis."""
     n, d = points.shape
     columns = np.ascontiguousarray(points.T)
-    offsets = np.abs(columns - _medians(columns))
-    typical = _medians(offsets)
+    offsets = np.abs(columns - _medians(columns[:, :_MEDIAN_ROWS]))
+    typical = _medians(offsets[:, :_MEDIAN_ROWS])
     if n < _ROWS_PER_STEADY_AXIS * d:
         typical = np.maximum(typical, np.median(typical))
     offsets /= np.where(typical > 0, typical, offsets.mean(axis=1, keepdims=True) + 1e-150)
     squared = np.einsum("ji,ji->i", offsets, offsets)
-    bound = 2 * np.median(squared) * chdtri(d, 1 - _KEPT_LEVEL) / chdtri(d, 0.5)
+    bound = 2 * _medians(squared[None]).item() * _gross_factor(d)
     return _within(squared, bound, at_least)
 
 

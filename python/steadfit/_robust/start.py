@@ -21,6 +21,8 @@ from steadfit._typing import Array
 _DECISIVE_GAP = 3
 # As in FAST-MCD, the first two or three steps do nearly all the work.
 _CONCENTRATION_STEPS = 3
+# Their share of outliers is that of the table within 1.5 points.
+_SURVEYED_ROWS = 1000
 
 
 def sample_size(n_features: int, n_components: int) -> int:
@@ -85,21 +87,22 @@ def trusted_rows(
     pool = np.arange(n)
     if n <= d + 2:
         return pool
-    rows = _lowest(outlyingness(points, rng, backend), d)
+    count = max(_SURVEYED_ROWS, 4 * d)
+    rows = _lowest(outlyingness(points[:count], rng), d)
     if d >= points.shape[1]:  # every row lies in the subspace, so there is nothing to refine
         return rows
     # A tight cluster inside the cloud looks least outlying of all, and would win any robust score.
     # It says no more about the subspace than one row does, so start again without it.
-    mean, axes = principal_axes(points[rows], d)
-    spread_out = pool[~in_tight_cluster((points - mean) @ axes.T)]
+    subspace = principal_axes(points[rows], d)
+    spread_out = pool[~in_tight_cluster((points - subspace.mean) @ subspace.basis.T, backend)]
     if d + 2 < len(spread_out) < 0.98 * n:  # a few rows look tight by chance
         pool, points = spread_out, points[spread_out]
-        rows = _lowest(outlyingness(points, rng, backend), d)
-        mean, axes = principal_axes(points[rows], d)
+        rows = _lowest(outlyingness(points[:count], rng), d)
+        subspace = principal_axes(points[rows], d)
     for step in range(_CONCENTRATION_STEPS):
         if step:
-            mean, axes = principal_axes(points[rows], d)
-        previous, rows = rows, _lowest(squared_distances(points, Subspace(mean, axes)), d)
+            subspace = principal_axes(points[rows], d)
+        previous, rows = rows, _lowest(squared_distances(points, subspace), d)
         if np.array_equal(rows, previous):
             break
     return pool[rows]
@@ -115,7 +118,7 @@ def held_out_factor(n_rows: int, n_components: int) -> float:
 
 def principal_axes(points: Array, count: int) -> Subspace:
     """The mean, and at most `count` leading principal axes."""
-    mean = points.mean(axis=0)
+    mean = np.ones(len(points)) @ points / len(points)  # numpy sums columns far more slowly
     centred = points - mean
     if min(centred.shape) > max(300, 8 * count):  # from about here it beats a full decomposition
         return Subspace(mean, randomized_svd(centred, count, n_iter=7, random_state=0)[2])
@@ -153,4 +156,8 @@ def _row_space(X: Any) -> Array:
 def _lowest(values: Array, n_components: int) -> Array:
     n = len(values)
     size = max(math.ceil(TRUSTED_SHARE * n), (n + n_components + 2) // 2)
-    return np.sort(np.argsort(values, kind="stable")[:size])
+    size = min(size, n)
+    bound = np.partition(values, size - 1)[size - 1]
+    is_kept = values < bound
+    is_kept[np.flatnonzero(values == bound)[: size - np.count_nonzero(is_kept)]] = True
+    return np.flatnonzero(is_kept)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import scipy.sparse as sp
 
 from steadfit._backend import Backend
 from steadfit._backend.types.subspace import RobustLoss
-from steadfit._cells import CellModel, Learnt, describe_cells, draw_sample, learn_cells
+from steadfit._cells import CellModel, Learnt, draw_sample, learn_cells
 from steadfit._cleaning import Repairs
 from steadfit._estimator import Convergence, Table, as_dense, replace_field
 from steadfit._optim import Stopping
@@ -21,7 +22,6 @@ from steadfit._robust import (
     StartSample,
     as_matrix,
     choose_components,
-    column_scales,
     column_spreads,
     held_out_factor,
     sample_size,
@@ -32,6 +32,7 @@ from steadfit._runtime import RowBlock, Shards
 from steadfit._subspace.calibration import gather_evidence
 from steadfit._subspace.cellwise import fit_subspace
 from steadfit._subspace.constants import CUTOFF_ROWS
+from steadfit._subspace.described import PendingCells
 from steadfit._subspace.footprint import require_cell_memory, require_subspace_memory
 from steadfit._subspace.fraction import fewest_components, next_count, robust_spectrum
 from steadfit._subspace.model import SubspaceModel
@@ -39,10 +40,6 @@ from steadfit._subspace.outliers import fit_outlier_model
 from steadfit._subspace.projection import Projection
 from steadfit._subspace.row_solver import choose_loss, solve
 from steadfit._typing import Array
-
-# Describing cells takes five copies of its rows, so a very wide table gives it fewer.
-_DESCRIBED_CELLS = 10_000_000
-_LEAST_DESCRIBED_ROWS = 200
 
 
 class FitSettings(NamedTuple):
@@ -87,18 +84,17 @@ class SubspaceFitter:
         self._require_memory(settings.least_components)
         size = sample_size(p, settings.least_components)
         self.sampler = Sampler(table.blocks, max(size, CUTOFF_ROWS), table.rng())
-        self.drawn: Any = (
-            draw_sample(table, self.sampler) if self.judges_cells else self.sampler.rows(size)
-        )
-        self.summary = self.scale = None
-        if self.judges_cells or (settings.standardize and not sp.issparse(self.drawn)):
-            self.summary = summarise_columns(self.drawn, self.backend.thread_count())
-            if self.judges_cells:
-                self.learnt = learn_cells(
-                    self.drawn, self.summary, settings.flag_rate, settings.cellwise, self.backend
-                )
-        if settings.standardize:
-            self.scale = column_scales(self.drawn) if self.summary is None else self.summary.scales
+        self.drawn: Any
+        if self.judges_cells:
+            self.drawn = draw_sample(table, self.sampler)
+            summary = summarise_columns(self.drawn, self.backend.thread_count())
+            self.learnt = learn_cells(
+                self.drawn, summary, settings.flag_rate, settings.cellwise, self.backend
+            )
+            self.spreads = summary.spreads
+        else:
+            self.drawn = self.sampler.rows(size)
+        self.scale = np.where(self.spreads > 0, self.spreads, 1.0) if settings.standardize else None
         self.divisors = np.ones(p) if self.scale is None else self.scale
         self.cell_model = None if self.learnt is None else self.learnt.model
         complete = self.drawn if self.learnt is None else _snapped(self.learnt)
@@ -116,17 +112,11 @@ class SubspaceFitter:
         """Add what `clean` needs and, after a fit of whole rows, what holes and `cell_map` do."""
         if sp.issparse(self.drawn):
             return model
+        if self.learnt is None:
+            cells = PendingCells(model, self.drawn, self.settings.flag_rate, self.backend)
+            model = replace_field(model, ["projection", "cells"], cells)
         repairs = Repairs.later(self.drawn, self.table.seed, self.backend, header)
-        model = dataclasses.replace(model, repairs=repairs)
-        if self.learnt is not None:
-            return model
-        count = max(_DESCRIBED_CELLS // self.table.columns.count, _LEAST_DESCRIBED_ROWS)
-        rows = self.drawn[:count]
-        scores = model.score(rows, self.backend)
-        is_regular = scores >= min(-1, np.median(scores))
-        summary = self.summary or summarise_columns(rows, self.backend.thread_count())
-        described = describe_cells(rows, summary, is_regular, self.settings.flag_rate)
-        return replace_field(model, ["projection", "cells"], described)
+        return dataclasses.replace(model, repairs=repairs)
 
     def _refine(self, draft: Draft) -> Draft:
         """A subclass may go on from the subspace that was chosen."""
@@ -154,9 +144,12 @@ class SubspaceFitter:
             require_cell_memory(self.table, d, self.backend)
         require_subspace_memory(self.table, d)
 
+    @functools.cached_property
+    def spreads(self) -> Array:
+        return column_spreads(self.drawn)
+
     def _column_variance(self) -> float:
-        spreads = column_spreads(self.drawn) if self.summary is None else self.summary.spreads
-        return float(np.sum((spreads / self.divisors) ** 2))
+        return float(np.sum((self.spreads / self.divisors) ** 2))
 
     def _scaled(self, X: Any) -> Any:
         if self.scale is None:

@@ -30,6 +30,3 @@ class SubspaceCore(Protocol):
         threads: int,
         /,
     ) -> tuple[Array, float]: ...
-    def tightest_majorities(
-        self, values: Array, starts: Array, size: int, threads: int, /
-    ) -> tuple[Array, Array]: ...

@@ -19,6 +19,3 @@ class NativeSubspaceRoutines(NativeBase):
 
     def robust_weights(self, squared: Array, loss: RobustLoss) -> tuple[Array, float]:
         return self.core.robust_weights(squared, *loss, self.threads)
-
-    def tightest_majorities(self, values: Array, starts: Array, size: int) -> tuple[Array, Array]:
-        return self.core.tightest_majorities(values, starts, size, self.threads)

@@ -52,19 +52,6 @@ class SubspaceRoutines:
             losses[rejected] = at_bend + loss.rejected_slope * (losses[rejected] - at_bend)
         return weights, float(losses.sum())
 
-    def tightest_majorities(self, values: Array, starts: Array, size: int) -> tuple[Array, Array]:
-        """For each row, the mean and the deviation of its tightest run of `size` once sorted.
-
-        Runs begin at `starts`, which rise from 0 to the last possible. `size` is over half a row.
-        """
-        ordered = np.sort(values, axis=1)
-        middle = ordered[:, values.shape[1] // 2].copy()
-        ordered -= middle[:, None]
-        means = _run_sums(ordered, starts, size) / size
-        variances = _run_sums(np.square(ordered, out=ordered), starts, size) / size - means**2
-        tightest = np.arange(len(values)), variances.argmin(axis=1)
-        return middle + means[tightest], np.sqrt(np.maximum(variances[tightest], 0))
-
 
 def geman_mcclure(squared: Array, squared_scale: float) -> tuple[Array, Array]:
     """The loss a^2 q / (a^2 + q) and the weight (a^2 / (a^2 + q))^2. The scale may be infinite."""
@@ -72,18 +59,6 @@ def geman_mcclure(squared: Array, squared_scale: float) -> tuple[Array, Array]:
         # The cap keeps the square of the ratio a normal number.
         ratio = 1 / (1 + np.minimum(squared / squared_scale, 1e150))
     return np.where(ratio > 1e-150, squared * ratio, squared_scale), ratio**2
-
-
-def _run_sums(values: Array, starts: Array, size: int) -> Array:
-    """Of values[:, start : start + size], where all these runs overlap and the last ends the row.
-
-    The sums grow outwards from the overlap, so a far outlier spoils only the runs that hold it.
-    """
-    pieces = np.add.reduceat(values, np.concatenate([starts, starts[:-1] + size]), axis=1)
-    overlap = len(starts) - 1
-    sums = pieces[:, overlap:].cumsum(axis=1)
-    sums[:, :-1] += pieces[:, :overlap][:, ::-1].cumsum(axis=1)[:, ::-1]
-    return sums
 
 
 def _blocks(rows: CentredRows) -> Iterator[tuple[slice, Array]]:
