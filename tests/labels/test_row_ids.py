@@ -9,7 +9,7 @@ from sklearn.model_selection import cross_val_score, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from steadfit import LDL4C, PredictionSets, Votes, metrics
+from steadfit import LDL4C, LDL4CCV, KernelRidgeLDL, PredictionSets, Votes, metrics
 from steadfit._labels import RowIds, ballots_of, match_rows, match_targets, read_gold
 from steadfit.datasets import make_votes, votes_to_distribution
 from steadfit.model_selection import DistributionKFold, cross_val_predict_proba
@@ -25,6 +25,9 @@ IDS = {
     "a named numbering": pd.Index(SHUFFLE, name="item"),
 }
 CALLS = {
+    "LDL4C": lambda *data: LDL4C(calibrate=False).fit(*data).coef_,
+    "LDL4CCV": lambda *data: LDL4CCV(kernels=["linear"], cv=2).fit(*data).predict_proba(data[0]),
+    "KernelRidgeLDL": lambda *data: KernelRidgeLDL().fit(*data).predict_proba(data[0]),
     "score": MODEL.score,
     "scorer": lambda X, y, w=None: metrics.get_scorer("neg_clark")(MODEL, X, y, w),
     "sets": lambda X, y, w=None: PredictionSets(MODEL).fit(X, y, w).threshold_,

@@ -1,0 +1,1 @@
+"""Which items should get the next votes, replayed on real crowds."""
