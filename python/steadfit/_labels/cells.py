@@ -20,7 +20,7 @@ from steadfit._typing import Array
 EMPTY = -1
 _NUMPY_SCALARS = (np.number, np.bool_, np.str_)
 # Drop what pasted text carries unseen, and narrow the full-width letters of East Asian keyboards.
-_PLAIN = dict.fromkeys([0, 0x200B, 0x2060, 0xFEFF]) | {c + 0xFEE0: c for c in range(0x21, 0x7F)}
+_TIDY = dict.fromkeys([0, 0x200B, 0x2060, 0xFEFF]) | {c + 0xFEE0: c for c in range(0x21, 0x7F)}
 
 
 class Cells(NamedTuple):
@@ -55,7 +55,7 @@ class Cells(NamedTuple):
 
 
 def as_list(values: Any) -> list[Any]:
-    """Plain Python values, which hash and print as users expect."""
+    """Built-in values, which hash and print as users expect."""
     if not isinstance(values, np.ndarray):
         return list(values)
     if values.dtype.kind in "mM":  # nanoseconds would come out as integers
@@ -201,12 +201,12 @@ def listed(cells: Cells, name: str) -> list[Any]:
 def tidy_text(text: str) -> str:
     """Without stray spaces or unseen characters."""
     if not text.isascii() or "\0" in text:
-        text = unicodedata.normalize("NFC", text).translate(_PLAIN)
+        text = unicodedata.normalize("NFC", text).translate(_TIDY)
     return " ".join(text.split())
 
 
 def _clean(value: Any, name: str, tidy: bool) -> Any:
-    """Return a plain Python value, or None if the cell is empty."""
+    """Return a built-in value, or None if the cell is empty."""
     if isinstance(value, _NUMPY_SCALARS):
         value = value.item()
     if isinstance(value, bytes):

@@ -9,11 +9,9 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils import check_random_state, check_scalar
 
-from steadfit._input import as_floats
+from steadfit._input import as_floats, check_number, check_option
 from steadfit._labels import Ballots, Votes
 from steadfit._typing import Array
-
-_KINDS = ("scattered", "cluster", "leverage", "pixels")
 
 
 def _generator(random_state: Any) -> np.random.RandomState | np.random.Generator:
@@ -21,12 +19,6 @@ def _generator(random_state: Any) -> np.random.RandomState | np.random.Generator
         return random_state
     # numpy keeps RandomState's streams fixed across releases, so a seed always means one data set.
     return check_random_state(random_state)
-
-
-def _check_real(value: float, name: str, largest: float = np.inf) -> None:
-    check_scalar(value, name, Real, min_val=0, max_val=largest)
-    if not np.isfinite(value):
-        raise ValueError(f"{name} must be finite, not {value}.")
 
 
 def make_label_distributions(
@@ -66,7 +58,7 @@ def make_label_distributions(
     check_scalar(n_samples, "n_samples", Integral, min_val=1)
     check_scalar(n_features, "n_features", Integral, min_val=1)
     check_scalar(n_labels, "n_labels", Integral, min_val=2)
-    _check_real(sharpness, "sharpness")
+    check_number("sharpness", sharpness, 0)
     if n_votes is not None:
         check_scalar(n_votes, "n_votes", Integral, min_val=1)
     rng = _generator(random_state)
@@ -209,11 +201,11 @@ def make_subspace_outliers(
     check_scalar(n_samples, "n_samples", Integral, min_val=1)
     check_scalar(n_features, "n_features", Integral, min_val=1)
     check_scalar(n_components, "n_components", Integral, min_val=1, max_val=n_features)
-    _check_real(outlier_fraction, "outlier_fraction", 1)
-    _check_real(distance, "distance")
-    _check_real(noise, "noise")
-    if kind not in _KINDS:
-        raise ValueError(f"kind must be one of {_KINDS}, not {kind!r}.")
+    check_number("outlier_fraction", outlier_fraction, 0)
+    check_scalar(outlier_fraction, "outlier_fraction", Real, max_val=1)
+    check_number("distance", distance, 0)
+    check_number("noise", noise, 0)
+    check_option("kind", kind, "scattered", "cluster", "leverage", "pixels")
     if kind in ("cluster", "leverage") and n_components == n_features:
         raise ValueError(f"kind={kind!r} lies off the subspace: n_components must be < n_features.")
     rng = _generator(random_state)
