@@ -195,6 +195,8 @@ def test_ids_that_may_be_one_or_two():
             read(twins)
     assert read(table, merge_ids=True).n_votes.tolist() == [2, 1]
     assert len(read(table, merge_ids=False)) == len(read(table, order=["a", "A", "b"])) == 3
+    files = table.assign(item=["train/7.jpg", "test/7.jpg", "train/8.jpg"])
+    assert len(read(files, order=["train/7.jpg", "train/8.jpg"])) == 2
     padded = table.assign(item=["7", "007", "8"])
     assert read(padded, order=["007", "7"]).counts.tolist() == [[0, 1], [1, 0]]
     with pytest.raises(ValueError, match="spreadsheet has rounded"):

@@ -1,5 +1,7 @@
 """Labels and weights that must line up, in everything that reads a y."""
 
+import enum
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -198,3 +200,16 @@ def test_one_mistyped_vote_is_not_balanced_into_a_class(data_dir):
 def test_free_text_is_no_y():
     with pytest.raises(ValueError, match=r"3,000 unique classes.*free text"):
         LDL4C().fit(np.zeros((3000, 1)), np.arange(3000).astype(str))
+
+
+def test_labels_with_no_order_of_their_own():
+    colour = enum.Enum("colour", "red green blue")
+    y = [colour(top + 1) for top in TOP]
+    model = LDL4C(calibrate=False).fit(X, Votes.from_table(range(90), None, y))
+    assert model.score(X, y) == LDL4C(calibrate=False).fit(X, y).score(X, y) > 0.5
+
+
+def test_an_x_with_a_row_a_vote_is_named():
+    votes = Votes.from_table(np.arange(90) // 3, None, TOP)
+    with pytest.raises(ValueError, match="X seems to have a row a vote"):
+        LDL4C().fit(X, votes)

@@ -8,7 +8,7 @@ from steadfit._labels.alignment import (
     warn_if_rows_are_shuffled,
 )
 from steadfit._labels.ballots import Ballots, agreeing_pairs
-from steadfit._labels.cells import EMPTY, as_list, positions, read_cells, some, to_array
+from steadfit._labels.cells import EMPTY, as_list, positions, read_cells, some
 from steadfit._labels.ids import RowIds, find_ids
 from steadfit._labels.pairs import (
     Pair,

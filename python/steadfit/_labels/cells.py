@@ -6,6 +6,8 @@ import contextlib
 import math
 import operator
 import unicodedata
+from collections import Counter
+from collections.abc import Callable
 from decimal import Decimal
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -36,6 +38,16 @@ class Cells(NamedTuple):
             return Cells(distinct, self.codes)
         new_codes = positions([*names, None], [None, *distinct]) - 1
         return Cells(distinct, new_codes[self.codes])
+
+    def merged(self, keys: list[Any]) -> Cells:
+        """Values with equal keys become one, under its most common spelling."""
+        if len(set(keys)) == len(keys):
+            return self
+        counts = np.bincount(self.codes[self.codes != EMPTY], minlength=len(keys))
+        names: dict[Any, Any] = {}
+        for j in sorted(sorting_order(self.values), key=lambda j: -counts[j]):
+            names.setdefault(keys[j], self.values[j])
+        return self.renamed([names[key] for key in keys])
 
     def as_text(self) -> Cells:
         return self.renamed([str(value) for value in self.values])
@@ -69,16 +81,23 @@ def positions(values: list[Any], among: list[Any]) -> Array:
     return np.fromiter(map(position.get, values, repeat(EMPTY)), np.intp, len(values))
 
 
+def positions_by_key(values: list[Any], among: list[Any], key: Callable[[Any], Any]) -> Array:
+    """As `positions`. A value that is not there may match by its key, if only one has that."""
+    found = positions(values, among)
+    if EMPTY not in found:
+        return found
+    keys = list(map(key, among))
+    n_spellings = Counter(keys)
+    clear_keys = [one if n_spellings[one] == 1 else None for one in keys]
+    return np.where(found == EMPTY, positions(list(map(key, values)), clear_keys), found)
+
+
 def sorting_order(values: list[Any]) -> list[int]:
     """As `argsort`, and by their text if the values have no order of their own."""
     try:
         return sorted(range(len(values)), key=values.__getitem__)
     except TypeError:
         return sorting_order(list(map(str, values)))
-
-
-def in_order(values: list[Any]) -> list[Any]:
-    return [values[j] for j in sorting_order(values)]
 
 
 def is_missing(value: Any) -> bool:

@@ -18,6 +18,7 @@ from steadfit._labels.cells import (
     as_list,
     listed,
     positions,
+    positions_by_key,
     read_cells,
     some,
     tidy_text,
@@ -135,19 +136,13 @@ def _are_distinct(ids: list[Any], keys: list[Any]) -> bool:
     return keys is ids or len(set(keys)) == len(keys)
 
 
-def find_ids(ids: Any, among: Any, merge: bool | None = None) -> Array:
-    """Each id's position in `among`, or EMPTY. Another spelling counts if `among` has only one."""
-    ids, among = as_cells(ids).tolist(), as_cells(among).tolist()
-    found = positions(ids, among)
-    if EMPTY not in found:
-        return found
-    keys, known = (
-        _keys([tidy_text(one) if isinstance(one, str) else one for one in side], merge)
-        for side in (ids, among)
-    )
-    n_spellings = Counter(known)
-    clear = [key if n_spellings[key] == 1 else None for key in known]
-    return np.where(found == EMPTY, positions(keys, clear), found)
+def find_ids(ids: Any, among: Any) -> Array:
+    """Each id's position in `among`, or EMPTY. Another spelling counts if it fits only one."""
+
+    def key(value: Any) -> Any:
+        return id_key(tidy_text(value) if isinstance(value, str) else value)
+
+    return positions_by_key(as_cells(ids).tolist(), as_cells(among).tolist(), key)
 
 
 def read_ids(column: Any, name: str, merge: bool | None) -> Cells:
@@ -165,14 +160,8 @@ def read_ids(column: Any, name: str, merge: bool | None) -> Cells:
         return ids.sorted()
     if all(isinstance(key, int) for key in keys):  # numbers, some of which were saved as text
         return ids.renamed(keys).sorted()
-    names: dict[Any, str] = {}
-    for text, key in sorted(zip(map(str, ids.values), keys, strict=True), key=_shortest_first):
-        names.setdefault(key, text)
-    return ids.renamed([names[key] for key in keys]).sorted()
-
-
-def _shortest_first(entry: tuple[str, Any]) -> tuple[int, str]:
-    return len(entry[0]), entry[0]
+    texts = ids.as_text()
+    return texts.merged(_keys(texts.values, merge)).sorted()
 
 
 def refuse_case_twins(ids: Cells, name: str, merge: bool | None) -> None:
@@ -223,18 +212,17 @@ def read_items(column: Any, order: Any, merge: bool | None) -> tuple[Cells, list
 
 def _refuse_lost_votes(left_out: list[Any], row_ids: list[Any], some_row_is_empty: bool) -> None:
     """Votes on items that X lacks are left out. Refuse those that may be its own, respelled."""
-    by_words = {_words(one): one for one in row_ids}
-    by_stem = {_words(_stem(one)): one for one in row_ids}
+    by_stem = {_stem(one): one for one in row_ids}
     # Rows that got no votes, beside votes whose ids have a form that no row's has.
-    forms = set(map(_form, row_ids))
-    lone_form = forms.pop() if some_row_is_empty and len(forms) == 1 else None
+    forms = set(map(_form, row_ids)) if some_row_is_empty else set()
     for item in left_out:
-        words = _words(item)
-        twin = by_words.get(words, by_stem.get(words, by_words.get(_words(_stem(item)))))
-        if twin is not None or lone_form not in (None, _form(item)):
+        twin = by_stem.get(stem := _stem(item))
+        # train/7.jpg and test/7.jpg are two items, but 7 may be either.
+        is_twin = twin is not None and len({stem, _words(twin), _words(item)}) < 3
+        if is_twin or (len(forms) == 1 and _form(item) not in forms):
             raise ValueError(
                 f"items has {item!r}, which is not in order, so its votes would be left out; order "
-                f"has {row_ids[0] if twin is None else twin!r}. If these are the same items, write "
+                f"has {twin if is_twin else row_ids[0]!r}. If these are the same items, write "
                 "their ids alike (merge_ids=True ignores letter case). If not, pass "
                 "merge_ids=False."
             )
@@ -245,8 +233,8 @@ def _words(value: Any) -> tuple[Any, ...]:
     return tuple(word.lstrip("0") for word in re.findall(r"[^\W\d_]+|\d+", str(value).casefold()))
 
 
-def _stem(value: Any) -> str:
-    return _FOLDER_OR_EXTENSION.sub("", str(value).casefold())
+def _stem(value: Any) -> tuple[Any, ...]:
+    return _words(_FOLDER_OR_EXTENSION.sub("", str(value).casefold()))
 
 
 def _form(value: Any) -> str:

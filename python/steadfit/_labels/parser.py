@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from sklearn.utils.validation import column_or_1d
 
 from steadfit._input import check_distributions, frames, require_finite
-from steadfit._labels.cells import as_list, in_order, is_missing, positions
+from steadfit._labels.cells import as_list, is_missing, positions, sorting_order
 from steadfit._labels.targets import Targets
 from steadfit._labels.votes import VoteDistributions, Votes
 from steadfit._typing import Array
@@ -180,6 +180,6 @@ def _encode_objects(cells: list[Any], name: str, first_row: int) -> tuple[Array,
     are_numbers = [isinstance(label, Real | np.bool_) for label in labels]
     if any(are_numbers) and not all(are_numbers):
         raise ValueError(f"{name} mixes types of label; use all strings or all numbers.")
-    labels = in_order(labels)
+    labels = [labels[j] for j in sorting_order(labels)]
     classes = np.array(labels) if all(are_numbers) else np.fromiter(labels, object)
     return classes, positions(cells, labels)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,9 +12,8 @@ from steadfit._labels.cells import (
     EMPTY,
     Cells,
     as_list,
-    in_order,
     listed,
-    positions,
+    positions_by_key,
     read_cells,
     some,
     tidy_text,
@@ -42,15 +40,7 @@ def label_key(label: Any, merge: bool = True) -> str:
 
 def find_labels(labels: Any, among: Any, merge: bool = True) -> Array:
     """Each label's position in `among`, or EMPTY. Another spelling counts if it fits only one."""
-    labels, among = as_list(labels), as_list(among)
-    found = positions(labels, among)
-    if EMPTY not in found:
-        return found
-    keys = [label_key(label, merge) for label in among]
-    n_spellings = Counter(keys)
-    clear_keys = [key if n_spellings[key] == 1 else None for key in keys]
-    by_key = positions([label_key(label, merge) for label in labels], clear_keys)
-    return np.where(found == EMPTY, by_key, found)
+    return positions_by_key(as_list(labels), as_list(among), lambda one: label_key(one, merge))
 
 
 def drop_abstentions(votes: Cells, abstain: Any, merge: bool) -> Cells:
@@ -85,16 +75,7 @@ def as_number(value: Any) -> Any:
 
 def merge_spellings(votes: Cells, merge: bool) -> Cells:
     """The values become the labels, sorted, each under its most common spelling."""
-    keys = [label_key(value, merge) for value in votes.values]
-    if len(set(keys)) == len(keys):
-        return votes.sorted()
-    counts = np.bincount(votes.codes[votes.codes != EMPTY], minlength=len(keys))
-    key_of = dict(zip(votes.values, keys, strict=True))
-    count_of = dict(zip(votes.values, counts, strict=True))
-    names: dict[str, Any] = {}
-    for spelling in sorted(in_order(votes.values), key=lambda value: -count_of[value]):
-        names.setdefault(key_of[spelling], spelling)
-    return votes.renamed([names[key] for key in keys]).sorted()
+    return votes.merged([label_key(value, merge) for value in votes.values]).sorted()
 
 
 def read_classes(classes: Any, merge: bool = True) -> list[Any]:
