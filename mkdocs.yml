@@ -48,6 +48,7 @@ nav:
   - Labels and votes:
       - From votes to a model: crowd.md
       - votes.md
+      - buying-votes.md
       - crowd-model.md
       - LDL4C: ldl4c.md
       - evaluation.md

@@ -9,7 +9,7 @@ from sklearn.model_selection import cross_val_score, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from steadfit import LDL4C, LDL4CCV, KernelRidgeLDL, PredictionSets, Votes, metrics
+from steadfit import LDL4C, LDL4CCV, CrowdLDL4C, KernelRidgeLDL, PredictionSets, Votes, metrics
 from steadfit._labels import RowIds, ballots_of, match_rows, match_targets, read_gold
 from steadfit.datasets import make_votes, votes_to_distribution
 from steadfit.model_selection import DistributionKFold, cross_val_predict_proba
@@ -28,6 +28,7 @@ CALLS = {
     "LDL4C": lambda *data: LDL4C(calibrate=False).fit(*data).coef_,
     "LDL4CCV": lambda *data: LDL4CCV(kernels=["linear"], cv=2).fit(*data).predict_proba(data[0]),
     "KernelRidgeLDL": lambda *data: KernelRidgeLDL().fit(*data).predict_proba(data[0]),
+    "CrowdLDL4C": lambda X, y, w=None: CrowdLDL4C(1.0).fit(X, y, sample_weight=w).coef_,
     "score": MODEL.score,
     "scorer": lambda X, y, w=None: metrics.get_scorer("neg_clark")(MODEL, X, y, w),
     "sets": lambda X, y, w=None: PredictionSets(MODEL).fit(X, y, w).threshold_,
@@ -49,8 +50,9 @@ def read(ids, order=None):
 def test_the_same_ids_in_another_order_are_matched(call, ids):
     frame, weights = pd.DataFrame(X, ids), np.arange(1.0, N + 1)
     counts = pd.DataFrame(VOTES.counts, ids)[::-1]
+    anonymous = Votes.from_counts(VOTES.counts)
     for y in (read(ids), read(ids, ids[::-1]), Votes.from_counts(counts)):
-        assert_allclose(call(frame, y), call(X, VOTES))
+        assert_allclose(call(frame, y), call(X, VOTES if len(y.voters) else anonymous))
     assert_allclose(call(frame, counts / 3), call(X, np.asarray(VOTES)))
     expected = call(X, TRUTH, weights)
     y, reversed_weights = pd.Series(TRUTH, ids), pd.Series(weights, ids)[::-1]

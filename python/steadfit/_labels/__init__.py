@@ -5,10 +5,9 @@ from steadfit._labels.alignment import (
     match_targets,
     read_gold,
     require_same_rows,
-    warn_if_rows_are_shuffled,
 )
 from steadfit._labels.ballots import Ballots, agreeing_pairs
-from steadfit._labels.cells import EMPTY, as_list, positions, read_cells, some
+from steadfit._labels.cells import EMPTY, as_list, positions, some
 from steadfit._labels.ids import RowIds, find_ids
 from steadfit._labels.pairs import (
     Pair,
@@ -19,7 +18,7 @@ from steadfit._labels.pairs import (
 )
 from steadfit._labels.parser import column_labels, read_targets
 from steadfit._labels.shares import votes_to_distribution
-from steadfit._labels.spellings import as_number, find_labels, label_key
+from steadfit._labels.spellings import as_number, find_labels
 from steadfit._labels.targets import Targets, classes_of
 from steadfit._labels.training import read_training_targets, require_usable_classes
 from steadfit._labels.votes import VoteDistributions, Votes, ballots_of, table_kind_of

@@ -218,7 +218,3 @@ def _remedy(values: Any, name: str, reference: str) -> str:
         f"table.reindex({reference}.index) for a table with a row an item. To match such a table "
         "by position, drop its index."
     )
-
-
-def warn_if_rows_are_shuffled(X: Any, other: Any, name: str) -> None:
-    require_same_rows(other, name, X=X)
