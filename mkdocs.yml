@@ -59,6 +59,7 @@ nav:
       - detector.md
       - rgdr.md
   - In use:
+      - reports.md
       - data.md
       - saving.md
       - processes.md

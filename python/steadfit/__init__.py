@@ -12,6 +12,7 @@ from steadfit._graph import RGDR
 from steadfit._installation import show_versions
 from steadfit._labels import Votes
 from steadfit._ldl import LDL4C, LDL4CCV, KernelRidgeLDL
+from steadfit._report import report
 from steadfit._sets import PredictionSets
 from steadfit._storage import load, save, trusted_types
 from steadfit._subspace import OutlierMap, RobustPCA
@@ -33,6 +34,7 @@ __all__ = [
     "TableCleaner",
     "Votes",
     "load",
+    "report",
     "save",
     "show_versions",
     "trusted_types",

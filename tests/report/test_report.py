@@ -1,0 +1,254 @@
+"""The reports: their facts against the estimators' own answers, and the page in a real browser."""
+
+import base64
+import csv
+import html
+import io
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from steadfit import Consensus, CrowdLDL4C, RGDRDetector, RobustPCA, TableCleaner, Votes, report
+from steadfit._report import writing
+from steadfit._report.facts import MOST_ROWS, Field, Listing
+from steadfit.metrics import krippendorff_alpha
+
+MARKUP = """</td></script><img src=x onerror="document.title='run'">{{ 7 * 7 }}"""
+FORMULA = "=1+1"
+RNG = np.random.default_rng(0)
+
+
+def make_table(n=400):
+    weight = RNG.normal(70, 8, n).round(1)
+    table = pd.DataFrame(
+        {
+            "name": [f"person {at:05}x" for at in range(n)],
+            "weight": weight,
+            MARKUP: (2.5 * weight + RNG.normal(0, 2, n)).round(1),
+            "age": RNG.integers(20, 70, n),
+            "team": np.where(weight > 70, FORMULA, "Zoë"),
+        },
+        index=[f"key {at:05}x" for at in range(n)],
+    )
+    table.iloc[5, 1] *= 1000
+    table.iloc[9, 2] *= 10
+    table.iloc[[5, 20, 21], 3] = np.nan
+    return table
+
+
+def make_votes(n=150):
+    truth, skills = RNG.integers(3, size=n), np.array([0.9, 0.85, 0.8, 0.8, 0])
+    picks = np.where(RNG.random((n, 5)) < skills, truth[:, None], RNG.integers(3, size=(n, 5)))
+    labels = np.array([MARKUP, FORMULA, "Zoë"])[picks.ravel()]
+    voters = np.tile(["ann", "bo", MARKUP, "007", "@guess"], n)
+    return Votes.from_table(np.arange(n).repeat(5), voters, labels), truth
+
+
+TABLE = make_table()
+VOTES, TRUTH = make_votes()
+
+
+@pytest.fixture(scope="module")
+def cleaner():
+    return TableCleaner().fit(TABLE)
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return RGDRDetector().fit(TABLE)
+
+
+@pytest.fixture(scope="module")
+def consensus():
+    return Consensus().fit(VOTES)
+
+
+def read_csv(address):
+    content = base64.b64decode(html.unescape(address).partition(",")[2]).decode("utf-8-sig")
+    return list(csv.DictReader(io.StringIO(content, newline="")))
+
+
+def downloads(page):
+    found = re.findall(r'download="(\w+)\.csv" href="([^"]+)"', page.html)
+    return {name: read_csv(address) for name, address in found}
+
+
+def column(rows, name, kind=str):
+    return [kind(row[name]) for row in rows]
+
+
+def test_a_cleaning_report_says_what_the_cleaner_did(cleaner):
+    page, suspects, cleaned = (
+        report(cleaner, TABLE),
+        cleaner.suspects(TABLE),
+        cleaner.transform(TABLE),
+    )
+    moved = 1 - cleaned["weight"].sum() / TABLE["weight"].sum()
+    assert page.summary[0] == "The table has 400 rows and 5 columns, with 3 holes."
+    assert f"filled 3 holes and repaired {suspects['repaired'].sum()} cells" in page.summary[1]
+    assert f"“weight”, down {moved:.0%}" in page.summary[1]
+    assert page.summary[3] == "“name” was not checked."
+    files = downloads(page)
+    assert column(files["columns"], "Kind") == ["text", "number", "number", "number", "category"]
+    assert column(files["suspects"], "Row") == suspects["row"].tolist()
+    assert column(files["suspects"], "Reason") == suspects["reason"].tolist()
+    assert f"<s>{TABLE.iloc[5, 1]:,.0f}</s> {cleaned.iloc[5, 1]:g}" in page.html
+
+
+def test_codes_for_a_hole_count_as_holes_and_a_kept_column_is_not_filled():
+    table = TABLE[30:].assign(age=lambda rows: rows["age"].where(np.arange(370) > 3, -9))
+    table.iloc[:2, 4], table.iloc[9, 1] = "?", np.nan
+    page = report(TableCleaner(missing_values=[-9, "?"], keep="weight").fit(table), table)
+    assert page.summary[0].endswith("with 7 holes.")
+    assert page.summary[1] == "Cleaning filled 6 holes and changed none of its values."
+
+
+def test_an_alarm_report_lists_the_detectors_alarms(detector):
+    page, alarms = report(detector, TABLE), detector.alarms(TABLE)
+    assert page.summary[0].startswith(f"Of 400 rows, {len(alarms)} raise an alarm")
+    assert f"row key 00005x, where “weight” is {TABLE.iloc[5, 1]:,.0f}" in page.summary[2]
+    rows = downloads(page)["alarms"]
+    assert column(rows, "Row") == alarms["row"].tolist()
+    np.testing.assert_allclose(column(rows, "Score", float), alarms["score"])
+    assert float(rows[0]["Expected"]) == pytest.approx(TABLE.iloc[5, 1] / 1000, rel=0.2)
+
+
+def test_a_report_on_votes_has_the_voters_and_the_items_to_review(consensus):
+    page, files = report(consensus), downloads(report(consensus, VOTES))
+    assert page.summary[0] == "5 voters gave 750 votes on 150 items, choosing among 3 labels."
+    assert f"alpha is {krippendorff_alpha(VOTES):.2f}" in page.summary[1]
+    labels = VOTES.counts
+    assert f"agree {(labels * (labels - 1)).sum() / (150 * 5 * 4):.0%} of" in page.summary[1]
+    worst = files["voters"][0]
+    assert (worst["Voter"], worst["Verdict"]) == ("'@guess", "guessing")
+    assert float(worst["Accuracy low"]) < 1 / 3 < float(worst["Accuracy high"])
+    priorities = consensus.review_priority_[column(files["items"], "Item", int)]
+    assert (np.diff(priorities) <= 0).all()
+    agreeing = labels[np.arange(150), consensus.consensus_.argmax(axis=1)].sum()
+    assert sum(column(files["confusions"], "Votes", int)) == 750 - agreeing
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
+@pytest.mark.parametrize("name", ["cleaner", "detector"])
+def test_every_library_gives_the_same_page(name, convert, request):
+    model, table = request.getfixturevalue(name), TABLE.reset_index(drop=True)
+    assert report(model, convert(table)).html == report(model, table).html
+
+
+def test_repeated_row_labels_and_reordered_columns_mislead_nothing(cleaner):
+    turned = TABLE.iloc[:, ::-1].set_axis(["same"] * 400)
+    expected = [row | {"Row": "same"} for row in downloads(report(cleaner, TABLE))["suspects"]]
+    assert downloads(report(cleaner, turned))["suspects"] == expected
+
+
+def test_arrays_pipelines_and_nothing_to_tell(cleaner):
+    X = TABLE.iloc[30:, 1:4].to_numpy()
+    summary = report(TableCleaner().fit(X), X).summary
+    assert summary[1:] == ["Cleaning changed none of its values.", "No cell looks doubtful."]
+    pipeline = make_pipeline(StandardScaler(), RGDRDetector()).fit(X)
+    usual = X[pipeline.predict(X) == 1]
+    assert "none raises an alarm" in report(pipeline, usual).summary[0]
+    assert report(cleaner, TABLE[:1]).summary[0].startswith("The table has 1 row and")
+    crowd = CrowdLDL4C().fit(np.eye(3)[TRUTH], VOTES)
+    assert report(crowd, np.eye(3)[TRUTH], title="Batch 7").html.count("Batch 7") == 2
+    anonymous = Consensus().fit(Votes.from_counts(VOTES.counts))
+    assert report(anonymous).summary[0].startswith("Anonymous voters gave 750 votes")
+
+
+def test_it_holds_only_the_rows_that_it_shows(cleaner, detector):
+    table = pd.concat([TABLE[30:]] * 12, ignore_index=True)
+    table.index = [f"key {at:05}x" for at in range(len(table))]
+    table.iloc[::2, 1] *= 1000
+    for model, name in ((cleaner, "suspects"), (detector, "alarms")):
+        page = report(model, table)
+        shown = column(downloads(page)[name], "Row")
+        assert len(shown) == MOST_ROWS
+        assert set(re.findall(r"key \d+x", page.html)) == set(shown)
+        assert "person 0" not in page.html
+        assert len(page.html.encode()) < 1_000_000
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "=1+1",
+        " +1",
+        "-x",
+        "@a",
+        "\t=1",
+        "007",
+        "1e5",
+        "1-2",
+        "3/4",
+        "MARCH1",
+        "5%",
+        "TRUE",
+        "1" * 18,
+    ],
+)
+def test_text_that_a_spreadsheet_would_change_is_marked_as_text(typed):
+    kept = ["Zoë", 'a;"b",\n=c', "42", "rock 2", -3.5, 2**40]
+    listing = Listing("a", [Field("a", "text", [typed, *kept, 2**60])], 0)
+    cells = column(read_csv(writing.csv_address(listing)), "a")
+    assert cells == ["'" + typed, *map(str, kept), f"'{2**60}"]
+
+
+def test_mistakes_are_named(cleaner, consensus):
+    with pytest.raises(TypeError, match="got RobustPCA"):
+        report(RobustPCA(), TABLE)
+    with pytest.raises(NotFittedError):
+        report(Consensus())
+    with pytest.raises(ValueError, match="needs the rows"):
+        report(cleaner)
+    with pytest.raises(ValueError, match="votes of the fit"):
+        report(consensus, VOTES[:20])
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_in_a_browser_tables_sort_text_stays_text_and_a_phone_needs_no_panning(
+    cleaner, detector, consensus, tmp_path
+):
+    probe = Path(__file__).with_name("probe.js").read_text()
+    frames = []
+    for at, page in enumerate([report(cleaner, TABLE), report(detector, TABLE), report(consensus)]):
+        page.save(tmp_path / "saved.html")
+        assert (tmp_path / "saved.html").read_text("utf-8") == page.html
+        # As a notebook shows it, with a script that uses the page and tells what happened.
+        page.html += f"<script>const place = {at};{probe}</script>"
+        frames.append(f'<div style="width: 360px">{page._repr_html_()}</div>')
+    listener = "<script>onmessage = e => out.append(JSON.stringify(e.data) + '\\n')</script>"
+    host = f'<meta charset="utf-8"><pre id="out"></pre>{listener}{"".join(frames)}'
+    (tmp_path / "notebook.html").write_text(host, "utf-8")
+    options = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
+    options += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}"]
+    options += ["--disable-features=IsolateSandboxedIframes", "--virtual-time-budget=5000"]
+    command = ["chromium", *options, "--dump-dom", (tmp_path / "notebook.html").as_uri()]
+    dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
+    lines = html.unescape(re.search(r'<pre id="out">(.*?)</pre>', dom, re.DOTALL)[1]).splitlines()
+    seen = sorted(map(json.loads, lines), key=lambda one: one["place"])
+
+    assert [one["title"] for one in seen] == [
+        "Cleaning report",
+        "Alarm report",
+        "Report on the votes",
+    ]
+    for one in seen:
+        assert MARKUP in one["text"]
+        assert (one["images"], one["requests"], one["overflow"]) == (0, 0, 0)
+    assert seen[0]["sorted"]["columns Holes"] == [["0"] * 4 + ["3"], ["3"] + ["0"] * 4]
+    rising, falling = seen[2]["sorted"]["items Item"]
+    assert rising == falling[::-1] == [str(item) for item in range(150)]
+    scores = [float(text.replace(",", "")) for text in seen[1]["sorted"]["alarms Score"][0]]
+    assert scores == sorted(scores)
+    assert seen[2]["visible"] == [12, 150]
