@@ -61,6 +61,8 @@ nav:
   - In use:
       - reports.md
       - data.md
+      - errors.md
+      - other-libraries.md
       - saving.md
       - processes.md
       - dask.md
