@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steadfit.dask._partitions import match_ids, sample_rows
+from steadfit.dask._ids import match_ids
+from steadfit.dask._partitions import sample_rows
 
 IDS = pd.Index([f"item {at:03}" for at in range(90)], name="item")
 FRAME = pd.DataFrame({"a": np.arange(90), "b": pd.Categorical(list("xyz") * 30)}, IDS)

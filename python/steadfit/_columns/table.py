@@ -107,7 +107,7 @@ class Table:
             cells[wanted] = np.fromiter(series.values(rows[wanted]), object)
         return cells
 
-    def with_columns(self, columns: Mapping[int, Any]) -> Any:
+    def with_columns(self, columns: Mapping[Any, Any]) -> Any:
         """A native copy, in which the columns at these positions are the given native ones."""
         columns = {self._order[position]: column for position, column in columns.items()}
         if self.library == "pandas":

@@ -205,7 +205,7 @@ def _map_section(cells: _Cells) -> Section:
     bands, sizes = np.searchsorted(starts, cells.rows, side="right") - 1, np.diff([*starts, n_rows])
     strips = []
     for at in np.sort(_worst(n_suspects, cells.n_holes)[: min(n_affected, _MAP_COLUMNS)]).tolist():
-        shares = {"hole": cells.hole_shares.get(at, [])}
+        shares: dict[str, Any] = {"hole": cells.hole_shares.get(at, [])}
         for tone, is_chosen in ("left", ~cells.is_repaired), ("repaired", cells.is_repaired):
             own = bands[is_chosen & (cells.columns == at)]
             shares[tone] = np.bincount(own, minlength=len(starts)) / sizes

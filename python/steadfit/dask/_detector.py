@@ -15,6 +15,7 @@ from steadfit._detector import RGDRDetector
 from steadfit._input import take_rows
 from steadfit._typing import Array
 from steadfit.dask import _arrays, _partitions
+from steadfit.dask._ids import match_ids
 from steadfit.dask._partitions import as_lazy, map_tables
 
 if TYPE_CHECKING:
@@ -106,9 +107,7 @@ class DaskRGDRDetector(RGDRDetector):
 def _per_row(values: Any, name: str, X: Any, partial: bool = False) -> Array | None:
     if values is None:
         return None
-    (values,) = dask.compute(
-        _partitions.match_ids(values, name, partial=partial, X=X), traverse=False
-    )
+    (values,) = dask.compute(match_ids(values, name, partial=partial, X=X), traverse=False)
     if hasattr(values, "iloc") and partial:
         values = values.to_numpy(object, na_value=None)
     values, n_rows = np.asarray(values), sum(_partitions.lengths(X))

@@ -33,7 +33,8 @@ from steadfit._runtime import Shards, single_threaded_blas
 from steadfit._softmax import DataSchema, Encoding, Inputs, prepare
 from steadfit._typing import Array
 from steadfit.dask import _arrays
-from steadfit.dask._partitions import is_lazy_frame, map_tables, match_ids, partitions, stack
+from steadfit.dask._ids import match_ids
+from steadfit.dask._partitions import is_lazy_frame, map_tables, partitions, stack
 from steadfit.dask._shards import distribute
 
 # A run of rows: its first row, and its blocks of X, y and one or more kinds of weight.

@@ -7,26 +7,24 @@ types and its index survive.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import dask
-import dask.array as da
 import numpy as np
 import scipy.sparse as sp
 from sklearn import get_config
 
 from steadfit._columns import Table
 from steadfit._input import frames, take_rows
-from steadfit._labels import match_rows
-from steadfit._runtime import draw_rows, require_memory
+from steadfit._runtime import draw_rows
 from steadfit._typing import Array
-from steadfit.dask._arrays import as_features, in_whole_rows
+from steadfit.dask._arrays import as_features
 
 # The rows that a local estimator learns from: more than its own sample, so that rare levels and
 # running ids show, and few enough for the driver.
 _SAMPLE_ROWS = 100_000
 _SAMPLE_CELLS = 20_000_000
-_WITHOUT_IDS = (da.Array, np.ndarray, list, type(None))
 _KEEP_OBJECTS = {"dataframe.convert-string": False}  # or Dask turns every object into text
 
 
@@ -140,10 +138,10 @@ def combine(
     """
     import dask.dataframe as dd
 
-    answers = [dask.delayed(_Counted(function))(part, *args) for part in partitions(X)]
+    answers = [dask.delayed(partial(_counted, function))(part, *args) for part in partitions(X)]
     meta = as_pandas(like).iloc[:0]
     with dask.config.set(_KEEP_OBJECTS):
-        joined = dask.delayed(_Joined(join, meta))(answers)
+        joined = dask.delayed(partial(_joined, join, meta))(answers)
         return dd.from_delayed([joined], meta=meta, verify_meta=False)
 
 
@@ -152,68 +150,13 @@ def worst_first(function: Callable[..., Any], X: Any, by: str, *args: Any) -> An
     X = as_lazy(X)
     like = as_pandas(function(row_of_holes(X))).iloc[:0]
     like = like.astype({"row": X._meta.index.dtype if is_lazy_frame(X) else np.int64})
-    return combine(function, X, _Sorted(by, not is_lazy_frame(X)), like, *args)
+    return combine(function, X, partial(_sorted, by, not is_lazy_frame(X)), like, *args)
 
 
 def as_pandas(table: Any) -> Any:
     import pandas as pd
 
     return pd.DataFrame(table) if isinstance(table, np.ndarray) else table
-
-
-def match_ids(values: Any, name: str, *, partial: bool = False, **references: Any) -> Any:
-    """`match_rows`, where anything may be a Dask collection.
-
-    If the indexes agree, `values` stays where it is. Otherwise it comes to this process with the
-    references' indexes, so that the one rule for ids can align it or refuse.
-    """
-    if np.isscalar(values) or isinstance(values, _WITHOUT_IDS):
-        return values
-    if is_lazy_frame(values):
-        indexed = [one for one in references.values() if not isinstance(one, _WITHOUT_IDS)]
-        if not partial and all(_same_index(values, one) for one in indexed):
-            return values
-        require_memory(
-            8.0 * len(values) * (2 + (len(values.columns) if values.ndim > 1 else 1)),
-            f"Matching {name} by its index, which differs from that of {next(iter(references))},",
-            "Join them in Dask first, and pass columns of the one frame.",
-        )
-        values = _collect(values)
-    shown = {key: _ids_alone(one) for key, one in references.items()}
-    return match_rows(values, name, partial=partial, **shown)
-
-
-def _same_index(one: Any, other: Any) -> bool:
-    if not is_lazy_frame(other):
-        return False
-    digests = [list(map(dask.delayed(_digest), partitions(table.index))) for table in (one, other)]
-    ours, theirs = dask.compute(*digests)
-    return bool(ours == theirs)
-
-
-def _digest(index: Any) -> str:
-    from pandas.util import hash_pandas_object
-
-    return str(dask.base.tokenize(hash_pandas_object(index).to_numpy()))
-
-
-def _ids_alone(reference: Any) -> Any:
-    if is_lazy_frame(reference):
-        frame = reference.to_frame() if reference.ndim == 1 else reference
-        return _collect(frame[[]])
-    if isinstance(reference, da.Array):
-        return np.empty((in_whole_rows(reference).shape[0], 0))
-    return reference
-
-
-def _collect(frame: Any) -> Any:
-    """An index that starts again in each partition, as that of read_csv does, holds no ids."""
-    parts = dask.compute(*frame.to_delayed())
-    is_counted = all(
-        part.index.name is None and np.array_equal(part.index, np.arange(len(part)))
-        for part in parts
-    )
-    return stack(parts).reset_index(drop=True) if is_counted else stack(parts)
 
 
 def _length(part: Any) -> int:
@@ -235,12 +178,10 @@ def stack(parts: Any) -> Any:
     return (np.ma if any(map(np.ma.isMaskedArray, parts)) else np).concatenate(parts)
 
 
-# Tasks are objects, so that Dask does not search a model for nested tasks. It shows their
-# names in its dashboard.
-
-
 class _OnPartition:
-    __name__ = "steadfit_answer"
+    """An object, so that Dask does not search its model for nested tasks."""
+
+    __name__ = "steadfit"
 
     def __init__(self, function: Callable[..., Any], empty: Any, numbered: bool) -> None:
         self.function, self.empty, self.numbered = function, empty, numbered
@@ -253,45 +194,27 @@ class _OnPartition:
         return self.function(part)
 
 
-class _Counted:
-    __name__ = "steadfit_answer"
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
-
-    def __call__(self, part: Any, *args: Any) -> tuple[int, Any]:
-        return _length(part), self.function(part, *args) if _length(part) else None
+def _counted(function: Callable[..., Any], part: Any, *args: Any) -> tuple[int, Any]:
+    return _length(part), function(part, *args) if _length(part) else None
 
 
-class _Joined:
-    __name__ = "steadfit_join"
-
-    def __init__(self, join: Callable[..., Any], empty: Any) -> None:
-        self.join, self.empty = join, empty
-
-    def __call__(self, counted: list[tuple[int, Any]]) -> Any:
-        starts = np.cumsum([0, *(length for length, _ in counted)])
-        kept = [at for at, (length, _) in enumerate(counted) if length]
-        return self.join([counted[at][1] for at in kept], starts[kept]) if kept else self.empty
+def _joined(join: Callable[..., Any], empty: Any, counted: list[tuple[int, Any]]) -> Any:
+    starts = np.cumsum([0, *(length for length, _ in counted)])
+    kept = [at for at, (length, _) in enumerate(counted) if length]
+    return join([counted[at][1] for at in kept], starts[kept]) if kept else empty
 
 
-class _Sorted:
-    def __init__(self, by: str, counts_rows: bool) -> None:
-        self.by, self.counts_rows = by, counts_rows
+def _sorted(by: str, counts_rows: bool, answers: list[Any], starts: Array) -> Any:
+    import pandas as pd
 
-    def __call__(self, answers: list[Any], starts: Array) -> Any:
-        import pandas as pd
-
-        answers = list(map(as_pandas, answers))
-        if self.counts_rows:
-            answers = [
-                one.assign(row=one["row"] + at) for one, at in zip(answers, starts, strict=True)
-            ]
-        joined = pd.concat([one for one in answers if len(one)] or answers[:1], ignore_index=True)
-        # Each partition infers its own types, so those of the whole are inferred again.
-        columns = {
-            name: one.to_numpy(object, na_value=None) if one.dtype == object else one.to_numpy()
-            for name, one in joined.items()
-        }
-        joined = Table.of(joined).result(columns)
-        return joined.sort_values(self.by, ascending=False, kind="stable", ignore_index=True)
+    answers = list(map(as_pandas, answers))
+    if counts_rows:
+        answers = [one.assign(row=one["row"] + at) for one, at in zip(answers, starts, strict=True)]
+    joined = pd.concat([one for one in answers if len(one)] or answers[:1], ignore_index=True)
+    # Each partition infers its own types, so those of the whole are inferred again.
+    columns = {
+        name: one.to_numpy(object, na_value=None) if one.dtype == object else one.to_numpy()
+        for name, one in joined.items()
+    }
+    joined = Table.of(joined).result(columns)
+    return joined.sort_values(by, ascending=False, kind="stable", ignore_index=True)
