@@ -1,10 +1,9 @@
-// Missing and wrong cells, and the detector's search. A tenth of the cells are missing.
+// Missing and wrong cells. A tenth of the cells are missing.
 #include <memory>
 
 #include "harness.hpp"
 #include "steadfit/cells/conditional.hpp"
 #include "steadfit/cells/factors.hpp"
-#include "steadfit/cells/references.hpp"
 #include "steadfit/cells/wide.hpp"
 
 namespace steadfit::bench {
@@ -92,28 +91,6 @@ void solve_columns(benchmark::State& state) {
           [&] { cells::solve_columns(grams.in(), targets.in(), out.view, {}); });
 }
 STEADFIT_BENCHMARK(solve_columns)->Args({4000, 10});
-
-// Arguments are rows / features / neighbours.
-void nearest_references(benchmark::State& state) {
-  const Index n = rows(state.range(0)), p = state.range(1), k = state.range(2), m = 500;
-  const auto x = Array<float>::uniform(n, p), references = Array<float>::uniform(m, p);
-  const Array<double> squared(n, k);
-  measure(state, {3.0 * n * m * p, x.bytes() + squared.bytes(), true},
-          [&] { cells::nearest_references(references.in(), x.in(), nullptr, squared.view, {}); });
-}
-STEADFIT_BENCHMARK(nearest_references)->Args({100000, 8, 11})->Args({100000, 64, 11});
-
-// Arguments are rows / features / neighbours.
-void mean_squared_gaps(benchmark::State& state) {
-  const Index n = rows(state.range(0)), p = state.range(1), k = state.range(2), m = 500;
-  const auto x = Array<float>::uniform(n, p), references = Array<float>::uniform(m, p);
-  const Array<RowId> ids(n, k);
-  const Array<double> squared(n, k), gaps(n, p);
-  cells::nearest_references(references.in(), x.in(), ids.view[0], squared.view, {});
-  measure(state, {3.0 * n * k * p, x.bytes() + ids.bytes() + gaps.bytes(), true},
-          [&] { cells::mean_squared_gaps(references.in(), x.in(), ids.in(), gaps.view, {}); });
-}
-STEADFIT_BENCHMARK(mean_squared_gaps)->Args({100000, 64, 10});
 
 }  // namespace
 }  // namespace steadfit::bench

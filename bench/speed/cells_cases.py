@@ -1,35 +1,15 @@
-"""Missing and wrong cells, and the detector. Imports are local, for the peers' environment."""
+"""Cleaning tables, and wrong cells. Imports are local, for the peers' environment."""
 
 from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.decomposition import PCA
-from sklearn.ensemble import IsolationForest
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score
 
-from ..papers.reducers import largest_angle
-from ..tables.problems import Damage, NearSubspace, near_subspace, plant
+from ..tables.problems import Damage, near_subspace, plant
 from .case import US, Case, Contender, Inputs, Work
 
 D = 10
-
-
-def _large(inputs: Inputs, missing: float = 0) -> NearSubspace:
-    return near_subspace(Damage(missing=missing, scattered=0.05), 0, inputs.rows(100_000), 64, D)
-
-
-def with_holes(name: str, inputs: Inputs) -> Work:
-    """PCA takes no holes, so it gets the table before they were made."""
-    from steadfit import RobustPCA
-
-    X, basis, *_ = _large(inputs, missing=0.1 if name == US else 0)
-
-    def quality(model: Any) -> str:
-        in_units = model.components_ * getattr(model, "scale_", 1)
-        return f"{largest_angle(in_units, basis):.2f}° from the truth"
-
-    return Work(lambda: (RobustPCA if name == US else PCA)(D).fit(X), quality)
 
 
 def wrong_cells(name: str, inputs: Inputs) -> Work:
@@ -54,37 +34,14 @@ def wrong_cells(name: str, inputs: Inputs) -> Work:
     return Work(run, quality)
 
 
-def detect(name: str, inputs: Inputs, missing: float = 0) -> Work:
-    from steadfit import RGDRDetector
-
-    X, _, _, is_outlier = _large(inputs, missing)
-    model: Any = RGDRDetector() if name == US else IsolationForest(random_state=0)
-
-    def quality(labels: np.ndarray) -> str:
-        auc = roc_auc_score(is_outlier[:5000], -model.score_samples(X[:5000]))
-        return f"AUC {auc:.3f}, {np.mean(labels[~is_outlier] < 0):.1%} of the inliers flagged"
-
-    return Work(lambda: model.fit_predict(X), quality)
-
-
-def _case(
-    name: str, prepare: Any, peer: str, environment: str = "main", headline: bool = True
-) -> Case:
+def _case(name: str, prepare: Any, peer: str, environment: str = "main", **options: Any) -> Case:
     contenders = {
         US: Contender(partial(prepare, US)),
         peer: Contender(partial(prepare, peer), environment),
     }
-    return Case("cells", name, contenders, headline=headline)
+    return Case("cells", name, contenders, headline=True, **options)
 
 
 CASES = [
-    _case("RobustPCA(10), 100000 x 64 with 10% of cells missing", with_holes, "PCA"),
     _case("RobustPCA(10) and its cell map, 3000 x 36", wrong_cells, "DDC", "rgdr"),
-    _case("RGDRDetector().fit_predict, 100000 x 64", detect, "IsolationForest"),
-    _case(
-        "RGDRDetector().fit_predict, 100000 x 64 with 10% of cells missing",
-        partial(detect, missing=0.1),
-        "IsolationForest",
-        headline=False,
-    ),
 ]

@@ -1,7 +1,6 @@
 #include "arrays.hpp"
 #include "steadfit/cells/conditional.hpp"
 #include "steadfit/cells/factors.hpp"
-#include "steadfit/cells/references.hpp"
 #include "steadfit/cells/wide.hpp"
 
 namespace steadfit::bindings {
@@ -82,33 +81,6 @@ Doubles solve_columns(const Doubles& grams, const Doubles& targets, int threads)
   return result;
 }
 
-py::tuple nearest_references(const Array<float>& references, const Array<float>& table, Index k,
-                             bool with_ids, int threads) {
-  const auto known = matrix(references), rows = matrix(table, -1, known.cols);
-  require(0 < k && k <= known.rows && known.rows <= cells::kMostReferences,
-          "k does not suit the references");
-  Ids ids({with_ids ? rows.rows : 0, k});
-  Doubles squared({rows.rows, k});
-  RowId* out_ids = with_ids ? ids.mutable_data() : nullptr;
-  const auto out_squared = writable(squared);
-  run(threads,
-      [&](Execution e) { cells::nearest_references(known, rows, out_ids, out_squared, e); });
-  return py::make_tuple(ids, squared);
-}
-
-Doubles mean_squared_gaps(const Array<float>& references, const Array<float>& table,
-                          const Ids& neighbors, int threads) {
-  const auto known = matrix(references), rows = matrix(table, -1, known.cols);
-  const auto ids = matrix(neighbors, rows.rows);
-  const auto is_reference = [&](RowId id) { return 0 <= id && id < known.rows; };
-  require(ids.cols > 0 && std::all_of(ids.data, ids.data + ids.size(), is_reference),
-          "the ids do not suit the references");
-  Doubles result({rows.rows, rows.cols});
-  const auto out = writable(result);
-  run(threads, [&](Execution e) { cells::mean_squared_gaps(known, rows, ids, out, e); });
-  return result;
-}
-
 }  // namespace
 
 void bind_cells(py::module_& module) {
@@ -116,8 +88,6 @@ void bind_cells(py::module_& module) {
   module.def("judge_wide_cells", judge_wide_cells);
   module.def("solve_rows", solve_rows);
   module.def("solve_columns", solve_columns);
-  module.def("nearest_references", nearest_references);
-  module.def("mean_squared_gaps", mean_squared_gaps);
 }
 
 }  // namespace steadfit::bindings

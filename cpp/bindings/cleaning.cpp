@@ -13,7 +13,7 @@ using ScaleFields = std::tuple<Doubles, Doubles, Doubles, Doubles>;
 using MixtureFields = std::tuple<Doubles, Doubles, Doubles, Ids, int>;
 using ShrinkageFields = std::tuple<int, double, double, double, double, double>;
 using MistakeFields = std::tuple<ScaleFields, Doubles, Doubles, double>;
-using LevelFields = std::tuple<Doubles, Doubles, Doubles>;
+using LevelFields = std::tuple<Doubles, Doubles, Doubles, double>;
 using RowFields = std::tuple<Doubles, Ids, Array<bool>>;
 using RequestFields = std::tuple<bool, bool, std::optional<Doubles>>;
 
@@ -124,9 +124,9 @@ py::tuple weigh_cells(const RowFields& row_fields, const MistakeFields& mistakes
                       const MixtureFields& mixture_fields, const LevelFields& level_fields,
                       const RequestFields& request, int threads) {
   const auto m = mixture_of(mixture_fields);
-  const auto& [shares, rates, lifts] = level_fields;
+  const auto& [shares, rates, lifts, least_chance] = level_fields;
   const cleaning::LevelModel levels{vector(shares, m.terms()), vector(rates, m.categories),
-                                    matrix(lifts, m.terms(), m.terms())};
+                                    matrix(lifts, m.terms(), m.terms()), least_chance};
   const auto weigh = [&](const cleaning::Rows& rows, const auto& model, const auto& out) {
     require(rows.numbers.cols == m.p, "the mixture is of other columns");
     require_own_levels(rows.terms, m);

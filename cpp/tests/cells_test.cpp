@@ -5,7 +5,6 @@
 #include "check.hpp"
 #include "steadfit/cells/conditional.hpp"
 #include "steadfit/cells/factors.hpp"
-#include "steadfit/cells/references.hpp"
 #include "steadfit/cells/wide.hpp"
 
 namespace steadfit::tests::dirty {
@@ -80,29 +79,6 @@ TEST(a_column_is_solved) {
   cells::solve_columns(grams.view(), targets.view(), out.writable(), {});
   CHECK_CLOSE(out[0][0], 1, 1e-14);
   CHECK_CLOSE(out[0][1], 2, 1e-14);
-}
-
-TEST(the_nearest_references_match_a_sort) {
-  const Index n = 37, m = 29, p = 5, k = 4;
-  const auto rows = gaussian<float>(n, p, 1), references = gaussian<float>(m, p, 2);
-  Table<RowId> ids{n, k};
-  Table<double> squared{n, k};
-  cells::nearest_references(references.view(), rows.view(), ids[0], squared.writable(), {});
-  Table<double> gaps{n, p};
-  cells::mean_squared_gaps(references.view(), rows.view(), ids.view(), gaps.writable(), {});
-  for (Index i = 0; i < n; ++i) {
-    CHECK_CLOSE(k * std::accumulate(gaps[i], gaps[i] + p, 0.0),
-                std::accumulate(squared[i], squared[i] + k, 0.0), 1e-4);
-    std::vector<double> distances(m);
-    for (Index r = 0; r < m; ++r) {
-      for (Index j = 0; j < p; ++j) distances[r] += std::pow(rows[i][j] - references[r][j], 2);
-    }
-    for (Index rank = 0; rank < k; ++rank) {
-      CHECK_CLOSE(squared[i][rank], distances[ids[i][rank]], 1e-5);
-    }
-    std::sort(distances.begin(), distances.end());
-    for (Index rank = 0; rank < k; ++rank) CHECK_CLOSE(squared[i][rank], distances[rank], 1e-5);
-  }
 }
 
 }  // namespace steadfit::tests::dirty

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
 
 from steadfit._backend import Backend
@@ -146,33 +145,16 @@ def test_column_solves(kernels, order):
     )
 
 
-@given(st.integers(1, 70), st.integers(1, 20), st.integers(1, 40), st.booleans(), SEEDS)
-def test_the_nearest_references(kernels, n, p, m, tied, seed):
-    rng = np.random.default_rng(seed)
-    points = rng.integers(2, size=(m + n, p)) if tied else rng.normal(size=(m + n, p))
-    references, rows = np.split(points.astype(np.float32), [m])
-    rows[0], k = references[-1], int(rng.integers(1, m + 1))
-    ids, squared = kernels.nearest_references(references, rows, k)
-    distances = cdist(rows, references, "sqeuclidean")
-    assert_allclose(squared, np.sort(distances, axis=1)[:, :k], rtol=1e-5)
-    assert_allclose(squared, np.take_along_axis(distances, ids, axis=1), rtol=1e-5)
-    assert_array_equal(kernels.nearest_references(references, rows, k, with_ids=False)[1], squared)
-    assert all(len(set(row)) == k for row in ids)
-    gaps = ((rows[:, None] - references[ids]) ** 2).mean(axis=1)
-    assert_allclose(kernels.mean_squared_gaps(references, rows, ids), gaps, rtol=1e-5)
-
-
 def test_results_ignore_the_thread_count(native):
     """Each call is several times the size from which the kernel uses threads."""
     Y, factors = dirty_rows(6000, 40, 0)
     judged = Y, np.linalg.inv(factors.covariance()), rule(40, 4.0), np.linspace(0, 1, len(Y))
-    problem, rows = factor_problem(12_000, 40, 8, 0), np.nan_to_num(Y).astype(np.float32)
+    problem = factor_problem(12_000, 40, 8, 0)
     one, three = (
         [
             *k.judge_cells(*judged),
             *factors.judge(Y, judged[2], k, judged[3]),
             *k.solve_rows(*problem),
-            *k.nearest_references(rows[:200], rows, 5),
         ]
         for k in (NativeBackend(native.isa, 1), NativeBackend(native.isa, 3))
     )
@@ -187,8 +169,6 @@ def test_wrong_shapes_are_refused(native):
         lambda: native.judge_cells(X, np.eye(4), rule(3)),
         lambda: native.solve_rows(X, trusted[1:], weights, model),
         lambda: native.solve_columns(np.ones((2, 4)), np.ones((2, 2))),
-        lambda: native.nearest_references(X, X, 6),
-        lambda: native.mean_squared_gaps(X, X, np.full((5, 1), 5, np.int32)),
     ):
-        with pytest.raises(ValueError, match=r"wrong|suit"):
+        with pytest.raises(ValueError, match="wrong"):
             call()

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import steadfit
 from steadfit import RobustPCA
@@ -46,7 +46,8 @@ def test_filled_cells_keep_to_signs_and_bounds_but_may_leave_the_range_seen(cell
 def test_a_code_for_unknown_does_not_lift_the_bound():
     coded = TABLE.assign(positive=TABLE["positive"].mask(TABLE.index < 20, -999))
     model = RobustPCA().fit(coded)
-    assert model.clean(pd.concat([coded, rows_at(-4.2)]))["positive"].min() > 0
+    assert model.cell_map(pd.concat([coded, rows_at(-4.2)])).expected["positive"].min() > 0
+    assert_allclose(model.clean(rows_at(-1, 1))["positive"], np.exp([-0.5, 0.5]), atol=0.1)
 
 
 def test_a_bound_never_gets_a_cell_flagged_that_agrees_with_its_row():
@@ -62,7 +63,6 @@ def test_clean_writes_levels_where_expected_has_means(tmp_path):
     assert cleaned["yes"].tolist() == [0, 0, 1, 1]
     assert cleaned["cylinders"].tolist() == [3, 4, 6, 8]
     assert 0 < expected["yes"][1] < expected["yes"][2] < 1
-    assert_array_equal(cleaned["positive"], expected["positive"])
 
 
 TYPED = pd.DataFrame(
@@ -92,15 +92,15 @@ def test_changed_columns_keep_their_types_and_their_other_cells(convert):
     else:
         assert cleaned.schema == table.schema
     cleaned = pl.DataFrame(cleaned)
-    assert cleaned.null_count().sum_horizontal().item() == 0
+    assert cleaned.drop("large").null_count().sum_horizontal().item() == 0  # which holds ids
     assert abs(cleaned["whole"][0] - TYPED["whole"][0]) < 8
     assert cleaned["byte"][2] == 255
     assert cleaned["large"][3] == TYPED["large"][3]
 
 
-def test_a_changed_column_of_decimals_becomes_one_of_floats():
+def test_a_changed_column_of_decimals_keeps_its_type():
     prices = [None, *(decimal.Decimal(f"{value:.2f}") for value in SIGNALS[1:, 2])]
     table = pl.DataFrame({"a": SIGNALS[:, 0], "b": SIGNALS[:, 1], "price": prices})
     cleaned = RobustPCA().fit(table).clean(table)
-    assert cleaned["price"].dtype == pl.Float64
-    assert_allclose(cleaned["price"][0], SIGNALS[0, 2], atol=0.8)
+    assert cleaned.schema == table.schema
+    assert_allclose(float(cleaned["price"][0]), SIGNALS[0, 2], atol=0.8)

@@ -98,10 +98,6 @@ class CellModel(Record, kind="cells"):
         self.for_each_block(X, backend, store)
         return result
 
-    def clean(self, X: Array, backend: Backend) -> Array:
-        """A copy of X with its missing and flagged cells replaced by values that they can take."""
-        return self._replace(X, backend, flagged=True, snapped=True)
-
     def fill_with_levels(self, X: Array, backend: Backend) -> Array:
         """A copy of X with its missing cells replaced by values that their columns can take."""
         return self._replace(X, backend, flagged=False, snapped=True)

@@ -17,6 +17,7 @@ Weigh = Callable[[MixedRows, Request], Evidence]
 
 _MOST_MOVES = 4
 _COLUMNS_PER_CELL = 12  # a move drops one cell for so many columns
+_WILD_ODDS = 1e4
 _MOST_RETRIALS = 3  # in a row: of its least certain cells
 
 
@@ -58,14 +59,14 @@ def _move(odds: Array, out: Array) -> Array:
     return restored | ((candidates >= least) & (candidates > 1))
 
 
-def probabilities(weigh: Weigh, rows: MixedRows, odds: Array) -> Array:
+def probabilities(weigh: Weigh, rows: MixedRows, odds: Array, is_far: Array) -> Array:
     """Each cell's probability of being wrong, once other explanations of its row are weighed in.
 
     A cell that is out is put back, to see whether others could take its blame. So two columns that
-    only follow each other share it.
+    only follow each other share it. None can answer for a wild cell that `is_far` in its column.
     """
     result = odds / (1 + odds)
-    at, columns = np.nonzero(rows.out)
+    at, columns = np.nonzero(rows.out & ~(is_far & (odds > _WILD_ODDS)))
     n_less_certain = (rows.out[at] & (odds[at] < odds[at, columns, None])).sum(axis=1)
     at, columns = at[n_less_certain < _MOST_RETRIALS], columns[n_less_certain < _MOST_RETRIALS]
     if not len(at):

@@ -30,11 +30,36 @@ def shared_codes(X: Array) -> Array:
     return found
 
 
+def lone_codes(X: Array) -> Array:
+    """For each column, a far-off customary code that is too common to be a slip, or NaN.
+
+    It is a pattern, and stays. But it must not pull the fills.
+    """
+    found = np.full(X.shape[1], np.nan)
+    least = max(constants.LEAST_CELLS, constants.CROWDED_RATE * len(X))
+    for end in np.fmin.reduce(X), np.fmax.reduce(X):
+        for j in np.flatnonzero(np.isin(end, CODES) & (end != 0)):
+            values = X[~np.isnan(X[:, j]), j]
+            if (values == end[j]).sum() >= least and _is_far(_distances(end[j], np.unique(values))):
+                found[j] = end[j]
+    return found
+
+
 def is_code(X: Array, codes: Array) -> Array:
     """Infinity is one in any column."""
     found = np.isinf(X)
     for of_columns in codes.T:
         found |= of_columns == X
+    return found
+
+
+def is_row_code(X: Array, is_far: Array) -> Array:
+    """The far-off cells that hold a customary code, where several of one row do."""
+    found = np.zeros(X.shape, bool)
+    rows = np.flatnonzero(np.count_nonzero(is_far, axis=1) >= _LEAST_REPEATS)
+    for code in CODES if len(rows) else ():
+        holds = (X[rows] == code) & is_far[rows]
+        found[rows] |= holds & (holds.sum(axis=1, keepdims=True) >= _LEAST_REPEATS) & (code != 0)
     return found
 
 
@@ -65,11 +90,7 @@ def _columns_with_code(code: float, columns: Array, counts: Array) -> Array:
     found, n_far = np.full(len(columns), np.nan), 0
     for j in np.flatnonzero(repeats):
         distances = _distances(code, np.unique(columns[j, : counts[j]]))
-        if len(distances) < 2:
-            continue
-        # A few of them may be other mistakes.
-        near, far = distances[len(distances) // 20], distances[-1 - len(distances) // 20]
-        is_far = near > 2 * (far - near)
+        is_far = _is_far(distances)
         n_far += is_far and repeats[j] >= _LEAST_REPEATS
         if is_far or _is_apart(distances):
             found[j] = code
@@ -81,6 +102,12 @@ def _distances(code: float, values: Array) -> Array:
     below, above = code - values[values < code][::-1], values[values > code] - code
     inner, outer = (below, above) if len(below) > len(above) else (above, below)
     return inner if len(outer) <= max(_MOST_CODES - 1, len(inner) // 100) else inner[:0]
+
+
+def _is_far(distances: Array) -> bool:
+    """Whether the gap is twice the values' own range, less a few that may be other mistakes."""
+    few = len(distances) // 20
+    return len(distances) > 1 and bool(distances[few] > 2 * (distances[-1 - few] - distances[few]))
 
 
 def _is_apart(distances: Array) -> bool:

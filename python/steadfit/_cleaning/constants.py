@@ -10,15 +10,22 @@ TAIL_SHARE = 0.015
 LEAST_VARYING = 20
 
 # The share of wrong cells before any is seen, and how many cells that belief is worth. A clean
-# table's own rates fall far below it, which is why such a table is left alone.
+# table's own rates fall below it, which is why such a table is left alone.
 PRIOR_RATE, PRIOR_CELLS = 0.005, 300
+# But not below this, or a large clean table would accept anything in new rows. Without it the
+# undamaged tables lose no fewer cells.
+LEAST_RATE = 0.002
 # A column's rates lean on the table's by this many cells: one long tail is no proof of mistakes.
 TABLE_CELLS = 3000
 # The first fit leaves out what lies this far out in its column, and the first search assumes this
 # rate. Both are strict, since a wrong cell that gets in teaches the model to accept its like.
 FIRST_REACH, FIRST_RATE = 3.3, 0.03
-# The fit is repeated until the rate of mistakes moves by less than this.
-SETTLED_RATE = 0.01
+# The fit is repeated, at most so often, until the rate of mistakes moves by less than this.
+MOST_FITS, SETTLED_RATE = 6, 0.005
+# A cell with a normal score beyond this begins the search for wrong cells among them.
+FAR_OUT = 5
+# The share of rows that are true though they fit no model. Without it mortality loses its wars.
+UNUSUAL_ROWS = 0.002
 # Originals are tried where a blind mistake is this much likelier than the truth. Trying them
 # everywhere doubles the time, for .01 of average precision.
 DOUBT = 1.5
@@ -30,6 +37,14 @@ ROW_DOF = 8
 # A component needs this many rows for each number, and for five more. At 16, fills are 2% worse.
 ROWS_PER_NUMBER = 8
 
+# A mixture needs this many rows for each number, or it overfits: on the Tennessee Eastman process,
+# with 10, it fills 8% worse than the factor model. So few numbers have no factors to speak of.
+LEAST_ROWS_PER_NUMBER, FEW_NUMBERS = 12, 8
+# It also needs whole rows. At this rate of mistakes, if a third of the rows has one, it gives them
+# a component of their own, and the factor model, which trims harder, does better.
+CROWDED_RATE = 0.028
+
+NEAR_CERTAIN = 0.9
 # A pattern is no slip: at least this many near-certain cells in a column, and a share of it above
 # PRIOR_RATE plus this many times the other columns' median rate.
 PATTERN_CELLS, PATTERN_RATIO = 10, 3

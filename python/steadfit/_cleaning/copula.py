@@ -15,8 +15,8 @@ _QUANTILES = np.linspace(-1, 1, 7)
 _INNER_KNOTS = np.linspace(-1, 1, 19)
 _OUTER_KNOTS = np.array([0.25, 0.5, 0.8, 1.1, 1.5, 2, 2.5, 3.2, 4, 5, 6.5, 9, 13])
 _FAR_KNOTS = np.array([3, 30, 1000])  # times the span of all the others
-# How far each of the six segments can be passed. The first and the last go on for ever.
-_PASSED = np.array([-np.inf, 0, 0, 0, 0, 0]), np.array([1, 1, 1, 1, 1, np.inf])
+# How far each of the eight segments can be passed. The first and the last go on for ever.
+_PASSED = np.array([-np.inf, *[0] * 7]), np.array([*[1] * 7, np.inf])
 
 
 class Atoms(NamedTuple):
@@ -84,6 +84,8 @@ def fit_copula(atoms: Atoms, rest: Array, counts: Array, steps: Array) -> tuple[
         below = np.logaddexp(np.log(passed @ shares)[..., 0], log_rest + log_ndtr(scores))
         above = np.logaddexp(np.log((1 - passed) @ shares)[..., 0], log_rest + log_ndtr(-scores))
     heights = np.sign(above - below) * ndtri_exp(np.minimum(below, above))
+    # Student tails of a logarithm would never end, and no table has rows to show them out there.
+    heights += np.sign(heights) * np.maximum(np.abs(heights) - constants.FAR_OUT, 0) ** 2
     return knots, np.maximum.accumulate(heights, axis=1)
 
 
@@ -103,18 +105,25 @@ class _Curve:
         # Few values cannot show a shape, so each side is drawn towards a straight line.
         straight = widths.reshape(-1, 2, 3).mean(axis=2).repeat(3, axis=1)
         widths += (straight - widths) * (30 / (30 + counts[:, None]))
+        # Beyond them it keeps its slope, or is steeper if the extremes show that the column ends.
+        ends = np.arcsinh((quantiles(columns, counts, np.array([0, 1])) - self.centre) / self.unit)
+        gaps = np.abs(ends - np.arcsinh((values[:, ::6] - self.centre) / self.unit))
+        rise = np.maximum(-ndtri(1 / (counts[:, None] + 1)) - self.reach, 1e-9)
+        gaps += steps[:, None] / self.unit
+        outer = np.minimum(widths[:, ::5], gaps / rise * self.reach / 3)
+        widths = np.column_stack([outer[:, 0], widths, outer[:, 1]])
         self.widths = np.maximum(widths, np.maximum(widths.mean(axis=1, keepdims=True), 0.2) / 10)
         self.starts = np.cumsum(self.widths, axis=1) - self.widths
-        self.starts -= self.starts[:, 3:4]
+        self.starts -= self.starts[:, 4:5]
 
     def scores(self, x: Array) -> Array:
         u = np.arcsinh((x - self.centre) / self.unit)
         passed = (u[:, :, None] - self.starts[:, None]) / self.widths[:, None]
-        return self.reach * (passed.clip(*_PASSED).sum(axis=2) / 3 - 1)
+        return self.reach * (passed.clip(*_PASSED).sum(axis=2) - 4) / 3
 
     def knots(self) -> Array:
         outer = 1 + _OUTER_KNOTS / self.reach
         shares = np.hstack([-outer, np.tile(_INNER_KNOTS, (len(outer), 1)), outer])
-        passed = (3 * (shares[:, :, None] + 1) - np.arange(6)).clip(*_PASSED)
+        passed = (3 * shares[:, :, None] + 4 - np.arange(8)).clip(*_PASSED)
         u = self.starts[:, :1] + (passed @ self.widths[:, :, None])[..., 0]
         return self.centre + self.unit * np.sinh(u.clip(-15, 15))

@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
+import dataclasses
+import itertools
+from collections.abc import Iterator
+from typing import TypeVar
+
 import numpy as np
 
 from steadfit._backend import Backend
 from steadfit._cells import rows_to_sample
 from steadfit._cleaning import constants
-from steadfit._cleaning.codes import is_code, shared_codes
+from steadfit._cleaning.assessment import Sample
+from steadfit._cleaning.codes import is_code, lone_codes, shared_codes
+from steadfit._cleaning.copula import quantiles
 from steadfit._cleaning.model import Cells, CleaningModel, as_terms, term_tables
-from steadfit._cleaning.narrow import NEAR_CERTAIN, Sample, learn_narrow
-from steadfit._cleaning.wide import is_wide, learn_wide
+from steadfit._cleaning.narrow import NarrowModel, learn_narrow
+from steadfit._cleaning.notation import sorted_columns
+from steadfit._cleaning.wide import CategoryModel, WideModel, choose_anchors, learn_wide
 from steadfit._columns import Schema
 from steadfit._robust import shuffled_rows
 from steadfit._runtime import SILENT, Progress, require_memory, single_threaded_blas
 from steadfit._typing import Array
+
+Model = TypeVar("Model", NarrowModel, WideModel)
 
 _LEAST_VALUES = 200  # of each column in the sample, if the table has them
 _BYTES_PER_CELL = 250  # of the sample, measured at the peak of a fit
@@ -50,15 +60,70 @@ def learn(
     numbers[np.abs(numbers) > _LARGEST] = np.nan
     hole_codes = shared_codes(numbers)
     numbers[is_code(numbers, hole_codes)] = np.nan
+    lone = lone_codes(numbers)
+    numbers[numbers == lone] = np.nan
     level_codes, first_terms = _choose_levels(codes, schema.n_levels)
     terms = as_terms(codes, term_tables(level_codes, first_terms, schema.n_levels))
-    sample = Sample(numbers, terms, first_terms, schema.is_fixed)
     with single_threaded_blas:
-        learn_rows = learn_wide if is_wide(*_usable_shape(numbers)) else learn_narrow
-        rows, odds = learn_rows(sample, rng, backend, progress)
+        sample = Sample.of(numbers, terms, first_terms, schema.is_fixed | _steps_evenly(numbers))
+        rows, odds = _learn_rows(sample, rng, backend, progress)
     counts = np.count_nonzero(np.hstack([~np.isnan(numbers), terms >= 0]), axis=0)
     has_pattern = _find_patterns(odds, counts, rows.rates, numbers.shape[1])
-    return CleaningModel(schema, rows, level_codes, first_terms, hole_codes, has_pattern, is_kept)
+    return CleaningModel(
+        schema, rows, level_codes, first_terms, hole_codes, lone, has_pattern, is_kept
+    )
+
+
+def _learn_rows(
+    sample: Sample, rng: np.random.Generator, backend: Backend, progress: Progress
+) -> tuple[NarrowModel | WideModel, Array]:
+    """A mixture if the table has enough whole rows for one, and otherwise the factor model."""
+    X, p = sample.numbers, sample.numbers.shape[1]
+    n = np.count_nonzero(~np.isnan(X).all(axis=1))
+    most = min(n / constants.LEAST_ROWS_PER_NUMBER, constants.MOST_MIXED_NUMBERS)
+    crowded = max(constants.CROWDED_RATE, 1 / (3 * p)) if p > constants.FEW_NUMBERS else 1
+    narrow = None
+    if p <= max(most, constants.FEW_NUMBERS):
+        narrow = _settled(learn_narrow(sample, rng, backend, progress), most_rate=crowded)
+        if _rate(narrow[0]) < crowded:
+            return narrow
+    wide, odds = _settled(learn_wide(sample, backend, progress))
+    if narrow and _rate(wide) < crowded:
+        return narrow
+    if not sample.terms.shape[1]:
+        return wide, odds
+    at = choose_anchors(sample, wide.mistakes.margins, backend)
+    parts = sample.is_fixed[at], sample.notation.of_columns(at), odds[:, at] > 1
+    anchored = Sample(X[:, at], sample.terms, sample.first_terms, *parts)
+    model, its_odds = _settled(learn_narrow(anchored, rng, backend, progress))
+    wide = dataclasses.replace(wide, categories=[CategoryModel(at, model)])
+    return wide, np.hstack([odds, its_odds[:, len(at) :]])
+
+
+def _settled(fits: Iterator[tuple[Model, Array]], most_rate: float = 1) -> tuple[Model, Array]:
+    """The first fit whose rate of mistakes has stopped moving, or has passed `most_rate`."""
+    last_rate = constants.PRIOR_RATE
+    for fit in itertools.islice(fits, constants.MOST_FITS):
+        rate = float(fit[0].rates.sum()) / max(len(fit[0].rates), 1)
+        if abs(rate - last_rate) < constants.SETTLED_RATE or _rate(fit[0]) > most_rate:
+            break
+        last_rate = rate
+    return fit
+
+
+def _rate(model: NarrowModel | WideModel) -> float:
+    """Of wrong numbers."""
+    return float(model.mistakes.rates.sum()) / max(len(model.mistakes.rates), 1)
+
+
+def _steps_evenly(X: Array) -> Array:
+    """The columns that are an axis, such as times or wavelengths, in whatever order."""
+    columns, counts = sorted_columns(X)
+    gaps = np.diff(columns[:, : constants.LEAST_VARYING], axis=1)
+    is_even = (np.abs(gaps - gaps[:, :1]) < 1e-6 * gaps[:, :1]).all(axis=1)
+    span = quantiles(columns, counts, np.ones(1)) - columns[:, :1]
+    ends_evenly = np.isclose(span, gaps[:, :1] * (counts[:, None] - 1), rtol=1e-6, atol=0)
+    return is_even & ends_evenly.any(axis=1) & (counts >= constants.LEAST_VARYING)
 
 
 def _sample_size(n_numbers: int) -> int:
@@ -66,13 +131,11 @@ def _sample_size(n_numbers: int) -> int:
     return constants.SAMPLE_ROWS if is_mixed else rows_to_sample(n_numbers)
 
 
-def _usable_shape(numbers: Array) -> tuple[int, int]:
-    return np.count_nonzero(~np.isnan(numbers).all(axis=1)), numbers.shape[1]
-
-
 def _draw_rows(cells: Cells, rng: np.random.Generator) -> Array:
     """Rows in an order of their own, with enough values of the columns that are mostly holes."""
     n, p = cells.numbers.shape
+    if not (p or cells.codes.shape[1]):
+        return np.arange(1)
     drawn = shuffled_rows(np.hstack(cells), _sample_size(p), rng)
     if len(drawn) == n:
         return drawn
@@ -106,9 +169,10 @@ def _find_patterns(odds: Array, counts: Array, rates: Array, n_numbers: int) -> 
 
     A balance of 0 (a loan paid off) and a blood pressure of 0 (not known) look alike.
     """
-    n_certain = np.count_nonzero(odds > NEAR_CERTAIN / (1 - NEAR_CERTAIN), axis=0)
+    n_certain = np.count_nonzero(odds / (1 + odds) > constants.NEAR_CERTAIN, axis=0)
     usual = np.concatenate([_median_of_others(part) for part in np.split(rates, [n_numbers])])
-    allowed = (constants.PRIOR_RATE + constants.PATTERN_RATIO * usual) * counts
+    found = np.maximum(usual - constants.LEAST_RATE, 0)
+    allowed = (constants.PRIOR_RATE + constants.PATTERN_RATIO * found) * counts
     return (n_certain >= constants.PATTERN_CELLS) & (n_certain > allowed)
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import numpy as np
 
-from steadfit._backend.types.cleaning import COPULA, Scales
+from steadfit._backend.types.cleaning import COPULA, LINEAR, LOGARITHM, Scales
 from steadfit._cleaning import constants
 from steadfit._cleaning.copula import fit_copula, quantiles, split_atoms
 from steadfit._cleaning.notation import Notation, sorted_columns
@@ -76,17 +76,31 @@ class Margins(Record, kind="column margins"):
 
     def within(self, reach: float) -> Array:
         """p x 2: the values whose normal scores are -reach and reach."""
-        scores, each = self.heights[..., COPULA], np.arange(len(self.knots))[:, None]
-        levels = np.array([-reach, reach])
-        at = (scores[:, 1:-1, None] <= levels).sum(axis=1)
-        rise = np.maximum(scores[each, at + 1] - scores[each, at], 1e-12)
-        share = ((levels - scores[each, at]) / rise).clip(0, 1)
-        return self.knots[each, at] + share * (self.knots[each, at + 1] - self.knots[each, at])
+        return _interpolate(np.array([[-reach, reach]]), self.heights[..., COPULA], self.knots)
 
     def is_beyond(self, X: Array, reach: float) -> Array:
         """The cells whose whole interval has normal scores beyond `reach`."""
-        low, high = self.within(reach).T
-        return (low - self.notation.steps / 2 > X) | (high + self.notation.steps / 2 < X)
+        return self._is_outside(X, self.within(reach))
+
+    def is_outlying(self, X: Array) -> Array:
+        """The cells that the quartiles put beyond 2.5 deviations, plain and on the logarithm."""
+        quartiles, outlying = self.within(0.6745), np.ones(X.shape, bool)
+        for scale in LOGARITHM, LINEAR:
+            heights = self.heights[..., scale]
+            low, high = _interpolate(quartiles, self.knots, heights).T[:, :, None]
+            fences = (low + high) / 2 + (high - low) / 1.349 * np.array([-2.5, 2.5])
+            outlying &= self._is_outside(X, _interpolate(fences, heights, self.knots))
+        # Where an atom holds much of a column, its quartiles say nothing of its spread.
+        return outlying & (self.varying_shares > 0.8)
+
+    def tamed(self, X: Array) -> Array:
+        """A copy in which no value is so wild that its chances are lost in rounding."""
+        low, high = self.knots[:, 0], self.knots[:, -1]
+        return X.clip(low - 1e3 * (high - low), high + 1e3 * (high - low))
+
+    def _is_outside(self, X: Array, fences: Array) -> Array:
+        half = self.notation.steps / 2
+        return (fences[:, 0] - half > X) | (fences[:, 1] + half < X)
 
     def as_written(self, values: Array, columns: Array) -> Array:
         """The nearest values that these columns could hold: on a step, and not beside an atom."""
@@ -99,6 +113,14 @@ class Margins(Record, kind="column margins"):
         nearest = np.abs(choices - values[cells, None]).argmin(axis=1)
         values[cells] = choices[np.arange(len(cells)), nearest]
         return values
+
+
+def _interpolate(values: Array, knots: Array, heights: Array) -> Array:
+    """`np.interp` for each row."""
+    each, at = np.arange(len(knots))[:, None], (knots[:, 1:-1, None] <= values[:, None]).sum(axis=1)
+    run = np.maximum(knots[each, at + 1] - knots[each, at], 1e-290)
+    shares = (values - knots[each, at]).clip(0, run) / run
+    return heights[each, at] + shares * (heights[each, at + 1] - heights[each, at])
 
 
 def _moments(columns: Array, counts: Array) -> tuple[Array, Array]:

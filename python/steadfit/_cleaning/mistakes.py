@@ -10,10 +10,13 @@ from typing import Annotated
 import numpy as np
 
 from steadfit._backend.types.cleaning import (
+    COPULA,
     LINEAR,
+    MEAN,
     N_MISTAKES,
     N_SCALES,
     N_TAILS,
+    SWAP_REACH,
     Column,
     MistakeArrays,
 )
@@ -24,6 +27,7 @@ from steadfit._typing import Array
 
 _N_SHAPES = N_SCALES * N_TAILS
 _SHAPE_PRIOR = 3  # cells for each
+_TIED = 0.8
 ROUNDS = 10  # of EM
 
 
@@ -39,31 +43,32 @@ class Mistakes(Record, kind="mistakes"):
     blend: Annotated[Array, Axes("numbers", "scales and tails")]
     rates: Annotated[Array, Axes("numbers", "mistakes")]
     is_fixed: Annotated[Array, Axes("numbers", holds="integers")]  # never wrong: a running number
+    is_tied: Annotated[Array, Axes("numbers", "next numbers", holds="integers")]
 
     @classmethod
-    def first(cls, margins: Margins, is_fixed: Array) -> Mistakes:
+    def first(cls, margins: Margins, is_fixed: Array, scaled: Array) -> Mistakes:
+        """`scaled` is `scale_cells`' result for the training rows."""
         blend = np.full((len(is_fixed), _N_SHAPES), 1 / _N_SHAPES)
         rates = np.full((len(is_fixed), N_MISTAKES), constants.FIRST_RATE / N_MISTAKES)
-        return cls(margins, blend, rates, is_fixed)
+        return cls(margins, blend, rates, is_fixed, _ties(scaled[:500, :, MEAN, COPULA]))
 
     @functools.cached_property
     def arrays(self) -> MistakeArrays:
         margins, notation = self.margins, self.margins.notation
-        exposure = np.where(self.is_fixed, 0, margins.varying_shares)
         least_tried, most_tried = margins.within(4).T
         linear_share = self.blend.reshape(-1, N_SCALES, N_TAILS)[:, LINEAR].sum(axis=1)
         columns = Column(
             centre=margins.means,
             wide_spread=3 * margins.deviations,
             small=(np.abs(margins.means) + margins.deviations) / 10,
-            exposure=exposure,
+            exposure=self._exposure,
             # True values are round too, so a code stands for at least 1% of the deviation.
             code_chance=np.minimum(100 * notation.steps / margins.deviations, 1) / 5,
             per_step=10.0**notation.decimals,
             is_rounded=notation.is_rounded,
             off_step_share=margins.off_step_shares,
             off_step_boost=np.maximum(constants.OFF_STEP_MISSES / margins.off_step_shares, 1),
-            least_tried=np.where(exposure > 0, least_tried, np.inf),
+            least_tried=np.where(self._exposure > 0, least_tried, np.inf),
             most_tried=most_tried,
             lowest=margins.limits[:, 0],
             highest=margins.limits[:, 1],
@@ -71,15 +76,16 @@ class Mistakes(Record, kind="mistakes"):
             roundness=notation.roundness,
             blend=self.blend,
             rates=self.rates,
+            is_tied=self.is_tied,
         )
         return MistakeArrays(
             margins.scales, np.column_stack(columns), margins.atoms, constants.DOUBT
         )
 
-    def learn(self, parts: Array, counts: Array) -> Mistakes:
-        """EM for the blend and the rates, from `Evidence.parts` and each column's cells."""
+    def learn(self, parts: Array, X: Array) -> Mistakes:
+        """EM for the blend and the rates, from the `Evidence.parts` of X."""
         blend, rates = self.blend, self.rates
-        counts = counts * (self.arrays.columns[:, Column._fields.index("exposure")] > 0)
+        counts = np.count_nonzero(~np.isnan(X), axis=0) * (self._exposure > 0)
         for _ in range(ROUNDS):
             weights = np.hstack([blend * (1 - rates.sum(axis=1, keepdims=True)), rates])
             totals = parts @ weights.astype(np.float32)[:, :, None]
@@ -89,6 +95,11 @@ class Mistakes(Record, kind="mistakes"):
             rates = pooled_rates(found[:, _N_SHAPES:], counts)
         return dataclasses.replace(self, blend=blend, rates=rates)
 
+    @property
+    def _exposure(self) -> Array:
+        """Else a column of 96% zeros would have fewer true values than mistakes."""
+        return np.where(self.is_fixed, 0, self.margins.varying_shares)
+
     def odds(self, parts: Array) -> Array:
         """n x p, from `Evidence.parts`."""
         wrong = parts[..., _N_SHAPES:] @ self.rates.astype(np.float32)[:, :, None]
@@ -96,8 +107,23 @@ class Mistakes(Record, kind="mistakes"):
         return (wrong / (truth + 1e-20))[..., 0].T
 
 
+def _ties(scores: Array) -> Array:
+    """Whether each column's normal scores correlate closely with each of the next columns'."""
+    known, is_tied = ~np.isnan(scores), np.zeros((scores.shape[1], SWAP_REACH), bool)
+    scores = np.where(known, scores, 0).clip(-3, 3)
+    squares = scores**2
+    for offset in range(1, min(SWAP_REACH + 1, len(is_tied))):
+        left, right = np.s_[:, :-offset], np.s_[:, offset:]
+        products = np.einsum("ij,ij->j", scores[left], scores[right])
+        sizes = np.einsum("ij,ij->j", squares[left], known[right])
+        sizes *= np.einsum("ij,ij->j", known[left], squares[right])
+        is_tied[:-offset, offset - 1] = products**2 > _TIED**2 * sizes
+    return is_tied
+
+
 def pooled_rates(found: Array, counts: Array) -> Array:
     """From columns x kinds of expected mistakes. Each leans on the table, and that on the prior."""
     prior = constants.PRIOR_CELLS * constants.PRIOR_RATE / found.shape[1]
     table = (found.sum(axis=0) + prior) / (counts.sum() + constants.PRIOR_CELLS)
+    table = np.maximum(table, constants.LEAST_RATE / found.shape[1])
     return (found + constants.TABLE_CELLS * table) / (counts[:, None] + constants.TABLE_CELLS)

@@ -11,10 +11,12 @@ import numpy as np
 
 from steadfit._backend import Backend
 from steadfit._backend.types.cleaning import CODE, FACTOR, Evidence, MixedRows, Request
-from steadfit._cleaning.codes import is_code
+from steadfit._cleaning.assessment import Assessment, spare_unusual_rows
+from steadfit._cleaning.codes import is_code, is_row_code
+from steadfit._cleaning.constants import FAR_OUT, NEAR_CERTAIN
 from steadfit._cleaning.margins import Margins
 from steadfit._cleaning.mixture import draw_terms
-from steadfit._cleaning.narrow import FAR_OUT, NEAR_CERTAIN, Assessment, NarrowModel
+from steadfit._cleaning.narrow import NarrowModel
 from steadfit._cleaning.wide import WideModel
 from steadfit._columns import HOLE, Schema
 from steadfit._estimator import Axes, Record
@@ -22,7 +24,6 @@ from steadfit._runtime import map_in_threads, row_blocks, single_threaded_blas
 from steadfit._typing import Array
 
 _BLOCK_CELLS = 1 << 16  # a block's arrays stay in the cache, and it repays a thread
-_LARGEST = 1e30  # deviations from a column's mean, so that powers of them stay finite
 _MOST_DRAWING_ROUNDS = 8
 
 
@@ -56,6 +57,7 @@ class CleaningModel(Record, kind="table cleaning"):
     level_codes: Annotated[Array, Axes("all terms", holds="integers")]  # each term's, in `schema`
     first_terms: Annotated[Array, Axes("all category edges", holds="integers")]
     hole_codes: Annotated[Array, Axes("numbers", "hole codes", holds="floats")]
+    lone_codes: Annotated[Array, Axes("numbers", holds="floats")]
     has_pattern: Annotated[Array, Axes("cells", holds="integers")]
     is_kept: Annotated[Array, Axes("cells", holds="integers")]
 
@@ -103,19 +105,22 @@ class CleaningModel(Record, kind="table cleaning"):
         probabilities, rows, evidence = self._assess(cells, Request(suggestions=True), backend)
         wanted = cells.holes() | (probabilities > min(above, NEAR_CERTAIN))
         found = Findings(probabilities, *self._suggest(evidence, wanted))
-        found.reasons[:, : self.n_numbers][is_code(cells.numbers, self.hole_codes)] = CODE
-        # Each doubtful cell was trusted, and is now left out of a copy of its row.
+        # A doubtful cell may share its blame, so it alone is left out, of a copy of its row.
         at, columns = np.nonzero((probabilities > above) & (probabilities <= NEAR_CERTAIN))
-        if len(at) and isinstance(self.rows, WideModel):  # whose rows may hold hundreds of them
-            at_once = np.unique(at)
-            copies, places = _take(rows, at_once), (np.searchsorted(at_once, at), columns)
-        else:
-            copies, places = _take(rows, at), (np.arange(len(at)), columns)
-        if len(at):
-            copies.out[places] = True
-            again = self.rows.weigh(copies, Request(suggestions=True), backend)
-            for whole, part in zip(found[1:], self._suggest(again, copies.out), strict=True):
-                whole[at, columns] = part[places]
+        if not len(at):
+            return found
+        copied, copy = at, np.arange(len(at))
+        if isinstance(self.rows, WideModel):  # whose rows may hold hundreds of them
+            copied, copy = np.unique(at, return_inverse=True)
+        copies = MixedRows(
+            rows.numbers[copied], rows.terms[copied], probabilities[copied] > NEAR_CERTAIN
+        )
+        copies.out[copy, columns] = True
+        again = self._suggest(
+            self.rows.weigh(copies, Request(suggestions=True), backend), copies.out
+        )
+        for whole, part in zip(found[1:], again, strict=True):
+            whole[at, columns] = part[copy, columns]
         return found
 
     def quantiles(self, cells: Cells, levels: Array, backend: Backend) -> Array:
@@ -181,14 +186,16 @@ class CleaningModel(Record, kind="table cleaning"):
         return term_tables(self.level_codes, self.first_terms, self.schema.n_levels)
 
     def _assess(self, cells: Cells, request: Request, backend: Backend) -> Assessment:
-        margins, codes = self._margins, is_code(cells.numbers, self.hole_codes)
+        margins, is_far = self._margins, self._margins.is_beyond(cells.numbers, FAR_OUT)
+        codes = is_code(cells.numbers, self.hole_codes) | is_row_code(cells.numbers, is_far)
         # A column that hardly varied can neither judge a new value nor predict from it.
-        is_unknown = (margins.varying_shares == 0) & margins.is_beyond(cells.numbers, FAR_OUT)
-        reach = _LARGEST * margins.deviations
-        X = cells.numbers.clip(margins.means - reach, margins.means + reach)
-        X[codes | is_unknown] = np.nan
+        is_unknown = (margins.varying_shares == 0) & is_far
+        X = margins.tamed(cells.numbers)
+        X[codes | is_unknown | (self.lone_codes == X)] = np.nan
         found = self.rows.assess(X, as_terms(cells.codes, self._term_tables), request, backend)
+        spare_unusual_rows(found, self.rows.mistakes)
         found.probabilities[:, : self.n_numbers][codes] = 1
+        found.evidence.reasons[codes] = CODE
         return found
 
     def _suggest(self, evidence: Evidence, wanted: Array) -> tuple[Array, Array]:
@@ -204,9 +211,9 @@ class CleaningModel(Record, kind="table cleaning"):
             margins.as_written(values, at[1]),
         )
         for c, first in enumerate(self.first_terms[:-1]):
-            rows = np.flatnonzero(wanted[:, p + c])
-            likeliest = evidence.levels[rows, first : self.first_terms[c + 1]].argmax(axis=1)
-            suggestions[rows, p + c] = self.level_codes[first + likeliest]
+            asked = np.flatnonzero(wanted[:, p + c])
+            likeliest = evidence.levels[asked, first : self.first_terms[c + 1]].argmax(axis=1)
+            suggestions[asked, p + c] = self.level_codes[first + likeliest]
         return suggestions, reasons
 
     def _put(self, cells: Cells, values: Array, where: Array) -> None:

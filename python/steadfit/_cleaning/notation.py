@@ -53,6 +53,9 @@ class Notation(Record, kind="column notation"):
         roundness = _roundness(probes * 10.0 ** decimals[:, None], np.minimum(counts, _PROBES))
         return cls(decimals, is_rounded, roundness)
 
+    def of_columns(self, columns: Array) -> Notation:
+        return Notation(self.decimals[columns], self.is_rounded[columns], self.roundness[columns])
+
     def is_off_step(self, X: Array) -> Array:
         return ~_is_whole(X * 10.0**self.decimals) & ~np.isnan(X) & self.is_rounded
 

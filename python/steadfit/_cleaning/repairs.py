@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,8 +16,7 @@ from steadfit._cleaning import constants
 from steadfit._cleaning.estimator import write
 from steadfit._cleaning.learning import learn
 from steadfit._cleaning.model import Cells, CleaningModel
-from steadfit._cleaning.narrow import NEAR_CERTAIN
-from steadfit._columns import Schema, Table
+from steadfit._columns import Header, Schema, Table
 from steadfit._estimator import Record, check_record
 from steadfit._input import frames
 from steadfit._runtime import require_memory
@@ -39,16 +39,13 @@ class Repairs(Record, kind="repairs"):
         Most fits are never asked to clean, so it is learnt when it is first used or stored. The
         rows are then let go, and no file holds them.
         """
-        names, kinds = None, {}
+        header, holds = None, []
         if frames.is_frame(table):
             columns = Table.of(table)
-            holds = [columns.series(at).holds for at in range(len(columns.names))]
-            is_named = all(type(name) is str and name for name in columns.names)
-            names = columns.names if is_named and len(set(columns.names)) == len(holds) else None
-            levelled = [at for at, held in enumerate(holds) if held in ("category", "boolean")]
-            kinds = {names[at] if names else at: "category" for at in levelled}
+            header = Header.of(columns)
+            holds = [columns.series(at).holds for at in range(header.count)]
         return _PendingRepairs(
-            functools.partial(_learn, sample.copy(), names, kinds, seed, backend)
+            functools.partial(_learn, sample.copy(), header, holds, seed, backend)
         )
 
 
@@ -69,22 +66,29 @@ class _PendingRepairs(Repairs):
 
 
 def _learn(
-    sample: Array, names: list[str] | None, kinds: dict[Any, str], seed: int, backend: Backend
+    sample: Array, header: Header | None, holds: list[str], seed: int, backend: Backend
 ) -> CleaningModel:
+    """`header` and `holds` give the names and the types of a frame's columns."""
     with np.errstate(over="ignore"):
         singles = sample.astype(np.float32)
     # A float32 table is read by the digits that it shows.
     columns = singles if np.array_equal(singles, sample, equal_nan=True) else sample
-    table = Table.of(np.rec.fromarrays(list(columns.T), names=names) if names else columns)
-    schema = Schema.of(table, kinds)
+    names = [str(name) for name in header.labels] if header else []
+    if len(set(names) - {""}) == sample.shape[1]:  # a name such as "id" tells a column's kind
+        columns = np.ascontiguousarray(columns).view([(name, columns.dtype) for name in names])[
+            :, 0
+        ]
+    table = Table.of(columns)
+    levelled = [table.names[at] for at, held in enumerate(holds) if held in ("category", "boolean")]
+    schema = Schema.of(table, dict.fromkeys(levelled, "category"))
     if len(schema.category_positions) > constants.MOST_CATEGORIES:
-        schema = _all_numbers(table)
-    is_kept = np.zeros(len(schema.number_positions) + len(schema.category_positions), bool)
-    return learn(schema, Cells(*schema.read(table)), is_kept, seed, backend)
-
-
-def _all_numbers(table: Table) -> Schema:
-    return Schema.of(table, dict.fromkeys(table.names, "number"))
+        schema = Schema.of(table, dict.fromkeys(table.names, "number"))
+    cells = Cells(*schema.read(table))
+    if header:
+        whole = [one for one in schema.numbers if holds[one.position] == "integer"]
+        typed = {one.position: dataclasses.replace(one, is_integer=True) for one in whole}
+        schema = Schema(header, [typed.get(one.position, one) for one in schema.columns])
+    return learn(schema, cells, np.zeros(cells.holes().shape[1], bool), seed, backend)
 
 
 def clean_numbers(
@@ -95,7 +99,8 @@ def clean_numbers(
     A model without `repairs`, which an earlier release stored, only fills the holes.
     """
     require_memory(2.0 * X.nbytes, f"A cleaned copy of {len(X):,} rows", "Pass fewer at a time.")
-    given = Table.of(table if frames.is_frame(table) else X)
+    is_whole = isinstance(table, np.ndarray) and table.dtype.kind in "iu"  # floats would round ids
+    given = Table.of(table if frames.is_frame(table) or is_whole else X)
     if repairs is None:
         filled, holes = cell_model.fill_with_levels(X, backend), np.isnan(X)
         changed = {}
@@ -109,4 +114,4 @@ def clean_numbers(
     model = repairs.model
     given = model.schema.align(given)
     cells = Cells(*model.schema.read(given))
-    return write(model, given, cells, model.clean(cells, NEAR_CERTAIN, backend))
+    return write(model, given, cells, model.clean(cells, constants.NEAR_CERTAIN, backend))

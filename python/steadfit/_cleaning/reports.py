@@ -77,7 +77,7 @@ def suspects_table(model: CleaningModel, table: Table, suspects: Suspects) -> An
     return table.result(
         {
             "row": table.row_labels(suspects.rows),
-            "column": [schema.names[position] for position in positions],
+            "column": [table.names[position] for position in positions],
             "value": values,
             "probability": suspects.probabilities.astype(np.float64),
             "reason": reasons,
@@ -96,6 +96,8 @@ def column_table(model: CleaningModel, table: Table, cells: Cells, suspects: Sus
     changes, codes = np.full((2, len(schema.names)), np.nan)
     notes = [[note] for note in schema.notes]
     is_hole = is_code(cells.numbers, model.hole_codes)
+    n_holes = schema.holes(table)
+    n_holes[schema.number_positions] += is_hole.sum(axis=0)
     for j, position in enumerate(positions):
         own = Suspects(*(part[suspects.columns == j] for part in suspects))
         if model.is_kept[j]:
@@ -111,9 +113,9 @@ def column_table(model: CleaningModel, table: Table, cells: Cells, suspects: Sus
             notes[position].append(note)
     return table.result(
         {
-            "column": schema.names,
+            "column": table.names,
             "kind": schema.kinds,
-            "holes": schema.holes(table),
+            "holes": n_holes,
             "suspects": n_suspects,
             "repairs": n_repairs,
             "sum_change": changes,

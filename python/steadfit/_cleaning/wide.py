@@ -1,4 +1,4 @@
-"""The model of spectra and sensor tables, whose rows are too few for a mixture of their columns.
+"""The model of spectra and sensor tables, with too few whole rows for a mixture of their columns.
 
 The Gaussian cell model, with its factors, predicts the numbers on each scale, and the same
 mistakes are weighed against it. The categories get a mixture with the numbers that tell most.
@@ -6,6 +6,8 @@ mistakes are weighed against it. The categories get a mixture with the numbers t
 
 from __future__ import annotations
 
+import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -23,32 +25,17 @@ from steadfit._backend.types.cleaning import (
 )
 from steadfit._cells import CellModel, learn_cells
 from steadfit._cleaning import constants
+from steadfit._cleaning.assessment import Assessment, Sample, with_numbers_out
 from steadfit._cleaning.margins import Margins
 from steadfit._cleaning.mistakes import Mistakes
-from steadfit._cleaning.narrow import (
-    FAR_OUT,
-    NEAR_CERTAIN,
-    Assessment,
-    NarrowModel,
-    Sample,
-    first_suspects,
-    learn_narrow,
-    with_numbers_out,
-)
-from steadfit._cleaning.notation import Notation
+from steadfit._cleaning.narrow import NarrowModel
 from steadfit._estimator import Axes, Record
-from steadfit._robust import ColumnSummary
+from steadfit._robust import summarise_columns
 from steadfit._runtime import Progress
 from steadfit._typing import Array
 
-_ROWS_PER_NUMBER = 6  # with fewer, a full covariance is mostly noise
-_FEW_NUMBERS = 8  # but so few have no factors to speak of
+_N_ANCHORS = 8
 _FLAG_RATE = 0.025  # RobustPCA's default; here it only says which cells may predict the others
-
-
-def is_wide(n_rows: int, n_numbers: int) -> bool:
-    most = min(n_rows / _ROWS_PER_NUMBER, constants.MOST_MIXED_NUMBERS)
-    return n_numbers > max(most, _FEW_NUMBERS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +58,7 @@ class WideModel(Record, kind="wide table"):
         return np.concatenate([self.mistakes.rates.sum(axis=1), *of_levels])
 
     def weigh(self, rows: MixedRows, request: Request, backend: Backend) -> Evidence:
-        evidence = self._weigh_numbers(rows.numbers, rows.out, request, backend)
+        evidence = self.weigh_numbers(rows.numbers, rows.out, request, backend)
         for one in self.categories:
             p = rows.numbers.shape[1]
             out = np.hstack([rows.out[:, one.anchors], rows.out[:, p:]])
@@ -83,69 +70,65 @@ class WideModel(Record, kind="wide table"):
 
     def assess(self, X: Array, terms: Array, request: Request, backend: Backend) -> Assessment:
         """The cell model searches each row by itself, and no one cell sways the others much."""
-        evidence = self._weigh_numbers(X, np.zeros(X.shape, bool), request, backend)
+        evidence = self.weigh_numbers(X, np.zeros(X.shape, bool), request, backend)
         probabilities = evidence.odds / (1 + evidence.odds)
         for one in self.categories:
             found = one.model.assess(X[:, one.anchors], terms, Request(suggestions=True), backend)
             probabilities = np.hstack([probabilities, found.probabilities[:, len(one.anchors) :]])
             evidence = evidence._replace(levels=found.evidence.levels)
-        return Assessment(
-            probabilities, MixedRows(X, terms, probabilities > NEAR_CERTAIN), evidence
-        )
+        return Assessment(probabilities, MixedRows(X, terms, probabilities > 0.5), evidence)
 
-    def _weigh_numbers(self, X: Array, out: Array, request: Request, backend: Backend) -> Evidence:
+    def weigh_numbers(self, X: Array, out: Array, request: Request, backend: Backend) -> Evidence:
         margins, out = self.mistakes.margins, out[:, : X.shape[1]]
         means = backend.scale_cells(np.where(out, np.nan, X), margins.scales)[:, :, MEAN]
         centres, spreads = np.empty((2, *means.shape))
         for scale, gaussian in enumerate(self.gaussians):
             centres[..., scale], spreads[..., scale] = gaussian.predict(means[..., scale], backend)
         no_terms = np.zeros((len(X), 0), np.int32)
-        rows = with_numbers_out(X, no_terms, out | margins.is_beyond(X, FAR_OUT))
+        rows = with_numbers_out(X, no_terms, out | margins.is_beyond(X, constants.FAR_OUT))
         return backend.weigh_predicted_cells(rows, self.mistakes.arrays, centres, spreads, request)
 
 
 def learn_wide(
-    sample: Sample, rng: np.random.Generator, backend: Backend, progress: Progress
-) -> tuple[WideModel, Array]:
-    """Returns the model, and the odds of the sample's cells."""
-    X, terms, _, is_fixed = sample
-    notation = Notation.of(X)
-    margins = Margins.of(np.where(first_suspects(X, notation, is_fixed), np.nan, X), notation)
-    scaled, gaussians = backend.scale_cells(X, margins.scales), []
-    for scale in range(N_SCALES):
-        gaussians.append(_learn_gaussian(scaled[..., scale], backend))
-        progress.advance()
-    first = WideModel([], gaussians, Mistakes.first(margins, is_fixed))
-    parts = first._weigh_numbers(X, np.zeros(X.shape, bool), Request(parts=True), backend).parts
-    mistakes = first.mistakes.learn(parts, np.count_nonzero(~np.isnan(X), axis=0))
-    odds = mistakes.odds(parts)
-    if not terms.shape[1]:
-        return WideModel([], gaussians, mistakes), odds
-
-    anchors = _anchors(np.nan_to_num(scaled[:, :, MEAN, COPULA]).clip(-3, 3), terms)
-    narrow = sample._replace(numbers=X[:, anchors], is_fixed=is_fixed[anchors])
-    model, of_narrow = learn_narrow(narrow, rng, backend, progress)
-    odds = np.hstack([odds, of_narrow[:, len(anchors) :]])
-    return WideModel([CategoryModel(anchors, model)], gaussians, mistakes), odds
+    sample: Sample, backend: Backend, progress: Progress
+) -> Iterator[tuple[WideModel, Array]]:
+    """Yields ever better models of the numbers, each with the odds of the sample's cells."""
+    X, out, mistakes = sample.numbers, sample.first_suspects, None
+    while True:
+        margins = Margins.of(np.where(out, np.nan, X), sample.notation)
+        # The cell model leaves out wrong cells by itself, and needs only the scales clean.
+        scaled = backend.scale_cells(X, margins.scales)
+        gaussians = [_learn_gaussian(scaled[..., scale], backend) for scale in range(N_SCALES)]
+        mistakes = mistakes or Mistakes.first(margins, sample.is_fixed, scaled)
+        model = WideModel([], gaussians, dataclasses.replace(mistakes, margins=margins))
+        parts = model.weigh_numbers(X, np.zeros(X.shape, bool), Request(parts=True), backend).parts
+        mistakes = model.mistakes.learn(parts, X)
+        odds = mistakes.odds(parts)
+        out = odds > 1
+        progress.advance(wrong_share=float(mistakes.rates.sum(axis=1).mean()))
+        yield WideModel([], gaussians, mistakes), odds
 
 
 def _learn_gaussian(scaled: Array, backend: Backend) -> CellModel:
     means, variances = scaled[:, :, MEAN].copy(), np.nan_to_num(scaled[:, :, VARIANCE])
     is_empty = np.isnan(means).all(axis=0)
     means[:2, is_empty] = 0
+    summary = summarise_columns(means)
     # A deviation is never below that of the rounding.
-    steps = 2 * np.sqrt(np.median(variances, axis=0))
-    summary = ColumnSummary(np.zeros(len(steps)), np.ones(len(steps)), np.minimum(steps, 2))
+    steps = np.minimum(2 * np.sqrt(np.median(variances, axis=0)), 2)
+    spreads = np.where(summary.spreads > 0, summary.spreads, 1)
+    summary = summary._replace(spreads=spreads, steps=steps)
     return learn_cells(means, summary, _FLAG_RATE, True, backend).model
 
 
-def _anchors(scores: Array, terms: Array) -> Array:
+def choose_anchors(sample: Sample, margins: Margins, backend: Backend) -> Array:
     """The numbers whose means differ most among the levels, taking the categories in turn."""
-    ranks = []
-    for own in terms.T:
+    scaled, ranks = backend.scale_cells(sample.numbers, margins.scales), []
+    scores = np.nan_to_num(scaled[:, :, MEAN, COPULA]).clip(-3, 3)
+    for own in sample.terms.T:
         dummies = own[:, None] == np.unique(own[own >= 0])
         between = (dummies.T @ scores) ** 2 / dummies.sum(axis=0)[:, None]
         ranks.append(np.argsort(-between.sum(axis=0), kind="stable"))
     in_turn = np.column_stack(ranks).ravel()
     _, firsts = np.unique(in_turn, return_index=True)
-    return np.sort(in_turn[np.sort(firsts)[:_FEW_NUMBERS]])
+    return np.sort(in_turn[np.sort(firsts)[:_N_ANCHORS]])

@@ -10,14 +10,14 @@ namespace steadfit::cleaning {
 
 // The first four ignore the true value. The others can name it.
 enum Mistake { kOtherRow, kWideMiss, kAnything, kCode, kFactor, kDigits, kSwap, kMistakes };
-constexpr int kBlindMistakes = kFactor, kMostZeros = 5;
+constexpr int kBlindMistakes = kFactor, kMostZeros = 5, kSwapReach = 8;
 
 // `Column` in _backend/types/cleaning.py describes the fields.
 struct Column {
   double centre, wide_spread, small, exposure, code_chance;
   double per_step, is_rounded, off_step_share, off_step_boost;
   double least_tried, most_tried, lowest, highest, linear_pull;
-  double roundness[kMostZeros + 1], blend[kScales * kTails], rates[kMistakes];
+  double roundness[kMostZeros + 1], blend[kScales * kTails], rates[kMistakes], is_tied[kSwapReach];
 };
 
 struct MistakeModel {
@@ -79,7 +79,7 @@ class RowMistakes {
 
   void weigh(const double* x, const bool* is_out, const Interval* intervals,
              const double* marginals, const Prediction* predictions) {
-    x_ = x, predictions_ = predictions;
+    x_ = x, is_out_ = is_out, predictions_ = predictions;
     for (Index j = 0; j < p_; ++j) {
       cells_[j].is_doubtful = false;
       if (!std::isnan(x[j])) weigh_blindly(j, intervals[j], marginals[j]);
@@ -100,7 +100,6 @@ class RowMistakes {
   const Cell& operator[](Index j) const { return cells_[j]; }
 
  private:
-  static constexpr Index kSwapReach = 8;
   static constexpr double kPi = 3.141592653589793;
   static constexpr double kAnythingWidth = 2.5;  // in asinh: a factor of 12
   static constexpr double kLeastTruth = 1e-9;    // of the chance under `kAnything`
@@ -189,7 +188,9 @@ class RowMistakes {
   }
 
   // Each cell must truly hold the other's value, which then needs no other explanation.
+  // Where each predicts the other, that can only be judged with both left out.
   void try_swap(Index j, Index k) {
+    if (model_.columns[j].is_tied[k - j - 1] != 0 && !(is_out_[j] && is_out_[k])) return;
     if (!(is_tried(j, x_[k]) && is_tried(k, x_[j]) && !std::isnan(x_[j] + x_[k]))) return;
     const double partner = (k == j + 1 ? 0.25 : 0) + 0.5 / double(p_ - 1);
     const double both = partner * chance_of(j, x_[k], notation_of(model_, j, x_[k])) *
@@ -202,6 +203,7 @@ class RowMistakes {
   const std::vector<Blend>& blends_;
   const Index p_;
   const double* x_ = nullptr;
+  const bool* is_out_ = nullptr;
   const Prediction* predictions_ = nullptr;
   std::vector<Cell> cells_;
   std::vector<double> blind_;    // each value's chance, if it is true or a blind mistake

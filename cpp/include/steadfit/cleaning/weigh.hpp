@@ -13,6 +13,7 @@ constexpr int kParts = kScales * kTails + kMistakes;
 struct LevelModel {
   const double *shares, *rates;
   Matrix<const double> lifts;
+  double least_chance;
 };
 
 struct Rows {
@@ -158,7 +159,12 @@ inline void weigh_levels(const Mixture& mixture, const LevelModel& model, const 
       levels[t] *= scale;
       if (t != own) others += levels[t] / std::max(1 - model.shares[t], 1e-9);
     }
-    odds[c] = own < 0 ? 0 : model.rates[c] * model.shares[own] * others / (levels[own] + 1e-9);
+    if (own < 0) {
+      odds[c] = 0;
+      continue;
+    }
+    const double truth = levels[own] + model.least_chance * model.shares[own] + 1e-290;
+    odds[c] = model.rates[c] * model.shares[own] * others / truth;
   }
 }
 

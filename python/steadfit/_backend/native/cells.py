@@ -25,11 +25,3 @@ class NativeCellRoutines(NativeBase):
 
     def solve_columns(self, grams: Array, targets: Array) -> Array:
         return self.core.solve_columns(grams, targets, self.threads)
-
-    def nearest_references(
-        self, references: Array, rows: Array, k: int, with_ids: bool = True
-    ) -> tuple[Array, Array]:
-        return self.core.nearest_references(references, rows, k, with_ids, self.threads)
-
-    def mean_squared_gaps(self, references: Array, rows: Array, ids: Array) -> Array:
-        return self.core.mean_squared_gaps(references, rows, ids, self.threads)

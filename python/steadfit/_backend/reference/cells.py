@@ -6,7 +6,6 @@ import numpy as np
 
 from steadfit._backend.reference.judges import WideJudge, judge_narrow
 from steadfit._backend.reference.packed import pack, packed_outer, unpack
-from steadfit._backend.reference.pairwise import squared_distances
 from steadfit._backend.types.cells import FactorModel, Judgement, RowSums, TrustRule
 from steadfit._runtime import add_fieldwise, row_blocks
 from steadfit._typing import Array
@@ -45,28 +44,6 @@ class CellRoutines:
     def solve_columns(self, grams: Array, targets: Array) -> Array:
         """Row j solves grams[j] w = targets[j], for packed positive definite `grams`."""
         return np.linalg.solve(unpack(grams), targets[:, :, None])[:, :, 0]
-
-    def nearest_references(
-        self, references: Array, rows: Array, k: int, with_ids: bool = True
-    ) -> tuple[Array, Array]:
-        """Each float32 row's k nearest of a few references, and its squared distances from them.
-
-        Nearest first. The distances need only be accurate to float32. Unless `with_ids`, the ids
-        have no rows.
-        """
-        ids, squared = np.empty((len(rows), k), np.int32), np.empty((len(rows), k))
-        for block in row_blocks(len(rows), len(references)):
-            distances = squared_distances(rows[block], references)
-            ids[block] = np.argsort(distances, axis=1)[:, :k]
-            squared[block] = np.take_along_axis(distances, ids[block], axis=1)
-        return ids if with_ids else ids[:0], squared
-
-    def mean_squared_gaps(self, references: Array, rows: Array, ids: Array) -> Array:
-        """Each float32 cell's mean squared difference from the references that its row names."""
-        total = np.zeros(rows.shape)
-        for column in ids.T:
-            total += (rows - references[column]) ** 2
-        return total / ids.shape[1]
 
 
 def _solve_rows(X: Array, trusted: Array, weights: Array, model: FactorModel) -> RowSums:

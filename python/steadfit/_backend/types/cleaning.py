@@ -17,6 +17,7 @@ N_MISTAKES = 7
 OTHER_ROW, WIDE_MISS, ANYTHING, CODE, FACTOR, DIGITS, SWAP = range(N_MISTAKES)
 CODES = (0, -1, -9, 99, -99, 999, -999, 9999, -9999, 99999, -99999, 999999, -999999)
 MOST_ZEROS = 5
+SWAP_REACH = 8  # columns
 EMPTY_LANE = -1e4  # the log share of a component that is not used
 
 
@@ -71,6 +72,7 @@ class Column(NamedTuple):
     roundness: Array  # how much likelier than by chance a value has 0 to MOST_ZEROS trailing zeros
     blend: Array  # the shares of each scale and tail
     rates: Array  # of each mistake
+    is_tied: Array  # whether it closely follows each of the next SWAP_REACH columns
 
 
 class MistakeArrays(NamedTuple):
@@ -84,6 +86,7 @@ class Levels(NamedTuple):
     shares: Array  # of each term within its category
     rates: Array  # of each category's wrong levels
     lifts: Array  # terms x terms: a factor on one's probability where the other is trusted
+    least_chance: float  # of a true level, as a share of its frequency
 
 
 class MixedRows(NamedTuple):

@@ -10,16 +10,16 @@ from steadfit._backend.types.cleaning import Column, Evidence, Levels, MistakeAr
 from steadfit._typing import Array
 
 _FACTORS = (10, 100, 1000, 0.1, 0.01, 0.001, -1)
-_SWAP_REACH = 8
 _ANYTHING_WIDTH = 2.5  # in asinh: a factor of 12
 _LEAST_TRUTH = 1e-9  # of the chance under ANYTHING
 
 
 def _columns_of(matrix: Array) -> Column:
     widths = [types.MOST_ZEROS + 1, types.N_SCALES * types.N_TAILS, types.N_MISTAKES]
-    singles, roundness, blend, rates = np.split(matrix, -np.cumsum(widths[::-1])[::-1], axis=1)
+    widths.append(types.SWAP_REACH)
+    singles, roundness, blend, *rest = np.split(matrix, -np.cumsum(widths[::-1])[::-1], axis=1)
     blend = blend.reshape(-1, types.N_SCALES, types.N_TAILS)
-    return Column._make([*singles.T, roundness, blend, rates])
+    return Column._make([*singles.T, roundness, blend, *rest])
 
 
 class _Chances:
@@ -52,10 +52,13 @@ class _Chances:
         unnamed = self.truth + (self.chances * column.rates).sum(axis=-1)
         self._try_factors(*np.nonzero(is_doubtful))
         self._try_digits(*np.nonzero(is_doubtful & self.is_on_step))
-        for offset in range(1, min(_SWAP_REACH + 1, X.shape[1])):
+        for offset in range(1, min(types.SWAP_REACH + 1, X.shape[1])):
             is_pair = is_doubtful[:, :-offset] & is_doubtful[:, offset:]
             if offset == 1:
                 is_pair |= out[:, :-1] | out[:, 1:]
+            # Where each predicts the other, a swap can only be judged with both left out.
+            is_tied = column.is_tied[:-offset, offset - 1] != 0
+            is_pair &= ~is_tied | (out[:, :-offset] & out[:, offset:])
             self._try_swaps(*np.nonzero(is_pair), offset=offset, unnamed=unnamed)
 
     def _notation(self, values: Array, columns: Array) -> tuple[Array, Array]:
@@ -184,6 +187,7 @@ def weigh_levels(
         chances[:, span] /= chances[:, span].sum(axis=1, keepdims=True)
         leaving = chances[:, span] / np.maximum(1 - model.shares[span], 1e-9)
         others = leaving.sum(axis=1, where=span != own[:, None])
-        truth = chances[np.arange(len(own)), np.maximum(own, 0)] + 1e-9
-        odds[:, c] = (own >= 0) * model.rates[c] * model.shares[np.maximum(own, 0)] * others / truth
+        shares = np.where(own >= 0, model.shares[own], 0)
+        truth = chances[np.arange(len(own)), own] + model.least_chance * shares + 1e-290
+        odds[:, c] = model.rates[c] * shares * others / truth
     return odds, chances
