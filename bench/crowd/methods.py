@@ -12,7 +12,6 @@ from steadfit import LDL4C, LDL4CCV, CrowdLDL4C
 from .data import Crowd
 from .tuning import FOLDS, STRENGTHS, total_variance, tune, tuned_probabilities
 
-OURS = "CrowdLDL4C"
 # scikit-activeml takes only dense features, so it gets this many leading directions of a text.
 DENSE_DIRECTIONS = 1000
 
@@ -120,10 +119,10 @@ def annotator_logistic(crowd: Crowd, kernel: bool) -> Answer:
 
 
 METHODS: dict[str, Callable[[Crowd, bool], Answer]] = {
-    OURS: crowd_ldl4c,
+    "CrowdLDL4C": crowd_ldl4c,
     "LDL4C": ldl4c,
     "LDL4CCV": ldl4c_cv,
-    "Majority vote": majority_vote,
+    "Majority": majority_vote,
     "Soft labels": soft_labels,
     "Dawid-Skene": dawid_skene,
     "CROWDLAB": crowdlab,
