@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -104,7 +105,7 @@ class VoterLearner:
     def start(self) -> Beliefs:
         guess = self.crowd.given + self.priors.guesses
         guess /= guess.sum(axis=1, keepdims=True)
-        attention, shared = self.first_attention, self._usual_confusion()
+        attention, shared = self.first_attention, self._usual_confusion
         has_own = self.priors.own_weight > 0
         own_of = np.where(has_own, np.cumsum(has_own) - 1, -1).astype(np.int32)
         own = attention[has_own, None, None] * shared
@@ -140,7 +141,7 @@ class VoterLearner:
             crowd.by_voter, posterior, beliefs.confusions, self.priors
         )
         shared = confusions.shared  # expected votes, until they are divided here
-        shared += constants.KNOWLEDGE_VOTES * crowd.n_labels * self._usual_confusion()
+        shared += constants.KNOWLEDGE_VOTES * crowd.n_labels * self._usual_confusion
         shared /= shared.sum(axis=0)
         prior = totals + constants.CROWD_VOTES * self.usual + 1
         return beliefs._replace(confusions=confusions, prior=prior / prior.sum())
@@ -168,6 +169,7 @@ class VoterLearner:
             weights[self.rules.voters] = self.rules.is_useful
         return Doubts(weights, correlation, constants.BLEND)
 
+    @functools.cached_property
     def _usual_confusion(self) -> Array:
         """(voted, true). Mistakes follow the usual shares, so a rare label is no mere noise."""
         knowledge = constants.KNOWLEDGE

@@ -38,7 +38,9 @@ struct PosteriorSums {
 namespace detail {
 
 // Items whose logits stay in the nearest cache, with a column a label: lanes run across the items.
-constexpr Index kItemsAtOnce = 128;
+// With a power of two, the columns would compete for the same few sets of the cache.
+constexpr Index items_at_once(Index labels) { return labels > 32 ? 24 : 120; }
+constexpr Index kCachedEntries = 1 << 16;
 // Products of probabilities are far cheaper than sums of logarithms. After so many votes, one that
 // has become this small is moved to the logarithms, long before it could underflow.
 constexpr Index kVotesPerCheck = 8;
@@ -47,35 +49,56 @@ constexpr double kSmallest = std::numeric_limits<double>::min();
 // exp() of less would be subnormal, and slow.
 constexpr double kLowestLogit = -600;
 
-// The prior times P(vote | z) and the caseloads is `products` times exp(`logs`).
+// Tables beyond the nearer caches are read at random, so ask early for the rows of a later vote.
+STEADFIT_INLINE void fetch_rows(const Beliefs& beliefs, Index a, Index l, Index first, Index size) {
+  const Confusions<const double>& voters = beliefs.confusions;
+  const Index own = voters.own_of[a];
+  const double* row = own < 0 ? nullptr : voters.own[own * voters.own.cols + l] + first;
+  prefetch(row ? row : voters.guess[a] + l);
+  prefetch(row ? row + size - 1 : voters.attention + a);
+  prefetch(beliefs.caseload[a] + first);
+  prefetch(beliefs.caseload[a] + first + size - 1);
+}
+
+// The prior times P(vote | z) and the caseloads is `products` times exp(`logs`). Returns whether it
+// added to the latter.
 template <int Size>
-void multiply_votes(const VotesByItem& votes, Index begin, Index count, const Beliefs& beliefs,
+bool multiply_votes(const VotesByItem votes, Index begin, Index count, const Beliefs beliefs,
                     Index first, Eigen::ArrayXXd& products, Eigen::ArrayXXd& logs) {
-  const Confusions<const double> voters = beliefs.confusions;
-  const Matrix<const double> caseload = beliefs.caseload;
-  const Index m = caseload.cols;
+  const Confusions<const double>& voters = beliefs.confusions;
+  const Index m = beliefs.caseload.cols;
+  const bool is_large = voters.own.size() + beliefs.caseload.size() > kCachedEntries;
+  const Index fetch_until = is_large ? votes.starts[begin + count] - kVotesAhead : 0;
+  bool has_logs = false;
   for (Index i = 0; i < count; ++i) {
     Labels<Size> product = labels_at<Size>(beliefs.prior + first);
-    const Index start = votes.starts[begin + i], end = votes.starts[begin + i + 1];
-    for (Index k = start; k < end; ++k) {
-      const Index a = votes.voters[k], l = votes.labels[k], own = voters.own_of[a];
-      if (own >= 0) {
-        product *=
-            labels_at<Size>(voters.own[own * m + l] + first) * labels_at<Size>(caseload[a] + first);
-      } else {
-        const double attention = voters.attention[a];
-        product *= (attention * labels_at<Size>(voters.shared[l] + first) +
-                    (1 - attention) * voters.guess[a][l]) *
-                   labels_at<Size>(caseload[a] + first);
+    const Index end = votes.starts[begin + i + 1];
+    for (Index k = votes.starts[begin + i];;) {
+      for (const Index stop = std::min(k + kVotesPerCheck, end); k < stop; ++k) {
+        if (k < fetch_until) {
+          const Index later = k + kVotesAhead;
+          fetch_rows(beliefs, votes.voters[later], votes.labels[later], first, Size);
+        }
+        const Index a = votes.voters[k], l = votes.labels[k], own = voters.own_of[a];
+        const auto caseload = labels_at<Size>(beliefs.caseload[a] + first);
+        if (own >= 0) {
+          product *= labels_at<Size>(voters.own[own * m + l] + first) * caseload;
+        } else {
+          const double attention = voters.attention[a];
+          product *= caseload * (attention * labels_at<Size>(voters.shared[l] + first) +
+                                 (1 - attention) * voters.guess[a][l]);
+        }
       }
-      if ((k - start) % kVotesPerCheck == kVotesPerCheck - 1 &&
-          (product.minCoeff() < kSmallProduct || product.maxCoeff() > 1 / kSmallProduct)) {
+      if (k == end) break;
+      if (product.minCoeff() < kSmallProduct || product.maxCoeff() > 1 / kSmallProduct) {
         logs.template block<1, Size>(i, first) += product.max(kSmallest).log().transpose();
         product.setOnes();
+        has_logs = true;
       }
     }
     products.template block<1, Size>(i, first) = product.transpose();
   }
+  return has_logs;
 }
 
 // Holds the work space for a run of items.
@@ -89,10 +112,16 @@ class PosteriorBlock {
     if (facts_.weights) weights_ = ConstRow(facts_.weights + begin, count);
     if (facts_.offsets) offsets_ = Eigen::Map<const Rows>(facts_.offsets + begin * m_, count, m_);
 
-    find_logits(begin, count);
-    values_ = logits_;
-    softmax(values_);
-    log_totals_ = largest_ + totals_.log();
+    const bool has_logs = multiply(begin, count);
+    if (has_logs || facts_.offsets || facts_.gold || beliefs_.doubts) {
+      logits_ += values_.log();
+      values_ = logits_;
+      softmax(values_);
+      log_totals_ = largest_ + totals_.log();
+    } else {  // as in most steps of EM
+      normalise(values_);
+      log_totals_ = totals_.log();
+    }
     if (beliefs_.doubts) apply_doubts(begin, *beliefs_.doubts);
     if (facts_.gold) apply_gold(facts_.gold + begin);
     sums.log_likelihood += (weights_ * log_totals_).sum();
@@ -114,13 +143,15 @@ class PosteriorBlock {
  private:
   using Rows = Eigen::Array<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-  void find_logits(Index begin, Index count) {
+  bool multiply(Index begin, Index count) {
     values_.resize(count, m_);
     logits_.setZero(count, m_);
+    bool has_logs = false;
     for_each_tile<kLabelTile>(m_, [&](auto size, Index first) {
-      multiply_votes<size>(votes_, begin, count, beliefs_, first, values_, logits_);
+      has_logs |= multiply_votes<size>(votes_, begin, count, beliefs_, first, values_, logits_);
     });
-    logits_ += values_.max(kSmallest).log();
+    values_ = values_.max(kSmallest);
+    return has_logs;
   }
 
   // Adds the offsets first. The normalisers are left as exp(largest_) * totals_.
@@ -194,19 +225,19 @@ class PosteriorBlock {
 inline PosteriorSums update_posterior(const VotesByItem& votes, const Beliefs& beliefs,
                                       const ItemFacts& facts, Matrix<double> posterior,
                                       Execution execution = {}) {
-  const Index m = posterior.cols;
+  const Index m = posterior.cols, at_once = detail::items_at_once(m);
   const double work = detail::work_of(votes.size + 3 * votes.items, m);
   const auto run_block = [&](Index begin, Index end) {
     detail::check_items(votes, begin, end, beliefs.caseload.rows, m);
     PosteriorSums sums{0, 0, Eigen::ArrayXd::Zero(m)};
     detail::PosteriorBlock block(votes, beliefs, facts);
-    for (Index first = begin; first < end; first += detail::kItemsAtOnce) {
-      block.run(first, std::min(detail::kItemsAtOnce, end - first), posterior, sums);
+    for (Index first = begin; first < end; first += at_once) {
+      block.run(first, std::min(at_once, end - first), posterior, sums);
     }
     return sums;
   };
   PosteriorSums all{0, 0, Eigen::ArrayXd::Zero(m)};
-  const Index block = block_rows(work / double(votes.items + 1), detail::kItemsAtOnce);
+  const Index block = block_rows(work / double(votes.items + 1), at_once);
   parallel_reduce(execution, votes.items, block, work, run_block, [&](const PosteriorSums& part) {
     all.log_likelihood += part.log_likelihood;
     all.change += part.change;

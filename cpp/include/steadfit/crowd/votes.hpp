@@ -85,7 +85,9 @@ inline void sum_rows(const VotesByVoter& votes, Index begin, Index end, Matrix<c
     Labels<size> total = Labels<size>::Zero();
     for (Index k = begin; k < end; ++k) {
       const auto later = std::uint32_t(votes.items[std::min(k + kVotesAhead, votes.size - 1)]);
-      prefetch(values[std::min<Index>(later, values.rows - 1)] + first + size - 1);
+      const double* row = values[std::min<Index>(later, values.rows - 1)] + first;
+      prefetch(row);
+      prefetch(row + size - 1);
       total += labels_at<size>(values[votes.items[k]] + first);
     }
     Eigen::Map<Labels<size>>(out + first) = total;
