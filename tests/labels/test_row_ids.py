@@ -88,6 +88,12 @@ def test_one_id_missing_and_one_extra_is_refused(call, ids):
     assert read(others, ids).n_votes.tolist() == [3] * 7 + [0] + [3] * (N - 8)
 
 
+def test_ids_that_happen_to_be_the_row_numbers_are_still_ids():
+    y = pd.Series(TRUTH, pd.Index(np.delete(np.arange(N + 1), 7), name="item"))
+    with pytest.raises(ValueError, match="different ids"):
+        MODEL.score(pd.DataFrame(X, np.arange(N)), y)
+
+
 def test_votes_numbered_like_rows_are_still_held_to_the_ids_of_x():
     ids = pd.Index(np.delete(np.arange(N + 1), 7), name="item")
     with pytest.raises(ValueError, match="different ids"):

@@ -40,18 +40,21 @@ class RowIds:
     named: False for integers that may be mere row numbers, as a pandas index without a name is.
     order: Where the rows got their order: from their "table"; "given" by the user as that of X;
         or "sorted" by id, for want of either.
+    is_range: False for an index that lists its values, and so was put there.
     """
 
     values: Array
     named: bool
     order: str = "table"
+    is_range: bool = True
 
     @classmethod
     def of_index(cls, index: Any) -> RowIds | None:
         if index is None:
             return None
         values = np.asarray(index)
-        return cls(values, named=index.name is not None or values.dtype.kind not in "iu")
+        named = index.name is not None or values.dtype.kind not in "iu"
+        return cls(values, named, is_range=hasattr(index, "step"))
 
     @classmethod
     def of_items(cls, items: Array | None, n_rows: int) -> RowIds:
@@ -87,7 +90,8 @@ class RowIds:
     @property
     def is_default(self) -> bool:
         """Whether these are 0, 1, 2 and so on, which a table with no ids has too."""
-        return not self.named and np.array_equal(self.values, np.arange(len(self)))
+        is_bare = self.is_range and not self.named
+        return is_bare and np.array_equal(self.values, np.arange(len(self)))
 
     @property
     def is_a_numbering(self) -> bool:
