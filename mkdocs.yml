@@ -59,6 +59,7 @@ nav:
       - detector.md
       - rgdr.md
   - In use:
+      - columns.md
       - reports.md
       - data.md
       - errors.md
