@@ -1,0 +1,1 @@
+"""Cleaning real tables: the harm done, the mistakes repaired and the holes filled."""
