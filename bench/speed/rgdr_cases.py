@@ -11,6 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 
 from ..papers.reducers import largest_angle
+from . import table_cases
 from .case import US, Case, Contender, Inputs, Work
 from .problems import near_subspace
 
@@ -131,14 +132,14 @@ def _beside_pca(prepare: Any, problem: Any) -> dict[str, Contender]:
 
 
 CASES = [
+    *table_cases.CASES,
     _pair("predict", "transform, 1 x 64", transform, 1, "PCA"),
     _pair("predict", "transform, 1000000 x 64", transform, 1_000_000, "PCA"),
     *(_pair("neighbors", f"10 nearest of 20000 x {d}", neighbors, d, "faiss") for d in (16, 64)),
     Case(
         "rgdr",
-        "RobustPCA(10, cellwise=False), 100000 x 64",
+        "RGDR's subspace without its graph, 100000 x 64",
         _beside_pca(subspace, in_clusters),
-        headline=True,
     ),
     Case("rgdr", "RGDR(10), 100000 x 64", _beside_pca(whole_fit, in_clusters), headline=True),
     Case(
