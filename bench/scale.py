@@ -2,15 +2,10 @@
 
 import argparse
 import warnings
-from collections.abc import Callable
-from typing import Any, NamedTuple
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-import steadfit
-from steadfit.datasets import make_subspace_outliers
-
+from .fits import SUBJECTS, Subject
 from .runner.tables import markdown
 from .speed import problems
 from .speed.case import Work
@@ -18,59 +13,6 @@ from .speed.report import duration
 from .speed.worker import first_run
 
 FACTOR = 10
-VOTES_PER_ITEM = 5
-
-
-class Subject(NamedTuple):
-    """`prepare` takes the sizes by name, and returns the fit to time."""
-
-    prepare: Callable[..., Callable[[], Any]]
-    sizes: dict[str, int]
-
-
-def classifier(name: str, **options: Any) -> Callable[..., Any]:
-    def prepare(rows: int, features: int, labels: int) -> Callable[[], Any]:
-        X, D = problems.distributions(rows, features, labels)
-        return lambda: getattr(steadfit, name)(**options).fit(X, D)
-
-    return prepare
-
-
-def crowd(rows: int, features: int, labels: int, voters: int) -> Callable[[], Any]:
-    """Simulated voters, who each know the label with their own probability, or else guess."""
-    X, D = problems.distributions(rows, features, labels)
-    rng = np.random.default_rng(0)
-    items = np.arange(rows).repeat(VOTES_PER_ITEM)
-    first_voter = rng.integers(voters, size=rows).repeat(VOTES_PER_ITEM)
-    who = (first_voter + np.tile(np.arange(VOTES_PER_ITEM), rows)) % voters
-    knows = rng.random(len(items)) < rng.uniform(0.3, 0.9, voters)[who]
-    cast = np.where(knows, D.argmax(axis=1)[items], rng.integers(labels, size=len(items)))
-    votes = steadfit.Votes.from_table(items, who, cast)
-    return lambda: steadfit.CrowdLDL4C().fit(X, votes)
-
-
-def reducer(name: str, missing: float = 0, **options: Any) -> Callable[..., Any]:
-    def prepare(rows: int, features: int, components: int, **more: int) -> Callable[[], Any]:
-        X = make_subspace_outliers(rows, features, components, random_state=0)[0]
-        X[np.random.default_rng(0).random(X.shape) < missing] = np.nan
-        sizes = {"n_components": components} | {f"n_{axis}": size for axis, size in more.items()}
-        return lambda: getattr(steadfit, name)(**sizes, **options).fit(X)
-
-    return prepare
-
-
-LABELLED = {"rows": 20_000, "features": 32, "labels": 5}
-TABLE = {"rows": 20_000, "features": 64, "components": 3}
-SUBJECTS = {
-    "LDL4C": Subject(classifier("LDL4C"), LABELLED),
-    "LDL4C, RBF": Subject(classifier("LDL4C", kernel="rbf"), LABELLED | {"rows": 5000}),
-    "LDL4CCV": Subject(classifier("LDL4CCV"), LABELLED | {"rows": 2000}),
-    "CrowdLDL4C": Subject(crowd, LABELLED | {"voters": 100}),
-    "RobustPCA, whole rows": Subject(reducer("RobustPCA", cellwise=False), TABLE),
-    "RobustPCA, 10% missing": Subject(reducer("RobustPCA", missing=0.1), TABLE),
-    "RGDR": Subject(reducer("RGDR"), TABLE | {"neighbors": 10}),
-    "RGDRDetector": Subject(reducer("RGDRDetector"), TABLE | {"neighbors": 10}),
-}
 
 
 def measure(subject: Subject, sizes: dict[str, int]) -> tuple[float, float]:
