@@ -10,6 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from steadfit._runtime import require
 
+SLANTED = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}  # for names along an x axis
+_LONGEST_NAME = 32
+
 
 class Display:
     """After `plot`, `ax_` and `figure_` hold the matplotlib objects."""
@@ -26,6 +29,20 @@ class Display:
 def as_typed(text: Any) -> str:
     """Users' text, escaped so that matplotlib does not read a pair of $ as a formula."""
     return str(text).replace("$", r"\$")
+
+
+def shortened(name: Any) -> str:
+    """A name as typed, without its middle if it is long: names often differ only at their ends."""
+    text = " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+    if len(text) > _LONGEST_NAME:
+        text = f"{text[: _LONGEST_NAME - 11]}…{text[-10:]}"
+    return as_typed(text)
+
+
+def name_ticks(axis: Any, names: Any, most: int, **style: Any) -> None:
+    """Label an axis of positions with every name, or with `most` or fewer, evenly spaced."""
+    positions = range(0, len(names), -(-len(names) // most))
+    axis.set_ticks(positions, [shortened(names[position]) for position in positions], **style)
 
 
 def add_legend(ax: Any, handles: Sequence[Any], names: Sequence[str], **style: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from steadfit._input import as_floats, frames
-from steadfit.plot._base import Display, as_typed, final_step
+from steadfit.plot._base import SLANTED, Display, as_typed, final_step, name_ticks, shortened
 
 _STYLES = {
     "good": ("tab:blue", "o"),
@@ -19,9 +19,6 @@ _STYLES = {
     "unclear": ("0.45", "o"),
     "too few votes": ("0.65", "."),
 }
-_LONGEST_NAME = 18
-# The room that a name takes beside its point, as shares of the axes.
-_NAME_WIDTH, _NAME_HEIGHT = 0.3, 0.05
 # Beyond these, the numbers in the cells, and then the labels on the axes, would overprint.
 _MOST_LABELS_WITH_NUMBERS, _MOST_NAMED_LABELS = 15, 40
 
@@ -31,11 +28,6 @@ def _crowd_model(estimator: Any) -> Any:
     if not len(step.voters_):
         raise ValueError("The model has no named voters. Fit it on Votes that say who voted.")
     return step
-
-
-def _short(name: Any) -> str:
-    text = str(name)
-    return as_typed(text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…")
 
 
 class VoterDisplay(Display):
@@ -91,24 +83,15 @@ class VoterDisplay(Display):
         return self
 
     def _name_the_worst(self, count: int) -> None:
-        ax = self.ax_
-        ax.autoscale_view()
+        from steadfit.plot._point_labels import PointLabels
+
         bad = np.flatnonzero(~np.isin(self.verdicts, ["good", "rule", "unclear", "too few votes"]))
         worst = bad[np.argsort(-self.n_votes[bad] * (1 - self.accuracy[bad]))][:count]
-        to_axes = ax.transData + ax.transAxes.inverted()
-        taken: list[Any] = []
-        self.names_ = []
-        for voter in worst:
-            point = self.n_votes[voter], self.accuracy[voter]
-            place = to_axes.transform(point)
-            if any((abs(place - other) < (_NAME_WIDTH, _NAME_HEIGHT)).all() for other in taken):
-                continue
-            taken.append(place)
-            color = _STYLES[self.verdicts[voter]][0]
-            ax.vlines(point[0], self.low[voter], self.high[voter], color=color, alpha=0.5)
-            offset, side = ((4, -9), "right") if place[0] > _NAME_WIDTH else ((-4, -9), "left")
-            style = {"textcoords": "offset points", "ha": side, "va": "center", "size": "x-small"}
-            self.names_.append(ax.annotate(_short(self.voters[voter]), point, offset, **style))
+        colors = [_STYLES[verdict][0] for verdict in self.verdicts[worst]]
+        self.ax_.vlines(self.n_votes[worst], self.low[worst], self.high[worst], colors, alpha=0.5)
+        points = np.column_stack([self.n_votes, self.accuracy])
+        names = list(map(shortened, self.voters[worst].tolist()))
+        self.names_ = PointLabels(self.ax_, points[worst], names, points[self.n_votes > 0]).labels
 
 
 class VoterConfusionDisplay(Display):
@@ -151,10 +134,8 @@ class VoterConfusionDisplay(Display):
         self.image_ = ax.imshow(
             self.confusion, **{"cmap": "Blues", "vmin": 0, "vmax": 1} | image_kw
         )
-        ticks = range(0, m, -(-m // _MOST_NAMED_LABELS))
-        names = [_short(self.labels[tick]) for tick in ticks]
-        ax.set_xticks(ticks, names, rotation=45, ha="right", rotation_mode="anchor")
-        ax.set_yticks(ticks, names)
+        name_ticks(ax.xaxis, self.labels, _MOST_NAMED_LABELS, **SLANTED)
+        name_ticks(ax.yaxis, self.labels, _MOST_NAMED_LABELS)
         ax.set(xlabel="Voted label", ylabel="True label")
         if self.voter is not None:
             ax.set_title(f"Voter {as_typed(self.voter)}")

@@ -8,14 +8,8 @@ import numpy as np
 
 from steadfit._input import as_floats, check_number, frames
 from steadfit._typing import Array
-from steadfit.plot._base import Display, final_step
-from steadfit.plot._tables.names import (
-    checked_names,
-    last_steps_input,
-    name_ticks,
-    names_of_rows,
-    pooled,
-)
+from steadfit.plot._base import SLANTED, Display, final_step, name_ticks
+from steadfit.plot._tables.names import checked_names, last_steps_input, names_of_rows, pooled
 
 _DARKEST = 12  # the size of residual that gets the darkest colour
 _MOST_PIXELS = 400  # along a side; more cells than this are pooled
@@ -83,10 +77,8 @@ class CellMapDisplay(Display):
         residuals = as_floats(table, "residuals")
         flags = as_floats(self.cell_map.flags, "flags") > 0
         n, p = residuals.shape
-        row_names = frames.row_index(table) if self.row_names is None else self.row_names
-        row_names = checked_names(row_names, n, "row_names")
-        columns = frames.column_names(table) if self.column_names is None else self.column_names
-        columns = checked_names(columns, p, "column_names")
+        row_names = checked_names(self.row_names, n, "row_names", frames.row_index(table))
+        columns = checked_names(self.column_names, p, "column_names", frames.column_names(table))
         self.rows_ = np.arange(n)
         if n_rows is not None and n > n_rows:
             self.rows_ = _worst_first(residuals, flags)[:n_rows]
@@ -99,10 +91,8 @@ class CellMapDisplay(Display):
             self.figure_.set_size_inches(9, np.clip(2 + 0.2 * len(cells), 3, 7.5))
         self._draw_cells(ax, cells)
         name_ticks(ax.yaxis, [row_names[row] for row in self.rows_.tolist()], _most(len(cells)))
-        name_ticks(ax.xaxis, columns, _most(p))
+        name_ticks(ax.xaxis, columns, _most(p), **SLANTED)
         ax.tick_params(labelsize="small")
-        for text in ax.get_xticklabels():
-            text.set(rotation=45, ha="right", rotation_mode="anchor")
         if len(cells) < n:
             ax.set_title(f"The {len(cells)} rows with the worst cells, of {n:,}", fontsize="medium")
         if self.values is not None and len(cells) <= _MOST_NAMES and p <= _MOST_VALUE_COLUMNS:

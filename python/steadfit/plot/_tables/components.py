@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from steadfit.plot._base import Display, final_step
-from steadfit.plot._tables.names import checked_names, name_ticks
+from steadfit.plot._base import Display, final_step, name_ticks
+from steadfit.plot._tables.names import checked_names
 
 _MOST_BARS = 30  # features; more are drawn as curves, as suits spectra
 _USUAL_COMPONENTS = 3

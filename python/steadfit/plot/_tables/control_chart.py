@@ -8,14 +8,8 @@ import numpy as np
 
 from steadfit._input import as_floats, check_number, frames
 from steadfit._typing import Array
-from steadfit.plot._base import Display, final_step
-from steadfit.plot._tables.names import (
-    checked_names,
-    label,
-    last_steps_input,
-    names_of_rows,
-    pooled,
-)
+from steadfit.plot._base import Display, final_step, shortened
+from steadfit.plot._tables.names import checked_names, last_steps_input, names_of_rows, pooled
 
 _MOST_PIXELS = 600  # rows beyond this many are pooled in the lower panel
 _FAINTEST = 0.1  # in cutoffs: a smaller part is drawn white
@@ -73,11 +67,10 @@ class ControlChartDisplay(Display):
         """Draw the chart and the `n_features` that count most. `ax` is None or a pair of axes."""
         check_number("n_features", n_features, 1, integer=True)
         parts = as_floats(self.parts, "parts")
-        rows = frames.row_index(self.parts) if self.row_names is None else self.row_names
-        rows = checked_names(rows, len(parts), "row_names")
-        names = self.feature_names
-        names = frames.column_names(self.parts) if names is None else names
-        names = checked_names(names, parts.shape[1], "feature_names")
+        n, p = parts.shape
+        rows = checked_names(self.row_names, n, "row_names", frames.row_index(self.parts))
+        columns = frames.column_names(self.parts)
+        names = checked_names(self.feature_names, p, "feature_names", columns)
         self._two_axes(ax)
         scores = parts.sum(axis=1)
         is_alarm = scores > self.cutoff
@@ -87,7 +80,7 @@ class ControlChartDisplay(Display):
         counted = is_alarm if is_alarm.any() else np.ones_like(is_alarm)
         shares = (parts[counted] / np.maximum(scores[counted, None], 1e-300)).mean(axis=0)
         self.features_ = np.argsort(-shares, kind="stable")[:n_features]
-        titles = [f"{label(names[j])} ({shares[j]:.0%})" for j in self.features_.tolist()]
+        titles = [f"{shortened(names[j])} ({shares[j]:.0%})" for j in self.features_.tolist()]
         self._draw_parts(parts[:, self.features_].T, titles, unit)
         _name_rows(self.contributions_ax_, rows)
         return self
@@ -152,8 +145,8 @@ def _decimal_ticks(axis: Any) -> None:
 def _name_rows(ax: Any, names: Any) -> None:
     from matplotlib.ticker import MaxNLocator
 
-    is_short = len(label(names[-1])) <= 6
+    is_short = len(shortened(names[-1])) <= 6
     ticks = MaxNLocator(8 if is_short else 3, integer=True).tick_values(0, len(names) - 1)
     positions = [int(at) for at in ticks if 0 <= at < len(names)]
-    ax.set_xticks(positions, [label(names[at]) for at in positions])
+    ax.set_xticks(positions, [shortened(names[at]) for at in positions])
     ax.set_xlabel("Row")

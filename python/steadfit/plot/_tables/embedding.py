@@ -9,8 +9,7 @@ import scipy.sparse as sp
 
 from steadfit._columns import Schema
 from steadfit._typing import Array
-from steadfit.plot._base import Display, add_legend, final_step
-from steadfit.plot._tables.names import label
+from steadfit.plot._base import Display, add_legend, final_step, shortened
 
 _MOST_EDGES = 50_000
 
@@ -78,7 +77,7 @@ class EmbeddingDisplay(Display):
             )
             if len(labels) <= 10:
                 handles = self.scatter_.legend_elements(num=None)[0]
-                add_legend(ax, handles, [label(name) for name in labels], fontsize="small")
+                add_legend(ax, handles, [shortened(name) for name in labels], fontsize="small")
         ax.set(xlabel=f"Component {components[0]}", ylabel=f"Component {components[1]}")
         return self
 

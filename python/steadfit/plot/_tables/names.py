@@ -11,9 +11,6 @@ from sklearn.pipeline import Pipeline
 from steadfit._input import frames
 from steadfit._labels import match_rows
 from steadfit._typing import Array
-from steadfit.plot._base import as_typed
-
-_LONGEST_NAME = 32
 
 
 def last_steps_input(estimator: Any, X: Any) -> Any:
@@ -27,26 +24,14 @@ def names_of_rows(X: Any, row_names: Any) -> Any:
     return frames.row_index(X) if row_names is None else match_rows(row_names, "row_names", X=X)
 
 
-def checked_names(names: Any, count: int, argument: str) -> Any:
-    """Names that can be looked up by position; the positions themselves for None."""
+def checked_names(names: Any, count: int, argument: str, default: Any = None) -> Any:
+    """Names that can be looked up by position: those given, the `default`, or the positions."""
+    names = default if names is None else names
     if names is None:
         return range(count)
     if len(names) != count:
         raise ValueError(f"{argument} has {len(names):,} names, and needs {count:,}.")
     return nw.from_native(names, series_only=True).to_list() if frames.is_series(names) else names
-
-
-def label(name: Any) -> str:
-    text = " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
-    if len(text) > _LONGEST_NAME:  # names often differ only at their ends
-        text = f"{text[: _LONGEST_NAME - 11]}…{text[-10:]}"
-    return as_typed(text)
-
-
-def name_ticks(axis: Any, names: Any, most: int) -> None:
-    """Label an axis of positions with every name, or with `most` or fewer, evenly spaced."""
-    positions = range(0, len(names), -(-len(names) // most))
-    axis.set_ticks(positions, [label(names[position]) for position in positions])
 
 
 def pooled(values: Array, axis: int, most: int) -> Array:

@@ -8,8 +8,8 @@ import numpy as np
 
 from steadfit._input import check_number
 from steadfit._typing import Array
-from steadfit.plot._base import Display, final_step
-from steadfit.plot._tables.names import checked_names, label, last_steps_input, names_of_rows
+from steadfit.plot._base import Display, final_step, shortened
+from steadfit.plot._tables.names import checked_names, last_steps_input, names_of_rows
 
 # In cutoffs. An axis that must reach beyond the first is linear only up to the second.
 _LINEAR_REACH = 5
@@ -63,7 +63,7 @@ class OutlierMapDisplay(Display):
         x_cutoff, y_cutoff = float(found.score_cutoff), float(found.orthogonal_cutoff)
         names = checked_names(self.row_names, len(x), "row_names")
         ax = self._axes(ax)
-        from steadfit.plot._tables.point_labels import PointLabels
+        from steadfit.plot._point_labels import PointLabels
 
         self.regular_ = ax.scatter(
             x[~flags], y[~flags], s=12, color="tab:gray", label=f"regular ({np.sum(~flags)})"
@@ -79,7 +79,7 @@ class OutlierMapDisplay(Display):
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)
 
         worst = np.argsort(-np.maximum(x / x_cutoff, y / y_cutoff))[: min(n_annotated, flags.sum())]
-        points, titles = np.column_stack([x, y]), [label(names[row]) for row in worst.tolist()]
+        points, titles = np.column_stack([x, y]), [shortened(names[row]) for row in worst.tolist()]
         PointLabels(ax, points[worst], titles, points[flags]).place()
         return self
 
