@@ -159,6 +159,15 @@ def test_a_sample_comes_from_all_partitions_and_holds_the_known_rows(monkeypatch
     assert_allclose(model.to_local().score_samples(TABLE), local.score_samples(TABLE))
 
 
+def test_known_rows_may_be_masked_lazy_or_in_another_order():
+    known = np.ma.masked_array(np.full(N, -1), np.arange(N) != 17)
+    by_id = pd.Series(known.astype(float).filled(np.nan), TABLE.index)[::-1]
+    expected = RGDRDetector().fit(TABLE, known=known).score_samples(TABLE)
+    for given in (known, da.from_array(known, 100), by_id, dd.from_pandas(by_id, 2, sort=False)):
+        model = DaskRGDRDetector().fit(lazy(TABLE), known=given)
+        assert_allclose(model.to_local().score_samples(TABLE), expected)
+
+
 @pytest.mark.parametrize(
     ("cls", "method"), [(DaskTableCleaner, "suspects"), (DaskRGDRDetector, "alarms")]
 )

@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 
 from steadfit._detector import RGDRDetector
 from steadfit._input import take_rows
+from steadfit._runtime import require_memory
 from steadfit._typing import Array
 from steadfit.dask import _arrays, _partitions
 from steadfit.dask._ids import match_ids
@@ -48,6 +49,11 @@ class DaskRGDRDetector(RGDRDetector):
         X = as_lazy(X)
         known, groups = _per_row(known, "known", X, partial=True), _per_row(groups, "groups", X)
         judged = () if known is None else np.flatnonzero((known == 1) | (known == -1))
+        require_memory(
+            32.0 * len(judged) * X.shape[1],
+            f"Bringing the {len(judged):,} known rows to this process",
+            "Keep the known outliers, and set most of the normal rows to NaN.",
+        )
         sample, rows = _partitions.sample_to_fit(X, self._seed(), judged)
         taken = {"known": known, "groups": groups}
         taken = {name: values[rows] for name, values in taken.items() if values is not None}
@@ -108,7 +114,9 @@ def _per_row(values: Any, name: str, X: Any, partial: bool = False) -> Array | N
     if values is None:
         return None
     (values,) = dask.compute(match_ids(values, name, partial=partial, X=X), traverse=False)
-    if hasattr(values, "iloc") and partial:
+    if np.ma.isMaskedArray(values):
+        values = values.tolist()  # with None where it is masked
+    elif hasattr(values, "iloc") and partial:
         values = values.to_numpy(object, na_value=None)
     values, n_rows = np.asarray(values), sum(_partitions.lengths(X))
     if values.shape != (n_rows,):
