@@ -67,43 +67,38 @@ def _read_plant(pd: Any, train: Path, normal: Path, faulty: Path) -> dict[str, A
 
 
 class _DataSet(NamedTuple):
-    addresses: dict[str, str]  # by the file's name here, in the order that `read` takes them
+    files: list[PublicFile]  # in the order that `read` takes them
     read: Callable[..., dict[str, Any]]
     credit: str
 
-    @property
-    def files(self) -> list[PublicFile]:
-        return [
-            PublicFile(name, address, _SHA256[name]) for name, address in self.addresses.items()
-        ]
+
+def _files(folder: str, *names: str, prefix: str = "") -> list[PublicFile]:
+    return [PublicFile(prefix + name, f"{folder}/{name}", _SHA256[prefix + name]) for name in names]
 
 
 DATA_SETS = {
     "credit": _DataSet(
-        {"credit_data.csv": f"{_RDATASETS}/csv/modeldata/credit_data.csv"},
+        _files(f"{_RDATASETS}/csv/modeldata", "credit_data.csv"),
         _read_credit,
         "credit_data of the R package modeldata, from Lluís A. Belanche Muñoz by way of Gaston "
         "Sanchez. The copy is that of vincentarelbundock/Rdatasets; the package's licence applies.",
     ),
     "dog": _DataSet(
-        {"dog_label.csv": f"{_DOG}/label.csv", "dog_truth.csv": f"{_DOG}/truth.csv"},
+        _files(_DOG, "label.csv", "truth.csv", prefix="dog_"),
         _read_dog,
         "Crowd workers' votes on dog breeds, from Zhou, Platt, Basu and Mao, 'Learning from the "
         "Wisdom of Crowds by Minimax Entropy', NIPS 2012. The copy is that of "
         "yuan-li/truth-inference-at-scale; the data state no licence.",
     ),
     "music": _DataSet(
-        {
-            f"music_genre_{part}.csv": f"{_MUSIC}/music_genre_{part}.csv"
-            for part in ("mturk", "gold", "test")
-        },
+        _files(_MUSIC, "music_genre_mturk.csv", "music_genre_gold.csv", "music_genre_test.csv"),
         _read_music,
         "Crowd workers' votes on the GTZAN songs of Tzanetakis and Cook (2002), collected by "
         "Rodrigues, Pereira and Ribeiro (2013). The copy is that of "
         "shahanaibrahimosu/end-to-end-crowdsourcing, which states no licence.",
     ),
     "tennessee_eastman": _DataSet(
-        {name: f"{_PLANT}/{name}" for name in ("d00.dat", "d00_te.dat", "d05_te.dat")},
+        _files(_PLANT, "d00.dat", "d00_te.dat", "d05_te.dat"),
         _read_plant,
         "The simulated chemical plant of Downs and Vogel (1993), as run by Russell, Chiang and "
         "Braatz (2000). The copy is that of camaramm/tennessee-eastman-profBraatz, under the "
