@@ -1,6 +1,7 @@
 """What real files hold besides votes: each gives the clean result, or an error with the cause."""
 
 import io
+import re
 import uuid
 
 import numpy as np
@@ -45,6 +46,24 @@ def test_ids_or_totals_among_counts(ids):
     with pytest.raises(ValueError, match="'other', which are not among classes"):
         Votes.from_counts(COUNTS.assign(other=ids), classes=NAMES)
     assert Votes.from_counts(COUNTS.assign(other=ids), classes=[*NAMES, "other"]).shape == (120, 4)
+
+
+@pytest.mark.parametrize("other", [np.arange(120) // 3 + 100, 1990 + np.arange(120) % 7, 2024])
+def test_repeated_ids_and_years_among_counts(other):
+    uneven = COUNTS * (1 + np.arange(120)[:, None] % 2)
+    with pytest.raises(ValueError, match=r"'other' of counts.*dwarf"):
+        Votes.from_counts(uneven.assign(other=other))
+    rare = np.random.default_rng(0).binomial([200, 100], [0.9, 0.01], (120, 2))
+    rare[7] = 60, 90  # a label that is rare still wins somewhere
+    assert_array_equal(Votes.from_counts(rare).counts, rare)
+
+
+@pytest.mark.parametrize("names", [["n_yes", "n_no"], ["Yes votes", "No votes"], ["yes%", "other"]])
+def test_columns_of_counts_do_not_take_each_others_labels(names):
+    table = pd.DataFrame([[3, 1]], columns=names)
+    with pytest.raises(ValueError, match="would count for 'no', and not for 'yes'"):
+        Votes.from_counts(table, classes=["no", "yes"])
+    assert Votes.from_counts(table, classes=["yes", "no"]).counts.tolist() == [[1, 3]]
 
 
 def test_a_few_rows_of_ids_are_known_by_their_name_and_large_counts_are_no_ids():
@@ -106,6 +125,30 @@ def test_odd_but_real_labels_are_read(labels):
     assert votes.classes.tolist() == sorted(labels)
 
 
+@pytest.mark.parametrize(("table", "mark"), [(WORDS, "none"), (LONG, 3)])
+def test_a_filler_in_a_table_that_also_has_gaps(table, mark):
+    filled = wide(table).astype(object).fillna(mark)
+    for gaps in (
+        filled.assign(empty=None),
+        filled.mask((filled == mark) & np.eye(120, 8, 0, bool)),
+    ):
+        with pytest.raises(ValueError, match=f"abstain={mark!r}"):
+            Votes.from_wide(gaps)
+
+
+def test_the_error_names_the_value_that_fills_the_table():
+    signs = wide(LONG.assign(label=np.where(LONG["label"], 1, -1)))
+    with pytest.raises(ValueError, match="abstain=0"):
+        Votes.from_wide(signs.fillna(0))
+
+
+@pytest.mark.parametrize("codes", [[-9, -8], [98, 99], [97, 98, 99]])
+def test_a_surveys_codes_for_no_answer(codes):
+    labels = np.r_[codes, LONG["label"][len(codes) :]]
+    with pytest.raises(ValueError, match=re.escape(f"abstain={codes}")):
+        read(LONG.assign(label=labels))
+
+
 def test_one_named_mark_does_not_excuse_another():
     with pytest.raises(ValueError, match="abstain='-'"):
         Votes.from_wide([["a", "b", "skip", "-"]], abstain="skip")
@@ -154,6 +197,19 @@ def test_files_that_were_joined_with_their_headers(table):
             Votes.from_table(*columns)
 
 
+def test_small_files_that_were_joined():
+    with pytest.raises(ValueError, match="Row 2 looks like a header"):
+        Votes.from_table(["a", "a", "task", "b"], ["x", "y", "who", "x"], [0, 1, "answer", 1])
+    with pytest.raises(ValueError, match="Row 1 of table looks like a header"):
+        Votes.from_wide(pd.read_csv(io.StringIO("ann,bo\nno,yes\nann,bo\nyes,no\n")))
+
+
+def test_columns_whose_index_pairs_them_in_another_order():
+    for reader in (Votes.from_table, Votes.per_label):
+        with pytest.raises(ValueError, match="same index in different orders"):
+            reader(WORDS["item"], WORDS["voter"], WORDS["label"].sort_values())
+
+
 def test_a_footer_and_a_rare_vote():
     with pytest.raises(ValueError, match="footer"):
         read(pd.read_csv(io.StringIO(LONG.to_csv(index=False) + "Total,,360\n")))
@@ -171,7 +227,9 @@ def test_a_header_among_the_rows_of_a_wide_table(table):
             Votes.from_wide(pd.read_csv(io.StringIO(messy), index_col=0))
 
 
-@pytest.mark.parametrize("spell", ["{}.0".format, "{:04}".format, " {}".format, float])
+@pytest.mark.parametrize(
+    "spell", ["{}.0".format, "{},0".format, "{:04}".format, " {}".format, float]
+)
 @pytest.mark.parametrize("order", [None, range(1, 121), [str(row) for row in range(1, 121)]])
 def test_a_second_batch_that_writes_its_ids_another_way(spell, order):
     ids = [spell(item) if row % 2 else item for row, item in enumerate(LONG["item"])]
@@ -186,6 +244,16 @@ def test_votes_do_not_vanish_under_a_similar_id(spell):
     with pytest.raises(ValueError, match=r"would be left out.*merge_ids=False"):
         read(LONG.assign(item=ids), order=order)
     assert read(LONG.assign(item=ids), order=order, merge_ids=False).n_votes.sum() == 180
+
+
+@pytest.mark.parametrize("spell", ["s_{}".format, "s-{:03}".format, "s-{}.mp3".format])
+def test_a_second_batch_does_not_split_the_items(spell):
+    ids = [spell(item) if row % 2 else f"s-{item}" for row, item in enumerate(LONG["item"])]
+    with pytest.raises(ValueError, match=r"many ids in two ways.*merge_ids=False"):
+        read(LONG.assign(item=ids))
+    assert len(read(LONG.assign(item=ids), merge_ids=False)) == len(set(ids))
+    grid = [f"{a}-{b}" for a in range(1, 30) for b in range(1, 30)]  # with 1-12 and 11-2
+    assert len(Votes.from_table(grid, None, np.arange(len(grid)) % 2)) == len(grid)
 
 
 def test_ids_that_may_be_one_or_two():
@@ -239,6 +307,10 @@ def test_lists_of_votes_have_no_voters():
         votes = Votes.from_wide(table)
         assert_clean(votes)
         assert len(votes.voters) == 0
+    padded = [row[: 2 + at % 2] + [None] * (1 - at % 2) for at, row in enumerate(lists)]
+    assert len(Votes.from_wide(pd.DataFrame(padded)).voters) == 0
+    with pytest.raises(ValueError, match="most values in 0"):
+        Votes.from_wide([[item, *row] for item, row in lists.items()])
     assert_array_equal(Votes.from_wide(lists).items, lists.index)
     assert len(Votes.from_wide(wide(WORDS).to_numpy().tolist()).voters) == 8
     one_always_says_yes = np.arange(60)[:, None] % 2 | [0, 0, 1]

@@ -4,13 +4,23 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.model_selection import cross_val_score, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from steadfit import LDL4C, LDL4CCV, CrowdLDL4C, KernelRidgeLDL, PredictionSets, Votes, metrics
-from steadfit._labels import RowIds, ballots_of, match_rows, match_targets, read_gold
+from steadfit import (
+    LDL4C,
+    LDL4CCV,
+    Consensus,
+    CrowdLDL4C,
+    KernelRidgeLDL,
+    PredictionSets,
+    RGDRDetector,
+    Votes,
+    metrics,
+)
+from steadfit._labels import ballots_of, match_rows, match_targets
 from steadfit.datasets import make_votes, votes_to_distribution
 from steadfit.model_selection import DistributionKFold, cross_val_predict_proba
 
@@ -153,16 +163,34 @@ def test_ids_are_matched_however_they_are_spelled_and_among_more():
     assert matched.counts[:, 0].tolist() == [1, 0, 0]
 
 
+TAKES_GOLD = {
+    "Consensus": lambda X, y, gold: Consensus().fit(y, gold=gold),
+    "its calibrate": lambda X, y, gold: Consensus().fit(y).calibrate(gold),
+    "CrowdLDL4C": lambda X, y, gold: CrowdLDL4C(1.0).fit(X, y, gold=gold),
+    "and its calibrate": lambda X, y, gold: CrowdLDL4C(1.0).fit(X, y).calibrate(gold),
+}
+
+
+@pytest.mark.parametrize("fit", TAKES_GOLD.values(), ids=TAKES_GOLD)
 @each_kind_of_id
-def test_gold_may_cover_only_some_ids(ids):
-    votes, truth = read(ids, ids), pd.Series(TRUTH, ids)
-    expected = np.where(np.arange(N) % 5 == 0, TRUTH, -1)
-    known = truth[::5][::-1]
-    for gold in (known, known.to_dict(), known.astype(str), known.reindex(ids[::-1])):
-        for reference in ({"X": pd.DataFrame(X, ids)}, {"X": pd.DataFrame(X), "y": votes}):
-            assert_array_equal(read_gold(gold, votes.classes, N, **reference), expected)
-        stored = RowIds.of_items(votes.items, N)
-        assert_array_equal(read_gold(gold, votes.classes, N, votes=stored), expected)
+def test_gold_is_matched_by_id_and_may_cover_only_some(fit, ids):
+    votes, known = read(ids, ids), pd.Series(TRUTH, ids)[::3][::-1]
+    expected = fit(X, VOTES, np.where(np.arange(N) % 3, np.nan, TRUTH)).consensus_
+    for gold in (known, known.astype(str).to_dict(), known.reindex(ids[::-1])):
+        assert_allclose(fit(pd.DataFrame(X, ids), votes, gold).consensus_, expected)
+    assert_allclose(fit(pd.DataFrame(X), votes, known).consensus_, expected)
+
+
+@each_kind_of_id
+def test_the_detectors_known_rows_are_matched_by_id(ids):
+    frame, known = pd.DataFrame(X, ids), np.r_[-1, -1, 1, [np.nan] * (N - 3)]
+    expected = RGDRDetector().fit(X, known=known).score_samples(X)
+    assert not np.allclose(RGDRDetector().fit(X).score_samples(X), expected)
+    by_id = pd.Series(known, ids)[::-1]
+    for given in (by_id, by_id.dropna(), by_id.dropna().to_dict()):
+        assert_allclose(RGDRDetector().fit(frame, known=given).score_samples(frame), expected)
+    with pytest.raises(ValueError, match="known has ids such as 'other'"):
+        RGDRDetector().fit(frame, known={"other": -1})
     assert match_rows({1: -1}, "known", partial=True, X=X[:3]).tolist() == [None, -1, None]
 
 
@@ -172,6 +200,8 @@ def test_gold_may_cover_only_some_ids(ids):
         (pd.Series([0, 1]), "no ids"),
         (pd.Series([0, 1], ["x", "y"]), "ids such as 'x'"),
         (pd.Series([0, 1], ["song 1", "song 1"]), "an id twice"),
+        (pd.Series([0, 1], ["song 1", "Song_02.mp3"]), "would be left out; votes has 'song 2'"),
+        (pd.Series(TRUTH), r"sorted by id.*gold\.to_numpy"),
         (pd.DataFrame({"a": [0], "b": [1]}, ["song 1"]), "one column"),
         ([0, 1], "60 rows but gold has 2"),
         ({"song 1": 7}, "gold has 7 in row"),
@@ -179,4 +209,4 @@ def test_gold_may_cover_only_some_ids(ids):
 )
 def test_bad_gold(gold, message):
     with pytest.raises(ValueError, match=message):
-        read_gold(gold, VOTES.classes, N, votes=read(IDS["text"]))
+        Consensus().fit(read(IDS["text"]), gold=gold)

@@ -4,4 +4,4 @@ from steadfit._columns.encoder import Encoder
 from steadfit._columns.guess import MOST_LEVELS
 from steadfit._columns.kinds import HOLE, UNSEEN
 from steadfit._columns.schema import Schema
-from steadfit._columns.table import Header, Table
+from steadfit._columns.table import Header, Table, extension_series

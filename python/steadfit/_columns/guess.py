@@ -6,7 +6,6 @@ it. So what looks like an id or a date is passed through, and its note says why.
 
 from __future__ import annotations
 
-import dataclasses
 import itertools
 import re
 import reprlib
@@ -65,7 +64,7 @@ def guess(table: Table, position: int, missing_values: list[Any], choice: str | 
     if choice in ("id", "date", "text"):
         return passed
     if _is_empty(table, passed):
-        return dataclasses.replace(passed, kind_name="empty", note="It had no value in the fit.")
+        return passed.of_kind("empty", "It had no value in the fit.")
     if choice == "number":
         read_numbers(table, position, missing_values)
         return Number(position, "number", "", missing_values, holds == "integer")
@@ -75,20 +74,16 @@ def guess(table: Table, position: int, missing_values: list[Any], choice: str | 
         return _category(passed, _count_levels(table, passed), choice)
     if holds in NUMERIC:
         return _guess_numbers(table, passed)
-    if holds in ("date", "other"):
-        return dataclasses.replace(passed, kind_name=holds)
     return _guess_text(table, passed, protects=True)
 
 
 def guess_feature(table: Table, position: int) -> Column | None:
     """The kind of a column that is only read, and so needs no protection. None is a number."""
-    series, passed = table.series(position), Column(position, "other", "", [])
-    if series.holds in NUMERIC:
+    passed = Column(position, "other", "", [])
+    if table.series(position).holds in NUMERIC:
         return None
     if _is_empty(table, passed):
-        return dataclasses.replace(passed, kind_name="empty")
-    if series.holds in ("date", "other"):
-        return dataclasses.replace(passed, kind_name=series.holds)
+        return passed.of_kind("empty")
     column = _guess_text(table, passed, protects=False)
     return None if isinstance(column, Number) else column
 
@@ -116,7 +111,7 @@ def _guess_numbers(table: Table, passed: Column) -> Column:
     kind, reason = _what_numbers_are(numbers, _words(table.names[position]))
     if kind == "number":
         return Number(position, kind, "", codes, table.series(position).holds == "integer")
-    return Column(position, kind, reason, codes)
+    return passed.of_kind(kind, reason)
 
 
 def _what_numbers_are(numbers: Array, name: str) -> tuple[str, str]:
@@ -164,11 +159,9 @@ def _is_running(numbers: Array, sample: Array, is_whole: bool, is_time: bool) ->
 
 def _guess_text(table: Table, passed: Column, protects: bool) -> Column:
     """For text, text beside numbers, and columns whose type says that they are categories."""
-
-    def passed_as(kind: str, note: str) -> Column:
-        return dataclasses.replace(passed, kind_name=kind, note=note)
-
-    series = table.series(passed.position)
+    series, passed_as = table.series(passed.position), passed.of_kind
+    if series.holds in ("date", "other"):
+        return passed_as(series.holds)
     values, places = read_distinct(series, passed.missing_values)
     counts = np.bincount(places[places >= 0])
     levels = merge_spellings(values, counts) if len(values) <= _SAMPLE else Counter()

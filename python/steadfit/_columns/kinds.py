@@ -28,6 +28,9 @@ class Column(Record, kind="passed column"):
     note: str  # for the user: why it has this kind, or what to check
     missing_values: list[Any]
 
+    def of_kind(self, kind_name: str, note: str = "") -> Column:
+        return Column(self.position, kind_name, note, self.missing_values)
+
     def holes(self, table: Table) -> Array:
         series = table.series(self.position)
         if series.holds in NUMERIC:

@@ -110,9 +110,15 @@ class Table:
     def with_columns(self, columns: Mapping[Any, Any]) -> Any:
         """A native copy, in which the columns at these positions are the given native ones."""
         columns = {self._order[position]: column for position, column in columns.items()}
+        if self.library == "numpy":
+            return _numpy_with(self.native, columns)
         if self.library == "pandas":
-            columns = dict(enumerate(self._columns)) | columns
-        return self._wrapped(_WITH_COLUMNS[self.library](self.native, columns))
+            return self._wrapped(
+                _pandas_with(self.native, dict(enumerate(self._columns)) | columns)
+            )
+        if self.library == "polars":
+            return self._wrapped(self.native.with_columns(columns.values()))
+        return self._wrapped(_arrow_with(self.native, columns))
 
     def like(self, matrix: Array, positions: Any = None) -> Any:
         """`matrix` as a table of this kind, with this index and the columns at `positions`."""
@@ -222,6 +228,16 @@ class Header(Record, kind="table header"):
         return places
 
 
+def extension_series(column: Any) -> Series | None:
+    """A column of pandas, Polars or Arrow, unless it is only a numpy array with a name."""
+    column, library = frames.unwrapped(column), frames.kind_of(column)
+    if not frames.is_series(column) or library not in _SERIES:
+        return None
+    if library == "pandas":
+        return None if isinstance(column.dtype, np.dtype) else PandasSeries(column.array)
+    return _SERIES[library](column)
+
+
 def _as_array(column: Any) -> Array:
     if isinstance(column, np.ndarray):
         return column
@@ -269,10 +285,6 @@ def _pandas_with(frame: Any, columns: dict[int, Any]) -> Any:
     return copy.__finalize__(frame)
 
 
-def _polars_with(frame: Any, columns: dict[int, Any]) -> Any:
-    return frame.with_columns(columns.values())
-
-
 def _arrow_with(table: Any, columns: dict[int, Any]) -> Any:
     for at, column in columns.items():
         table = table.set_column(at, table.field(at).with_type(column.type), column)
@@ -280,9 +292,3 @@ def _arrow_with(table: Any, columns: dict[int, Any]) -> Any:
 
 
 _SERIES = {"pandas": PandasSeries, "polars": PolarsSeries, "pyarrow": ArrowSeries}
-_WITH_COLUMNS = {
-    "numpy": _numpy_with,
-    "pandas": _pandas_with,
-    "polars": _polars_with,
-    "pyarrow": _arrow_with,
-}

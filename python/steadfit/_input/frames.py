@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -31,7 +31,6 @@ _WIDE_INTEGERS = {nw.UInt64(), nw.Int128(), nw.UInt128()}
 class _Container(NamedTuple):
     is_frame: bool
     is_series: bool
-    is_pandas_like_frame: bool
     library: str | None
 
 
@@ -41,18 +40,14 @@ _CONTAINERS: dict[type, _Container] = {}
 
 def _container(value: Any) -> _Container:
     if type(value) not in _CONTAINERS:
-        if is_narwhals_dataframe(value) or is_narwhals_series(value):  # one type, any library
-            is_frame = is_narwhals_dataframe(value)
-            return _Container(is_frame, not is_frame, False, "narwhals")
-        frame, series = is_into_dataframe(value), is_into_series(value)
-        library = None
-        if is_pandas_like_dataframe(value):  # narwhals would refuse repeated names
+        frame, series, library = is_into_dataframe(value), is_into_series(value), None
+        if is_narwhals_dataframe(value) or is_narwhals_series(value):
+            library = "narwhals"
+        elif is_pandas_like_dataframe(value):  # narwhals would refuse repeated names
             library = "pandas"
         elif frame or series:
             library = nw.from_native(value, allow_series=True).implementation.value
-        _CONTAINERS[type(value)] = _Container(
-            frame, series, is_pandas_like_dataframe(value), library
-        )
+        _CONTAINERS[type(value)] = _Container(frame, series, library)
     return _CONTAINERS[type(value)]
 
 
@@ -80,7 +75,7 @@ def column_names(value: Any) -> list[Any] | None:
     container = _container(value)
     if not container.is_frame:
         return None
-    if container.is_pandas_like_frame:
+    if container.library == "pandas":
         return value.columns.tolist()
     if container.library == "pyarrow":
         return value.column_names
@@ -95,10 +90,7 @@ def feature_names(value: Any) -> list[str] | None:
 
 def row_index(value: Any) -> Any:
     """The index of a pandas frame or series; None for anything else."""
-    value = unwrapped(value)
-    if is_pandas_like_dataframe(value):
-        return value.index
-    return nw.maybe_get_index(nw.from_native(value, series_only=True)) if is_series(value) else None
+    return unwrapped(value).index if kind_of(value) == "pandas" else None
 
 
 def columns_of(frame: Any) -> list[Any]:
@@ -187,11 +179,11 @@ def is_number(cell: Any) -> bool:
 
 def _convert_at_once(frame: Any) -> Array | None:
     """The frame's numbers, often without a copy; None if some column needs a closer look."""
-    container = _container(frame)
-    values = _convert_few_cells(frame, container.library)
+    library = _container(frame).library
+    values = _convert_few_cells(frame, library)
     if values is not None and values.dtype.kind in "fiub":
         return values
-    if container.is_pandas_like_frame:
+    if library == "pandas":
         dtypes = set(frame.dtypes)
         if not dtypes or any(dtype.kind not in "fiub" for dtype in dtypes):
             return None
@@ -228,7 +220,7 @@ def _as_float(values: Array) -> Array:
 def to_features(frame: Any) -> Any:
     """Like `to_numbers`, but a large pandas frame of columns that are sparse around 0 gives CSR."""
     if (
-        _container(frame).is_pandas_like_frame
+        _container(frame).library == "pandas"
         and frame.size > _FEW_CELLS
         and hasattr(frame, "sparse")
         and all(dtype.fill_value == 0 for dtype in frame.dtypes)
@@ -253,37 +245,23 @@ def _column_to_numbers(column: Any, name: str) -> Array:
         raise ValueError(f"{name} must hold real numbers: {error}") from error
 
 
-def like(table: Any, values: Array, columns: Sequence[Any] | None = None) -> Any:
-    """`values`, one row for each of `table`'s, as a frame of its kind with its index.
-
-    The columns are `table`'s unless others are given. If `table` is no frame, `values` as it is.
-    """
+def like(table: Any, values: Array) -> Any:
+    """`values` as a frame with the kind, the index and the columns of `table`, if that is one."""
     if not is_frame(table):
         return values
     table = spread_vectors(unwrapped(table))
-    if is_pandas_like_dataframe(table):
-        names = table.columns if columns is None else columns
-        return _pandas_namespace(table).DataFrame(values, table.index, names)
-    names = column_names(table) if columns is None else columns
-    return from_columns(dict(zip(names or (), values.T, strict=True)), table)
+    if kind_of(table) == "pandas":
+        return table._constructor(values, table.index, table.columns)
+    return from_columns(dict(zip(column_names(table) or (), values.T, strict=True)), kind_of(table))
 
 
-def from_columns(columns: Mapping[Any, Any], kind: Any = None, index: Any = None) -> Any:
-    """A frame of the kind of the frame or series `kind`, or that `kind_of` named; else pandas.
-
-    Only pandas has an `index`.
-    """
-    backend: Any = kind if isinstance(kind, str) else kind_of(kind)
-    if backend in (None, "pandas"):
+def from_columns(columns: Mapping[Any, Any], library: Any = None, index: Any = None) -> Any:
+    """A frame of the library that `kind_of` named, or else of pandas, which alone has an index."""
+    if library in (None, "pandas"):
         return require("pandas", "A table", extra="data").DataFrame(dict(columns), index)
-    named = {str(name): _without_objects(values) for name, values in columns.items()}
-    return nw.from_dict(named, backend=backend).to_native()
-
-
-def _pandas_namespace(table: Any) -> Any:
-    return nw.get_native_namespace(table.iloc[:0, :0])
-
-
-def _without_objects(values: Any) -> Any:
-    """Polars would keep an array of objects opaque; from a list it infers text or numbers."""
-    return values.tolist() if getattr(values, "dtype", None) == np.dtype(object) else values
+    # Polars would keep an array of objects opaque; from a list it infers text or numbers.
+    named = {
+        str(name): values.tolist() if getattr(values, "dtype", None) == np.dtype(object) else values
+        for name, values in columns.items()
+    }
+    return nw.from_dict(named, backend=library).to_native()

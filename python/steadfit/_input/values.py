@@ -125,10 +125,3 @@ def require_some_weight(total: float) -> None:
     """Raise if the sample weights add up to nothing."""
     if total <= 0:
         raise ValueError("sample_weight is zero in every row; at least one must be positive.")
-
-
-def check_sample_weight(sample_weight: Any, n_rows: int) -> Array:
-    """Like `check_weight_values`, for a whole data set: some weight must be positive."""
-    weights = check_weight_values(sample_weight, n_rows)
-    require_some_weight(weights.sum())
-    return weights

@@ -21,7 +21,7 @@ from steadfit._labels.shares import votes_to_distribution
 from steadfit._labels.spellings import as_number, find_labels
 from steadfit._labels.targets import Targets, classes_of
 from steadfit._labels.training import read_training_targets, require_usable_classes
-from steadfit._labels.votes import VoteDistributions, Votes, ballots_of, table_kind_of
+from steadfit._labels.votes import VoteDistributions, Votes, ballots_of, is_unordered, table_kind_of
 from steadfit._labels.weights import (
     apply_class_weights,
     check_class_weight,

@@ -14,10 +14,12 @@ import numpy as np
 
 from steadfit._input import frames, take_rows
 from steadfit._labels.cells import EMPTY, as_cells, as_list, read_cells, some
-from steadfit._labels.ids import RowIds, find_ids
+from steadfit._labels.ids import RowIds, find_ids, find_twins
 from steadfit._labels.spellings import find_labels
 from steadfit._labels.votes import VoteDistributions, Votes, ids_of, in_given_order
 from steadfit._typing import Array
+
+_SET_INDEX = "Make the items' ids its index, as set_index('item') does."
 
 
 def match_targets(X: Any, y: Any, sample_weight: Any = None) -> tuple[Any, Any]:
@@ -124,6 +126,11 @@ def _rows_by_id(values: Any, name: str, references: dict[str, Any], partial: boo
     if needs_ids and ours.is_default:
         raise _no_order(theirs, name)
     if not is_dict and len(ours) == len(theirs) and _one_has_no_ids(ours, theirs):
+        if partial and ours.is_unordered and "X" not in references:
+            raise ValueError(
+                f"{name} has no ids, and the votes were read without order, so their rows are "
+                f"sorted by id. {_SET_INDEX} If it follows votes.items, pass {name}.to_numpy()."
+            )
         return None
     rows = find_ids(ours.values, theirs.values)
     if not is_dict and np.array_equal(rows, np.arange(len(theirs))):
@@ -183,20 +190,21 @@ def _cannot_be_compared(ours: RowIds, theirs: RowIds, is_disjoint: bool) -> bool
 def _require_usable_subset(
     ours: RowIds, theirs: RowIds, rows: Array, name: str, reference: str
 ) -> None:
-    """Spare ids are harmless, unless they suggest that one side's are no ids at all."""
-    n_found = len(np.unique(rows[rows != EMPTY]))
+    """Spare ids are harmless, unless they are ours respelled, or one side's are no ids at all."""
+    spare = as_list(np.delete(theirs.values, rows[rows != EMPTY]))
     if not theirs.is_unique:
-        cause = f"{name} has an id twice. Keep one entry for each"
-    elif theirs.is_default:
+        raise ValueError(f"{name} has an id twice. Keep one entry for each item.")
+    if theirs.is_default:
         cause = f"{name} has {len(theirs)} rows for the {len(ours)} of {reference}, and no ids"
-    elif n_found < (min(1, len(theirs)) if ours.are_ids and theirs.named else len(theirs)):
-        row = np.setdiff1d(np.arange(len(theirs)), rows)[0]
-        cause = f"{name} has ids such as {theirs[row]!r}, but {reference} has such as {ours[0]!r}"
-    else:
-        return
-    raise ValueError(
-        f"{cause}. Make the items' ids the index of {name}, as set_index('item') does."
-    )
+        raise ValueError(f"{cause}. {_SET_INDEX}")
+    if spare and not (len(spare) < len(theirs) and ours.are_ids and theirs.named):
+        cause = f"{name} has ids such as {spare[0]!r}, but {reference} has such as {ours[0]!r}"
+        raise ValueError(f"{cause}. {_SET_INDEX}")
+    if spare and (twins := find_twins(spare, as_list(ours.values[rows == EMPTY]))):
+        raise ValueError(
+            f"{name} has the id {twins[0][0]!r}, which would be left out; {reference} has "
+            f"{twins[0][1]!r}. Write them alike, or if they are two items, drop it from {name}."
+        )
 
 
 def _no_order(ids: RowIds, name: str) -> ValueError:

@@ -12,10 +12,10 @@ from decimal import Decimal
 from itertools import repeat
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse as sp
 
+from steadfit._columns import extension_series
 from steadfit._input import frames
 from steadfit._typing import Array
 
@@ -26,10 +26,15 @@ _TIDY = dict.fromkeys([0, 0x200B, 0x2060, 0xFEFF]) | {c + 0xFEE0: c for c in ran
 
 
 class Cells(NamedTuple):
-    """The distinct cleaned `values`, and each cell's position among them, or EMPTY."""
+    """The distinct cleaned `values`, and each cell's position among them, or EMPTY.
+
+    If the values are known to be rising integers, `integers` holds them too. That spares the
+    commonest ids every pass through Python.
+    """
 
     values: list[Any]
     codes: Array
+    integers: Array | None = None
 
     def renamed(self, names: list[Any]) -> Cells:
         """Give each value a new name. Equal names merge, and None empties the cell."""
@@ -50,11 +55,12 @@ class Cells(NamedTuple):
         return self.renamed([names[key] for key in keys])
 
     def as_text(self) -> Cells:
-        return self.renamed([str(value) for value in self.values])
+        """All the values as text, if any is."""
+        return self.renamed(list(map(str, self.values))) if self.has_text else self
 
     def sorted(self) -> Cells:
         with contextlib.suppress(TypeError):
-            if all(map(operator.lt, self.values, self.values[1:])):
+            if self.integers is not None or all(map(operator.lt, self.values, self.values[1:])):
                 return self
         order = sorting_order(self.values)
         new_codes = np.full(len(order) + 1, EMPTY)
@@ -63,7 +69,11 @@ class Cells(NamedTuple):
 
     @property
     def has_text(self) -> bool:
-        return str in set(map(type, self.values))
+        return self.integers is None and str in map(type, self.values)
+
+    @property
+    def array(self) -> Array:
+        return to_array(self.values) if self.integers is None else self.integers
 
 
 def as_list(values: Any) -> list[Any]:
@@ -141,7 +151,7 @@ def read_cells(values: Any, name: str, *, tidy: bool = True, wide: bool = False)
             "Votes.from_table(coo.row, coo.col, coo.data)."
         )
     raw = _factorize_text(values) or _factorize(_one_column(values, name, wide), name)
-    if _are_clean(raw.values):
+    if raw.integers is not None or _are_clean(raw.values):
         return raw
     return raw.renamed([_clean(value, name, tidy) for value in raw.values])
 
@@ -159,7 +169,7 @@ def _one_column(values: Any, name: str, wide: bool) -> Array:
     cells = as_cells(values)
     if cells.ndim not in (1, 2) or (cells.shape[1:] not in ((), (1,)) and not wide):
         raise ValueError(
-            f"{name} must be a column of values, such as table['{name}'], not a "
+            f"{name} must be a column of values, such as a list or a Series, not a "
             f"{type(values).__name__} of shape {cells.shape}."
         )
     return cells if wide else cells.ravel()
@@ -167,33 +177,15 @@ def _one_column(values: Any, name: str, wide: bool) -> Array:
 
 def _factorize_text(column: Any) -> Cells | None:
     """A column of text by its own library, which makes no Python string for each cell."""
-    if not frames.is_series(column):
+    series = extension_series(column)
+    if series is None or series.holds not in ("text", "category"):
         return None
-    if frames.kind_of(column) == "pandas":
-        if column.dtype.name not in ("str", "string", "category"):
-            return None
-        codes, distinct = column.factorize()
-        return Cells(distinct.tolist(), codes)
-    series = nw.from_native(column, series_only=True)
-    if series.dtype != nw.String or series.null_count() or not len(series):
-        return None
-    distinct = series.unique(maintain_order=True).to_list()
-    numbered = series.replace_strict(distinct, list(range(len(distinct))), return_dtype=nw.Int64)
-    return Cells(distinct, numbered.to_numpy())
+    return Cells(*series.distinct)
 
 
 def _factorize(cells: Array, name: str) -> Cells:
     flat = cells.ravel()
-    if flat.dtype.kind == "i" and len(flat) and 0 <= flat.min() <= flat.max() < 4 * len(flat):
-        is_used = np.bincount(flat) > 0  # counting is quicker than sorting
-        distinct = np.flatnonzero(is_used).tolist()
-        codes = (
-            flat.astype(np.intp, copy=False) if is_used.all() else (np.cumsum(is_used) - 1)[flat]
-        )
-    elif flat.dtype != object:
-        numbers, codes = np.unique(flat, return_inverse=True)
-        distinct = numbers.tolist()
-    else:
+    if flat.dtype == object:
         objects = flat.tolist()
         try:
             distinct = list(dict.fromkeys(objects))
@@ -203,18 +195,26 @@ def _factorize(cells: Array, name: str) -> Cells:
                 "the labels that one voter ticked, use Votes.per_label; if it lists an item's "
                 "votes, pass that column to Votes.from_wide."
             ) from error
-        codes = positions(objects, distinct)
-    return Cells(distinct, codes.reshape(cells.shape))
+        return Cells(distinct, positions(objects, distinct).reshape(cells.shape))
+    is_integer = flat.dtype.kind == "i"
+    if is_integer and len(flat) and 0 <= flat.min() <= flat.max() < 4 * len(flat):
+        is_used = np.bincount(flat) > 0  # counting is quicker than sorting
+        numbers = np.flatnonzero(is_used)
+        codes = flat if is_used.all() else (np.cumsum(is_used) - 1)[flat]
+    else:
+        numbers, codes = np.unique(flat, return_inverse=True)
+    codes = codes.astype(np.intp, copy=False).reshape(cells.shape)
+    return Cells(numbers.tolist(), codes, numbers.astype(np.int64) if is_integer else None)
 
 
-def listed(cells: Cells, name: str) -> list[Any]:
+def listed(cells: Cells, name: str) -> Array:
     """The value of each cell of an argument that may have no gaps."""
     if not len(cells.codes):
         raise ValueError(f"{name} is empty; pass None for the default.")
     if EMPTY in cells.codes:
         position = np.argmax(cells.codes == EMPTY)
         raise ValueError(f"{name} is empty at position {position}; fill or drop it.")
-    return list(map(cells.values.__getitem__, cells.codes.tolist()))
+    return cells.array[cells.codes]
 
 
 def tidy_text(text: str) -> str:

@@ -25,11 +25,14 @@ from steadfit._labels.cells import (
 )
 from steadfit._typing import Array
 
-_WHOLE_NUMBER = re.compile(r"([+-]?(?:\d{1,40}|\d{1,3}(?:,\d{3})+))(?:\.0*)?")
+_WHOLE_NUMBER = re.compile(r"([+-]?(?:\d{1,40}|\d{1,3}(?:,\d{3})+))(?:\.0*|,00?)?")
 # What a spreadsheet makes of a long number, and of a formula that fails.
 _LOST_ID = re.compile(r"^(\d[.,]\d+[Ee]\+\d+|#N/A|#[A-Z/0]+[!?])$", re.MULTILINE)
 _LINE_OF_DIGITS = re.compile(r"^[\d,.+-]+$", re.MULTILINE)
 _FOLDER_OR_EXTENSION = re.compile(r"^.*[/\\]|\.[a-z]\w{1,4}$")
+_PADDING_OR_EXTENSION = re.compile(r"0(?<!\d0)0*(?=\d)|\.[a-z]\w{1,4}$", re.MULTILINE)
+# A few ids can look alike by chance, as 1-12 and 11-2 do. This share of them is another batch.
+_SHARE_OF_TWINS = 0.05
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -57,9 +60,11 @@ class RowIds:
         return cls(values, named, is_range=hasattr(index, "step"))
 
     @classmethod
-    def of_items(cls, items: Array | None, n_rows: int) -> RowIds:
+    def of_items(cls, items: Array | None, n_rows: int, is_unordered: bool = False) -> RowIds:
         """For the ids that a fitted model has kept, if it had any."""
-        return cls(np.arange(n_rows), False) if items is None else cls(items, True, "given")
+        if items is None:
+            return cls(np.arange(n_rows), False)
+        return cls(items, True, "sorted" if is_unordered else "given")
 
     def __len__(self) -> int:
         return len(self.values)
@@ -125,14 +130,14 @@ def id_key(value: Any, merge: bool | None = None) -> Any:
     return text.casefold() if merge else text
 
 
-def _keys(ids: list[Any], merge: bool | None) -> list[Any]:
+def _keys(ids: Cells, merge: bool | None) -> list[Any]:
     """Each one's `id_key`. Where those are the ids themselves, the very same list."""
-    kinds = set(map(type, ids))
-    if (kinds == {int} and merge is not False) or (
-        kinds == {str} and not merge and not _LINE_OF_DIGITS.search("\n".join(ids))
-    ):
-        return ids
-    return [id_key(value, merge) for value in ids]
+    if ids.integers is not None and merge is not False:
+        return ids.values
+    are_words = set(map(type, ids.values)) == {str}
+    if are_words and not merge and not _LINE_OF_DIGITS.search("\n".join(ids.values)):
+        return ids.values
+    return [id_key(value, merge) for value in ids.values]
 
 
 def _are_distinct(ids: list[Any], keys: list[Any]) -> bool:
@@ -159,13 +164,13 @@ def read_ids(column: Any, name: str, merge: bool | None) -> Cells:
             f"{name} has {lost[0]!r}, an id that a spreadsheet has rounded or lost. Export that "
             "column as text. If the id is right, pass merge_ids=False."
         )
-    keys = _keys(ids.values, merge)
+    keys = _keys(ids, merge)
     if _are_distinct(ids.values, keys) and set(map(type, ids.values)) == {str}:
         return ids.sorted()
     if all(isinstance(key, int) for key in keys):  # numbers, some of which were saved as text
         return ids.renamed(keys).sorted()
     texts = ids.as_text()
-    return texts.merged(_keys(texts.values, merge)).sorted()
+    return texts.merged(_keys(texts, merge)).sorted()
 
 
 def refuse_case_twins(ids: Cells, name: str, merge: bool | None) -> None:
@@ -187,21 +192,40 @@ def refuse_case_twins(ids: Cells, name: str, merge: bool | None) -> None:
         )
 
 
-def read_items(column: Any, order: Any, merge: bool | None) -> tuple[Cells, list[Any], Array]:
+def _refuse_respelled_batch(items: Cells, merge: bool | None) -> None:
+    """Many ids that differ only by padding, separators or an extension: img_7 and img-007.jpg."""
+    if merge is False or not items.has_text:
+        return
+    # All at once, because this is only a sieve for the slower `find_twins`.
+    lines = _PADDING_OR_EXTENSION.sub("", "\n".join(items.values).casefold())
+    keys = lines.translate(dict.fromkeys(b"-_ ")).split("\n")
+    if len(set(keys)) > (1 - _SHARE_OF_TWINS) * len(keys):
+        return
+    twins = find_twins(items.values, items.values)
+    if len(twins) >= _SHARE_OF_TWINS * len(keys):
+        raise ValueError(
+            f"items seems to write many ids in two ways, such as {twins[0][0]!r} and "
+            f"{twins[0][1]!r}. If these are one item, write them alike. If not, pass "
+            "merge_ids=False."
+        )
+
+
+def read_items(column: Any, order: Any, merge: bool | None) -> tuple[Cells, Array, Array]:
     """The item of each cell, the id of each row of the result, and that row's item or EMPTY."""
     if merge is not None:
         check_option("merge_ids", merge, True, False)
     if order is None:
         items = read_ids(column, "items", merge)
         refuse_case_twins(items, "items", merge)
-        return items, items.values, np.arange(len(items.values))
-    wanted = read_cells(order, "order")
-    wanted = wanted.as_text() if wanted.has_text else wanted
+        _refuse_respelled_batch(items, merge)
+        return items, items.array, np.arange(len(items.values))
+    wanted = read_cells(order, "order").as_text()
     row_ids = listed(wanted, "order")
-    if not _are_distinct(wanted.values, _keys(wanted.values, merge)):
-        merge = False  # X has a row for each of two spellings, so they are two items
+    keys = _keys(wanted, merge)
+    if not _are_distinct(wanted.values, keys):
+        merge, keys = False, _keys(wanted, False)  # X has a row for each of two spellings
     items = read_ids(column, "items", merge)
-    found = positions(_keys(wanted.values, merge), _keys(items.values, merge))
+    found = positions(keys, _keys(items, merge))
     if (found == EMPTY).all():
         raise ValueError(
             f"order has ids with no votes: {some(wanted.values)}. None of its ids is in items, "
@@ -216,20 +240,24 @@ def read_items(column: Any, order: Any, merge: bool | None) -> tuple[Cells, list
 
 def _refuse_lost_votes(left_out: list[Any], row_ids: list[Any], some_row_is_empty: bool) -> None:
     """Votes on items that X lacks are left out. Refuse those that may be its own, respelled."""
-    by_stem = {_stem(one): one for one in row_ids}
+    twins = find_twins(left_out, row_ids)
     # Rows that got no votes, beside votes whose ids have a form that no row's has.
-    forms = set(map(_form, row_ids)) if some_row_is_empty else set()
-    for item in left_out:
-        twin = by_stem.get(stem := _stem(item))
-        # train/7.jpg and test/7.jpg are two items, but 7 may be either.
-        is_twin = twin is not None and len({stem, _words(twin), _words(item)}) < 3
-        if is_twin or (len(forms) == 1 and _form(item) not in forms):
-            raise ValueError(
-                f"items has {item!r}, which is not in order, so its votes would be left out; order "
-                f"has {twin if is_twin else row_ids[0]!r}. If these are the same items, write "
-                "their ids alike (merge_ids=True ignores letter case). If not, pass "
-                "merge_ids=False."
-            )
+    if some_row_is_empty and len(forms := set(map(_form, row_ids))) == 1:
+        twins += [(item, row_ids[0]) for item in left_out if _form(item) not in forms]
+    if twins:
+        raise ValueError(
+            f"items has {twins[0][0]!r}, which is not in order, so its votes would be left out; "
+            f"order has {twins[0][1]!r}. If these are the same items, write their ids alike "
+            "(merge_ids=True ignores letter case). If not, pass merge_ids=False."
+        )
+
+
+def find_twins(ids: list[Any], among: list[Any]) -> list[tuple[Any, Any]]:
+    """Each id that may be another spelling of one in `among`, with that one."""
+    by_stem = {_stem(one): one for one in among}
+    pairs = [(one, by_stem.get(_stem(one), one)) for one in ids]
+    # train/7.jpg and test/7.jpg are two items, but 7 may be either.
+    return [(a, b) for a, b in pairs if a != b and len({_stem(a), _words(a), _words(b)}) < 3]
 
 
 def _words(value: Any) -> tuple[Any, ...]:

@@ -11,7 +11,7 @@ from steadfit._labels.ballots import Ballots
 from steadfit._labels.cells import EMPTY, as_cells, is_missing, read_cells
 from steadfit._labels.ids import read_items
 from steadfit._labels.spellings import drop_abstentions, merge_spellings
-from steadfit._labels.tables import LISTS, VoteTable, ids_of_votes, read_voters
+from steadfit._labels.tables import LISTS, VoteTable, ids_of_votes, read_voters, require_one_table
 from steadfit._runtime import require_memory
 
 
@@ -21,6 +21,7 @@ def read_label_sets(
     """For each label, a vote from every voter who saw the item."""
     if not (separator is None or (isinstance(separator, str) and separator)):
         raise ValueError(f"separator must be None or a string such as '#'; got {separator!r}.")
+    require_one_table(items, voters, label_sets)
     is_listed = isinstance(label_sets, list | tuple)
     column = np.fromiter(label_sets, object) if is_listed else as_cells(label_sets)
     if column.ndim != 1:

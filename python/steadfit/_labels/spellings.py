@@ -64,7 +64,7 @@ def drop_abstentions(votes: Cells, abstain: Any, merge: bool) -> Cells:
                 return votes.renamed(parsed)
         spelled = kept
     votes = votes.renamed(spelled)
-    return votes.as_text() if was_text else votes
+    return votes.renamed(list(map(str, votes.values))) if was_text else votes
 
 
 def as_number(value: Any) -> Any:
@@ -80,8 +80,7 @@ def merge_spellings(votes: Cells, merge: bool) -> Cells:
 
 def read_classes(classes: Any, merge: bool = True) -> list[Any]:
     """The labels that the user listed."""
-    wanted = read_cells(classes, "classes", tidy=merge)
-    labels = listed(wanted.as_text() if wanted.has_text else wanted, "classes")
+    labels = listed(read_cells(classes, "classes", tidy=merge).as_text(), "classes").tolist()
     if len({str(label).casefold() if merge else label for label in labels}) < len(labels):
         raise ValueError(
             f"classes names a label twice: {labels}. If letter case matters, pass "

@@ -9,13 +9,13 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 
 from steadfit._labels.ballots import agreeing_pairs
-from steadfit._labels.cells import EMPTY, Cells, some
+from steadfit._labels.cells import EMPTY, Cells, positions, some
 from steadfit._labels.ids import id_key
 from steadfit._labels.spellings import as_number, label_key
 from steadfit._typing import Array
@@ -29,6 +29,8 @@ _LABELS_TO_SUSPECT_TEXT = 50
 _ROWS_TO_SUSPECT_A_COLUMN = 5
 # Agreement, and the order of the votes in a row, are evidence only from this many items on.
 _ITEMS_FOR_EVIDENCE = 20
+# A label's usual count is not this many times the most that all the others get on any one item.
+_FACTOR_OF_NO_COUNT = 5
 
 # What R, SQL, pandas, spreadsheets and labelling tools write where there is no answer.
 _NO_ANSWER = re.compile(r"n/?a|n\.a|nan|null|<na>|\\n|#n/a|#[a-z/0]+[!?]|skip(ped)?|abstain(ed)?")
@@ -81,19 +83,21 @@ def _parts(label: str) -> frozenset[str]:
     return frozenset(filter(None, map(label_key, _BETWEEN_LABELS.split(label))))
 
 
-def refuse_marks_for_no_vote(labels: Cells, items: Array, is_full: bool) -> None:
-    """A value that may stand for no vote. `is_full` if every voter has a value for every item."""
+def refuse_marks_for_no_vote(labels: Cells, items: Array, filled: float) -> None:
+    """A value that may stand for no vote. `filled` is the share of a wide table that has values."""
     values = [as_number(label) for label in labels.values]
     marks = _odd_words(values) | _odd_numbers(values)
     # Only the votes can tell a scale of -1, 0 and 1, or a filler that looks like any label.
-    is_scale = marks == {-1} and set(values) == {-1, 0, 1} and not is_full
-    if is_scale or (is_full and len(values) > 2):
+    may_be_scale = marks == {-1} and set(values) == {-1, 0, 1}
+    if may_be_scale or (filled > 0.5 and len(values) > 2):
         n_labels, size = len(values), (items.max() + 1) * len(values)
         counts = np.bincount(items * n_labels + labels.codes, minlength=size).reshape(-1, n_labels)
-        if not is_scale:
-            marks |= _fillers(values, counts)
-        elif (kappas := _kappas(counts))[values.index(-1)] >= kappas.mean() / 2:
-            marks = set()
+        filler = _filler(counts) if filled > 0.5 else None
+        if filler is not None and (marks or not _is_inside_a_scale(values, filler)):
+            marks = {values[filler]} if may_be_scale else marks | {values[filler]}
+        elif may_be_scale and filled < 1:
+            kappas = _kappas(counts)
+            marks = set() if kappas[values.index(-1)] >= kappas.mean() / 2 else marks
     if marks:
         found = [label for label, one in zip(labels.values, values, strict=True) if one in marks]
         raise ValueError(
@@ -101,6 +105,11 @@ def refuse_marks_for_no_vote(labels: Cells, items: Array, is_full: bool) -> None
             f"abstain={found[0] if len(found) == 1 else found!r}. If not, list all the labels in "
             "classes."
         )
+
+
+def _is_inside_a_scale(values: list[Any], at: int) -> bool:
+    """Voters who fall back on the middle of a scale look like a filler, but they have voted."""
+    return 0 < at < len(values) - 1 and isinstance(values[at], int | float) and values[at] >= 0
 
 
 def _odd_words(values: list[Any]) -> set[Any]:
@@ -116,7 +125,7 @@ def _odd_words(values: list[Any]) -> set[Any]:
 
 
 def _odd_numbers(values: list[Any]) -> set[Any]:
-    """A lone negative number, a 0 among words, and a 9, 99 or -999 that is off the scale."""
+    """A 0 among words, a lone negative number, and codes such as 99 or -8 far off the scale."""
     numbers = {value for value in values if type(value) in (int, float)}
     n_words = sum(isinstance(value, str) and value[0].isalpha() for value in values)
     if len(numbers) == 1 and n_words == len(values) - 1 > 1 and min(numbers) <= 0:
@@ -124,26 +133,26 @@ def _odd_numbers(values: list[Any]) -> set[Any]:
     odd = {number for number in numbers if number < 0}
     if len(odd) != 1 or numbers == {min(odd), -min(odd)} or isinstance(min(odd), float):
         odd = set()
-    nines = {number for number in numbers if set(str(abs(number))) == {"9"}}
-    scale = sorted(numbers - nines - odd)
-    if len(scale) > 1 and scale[0] in (0, 1) and scale[-1] - scale[0] == len(scale) - 1:
-        odd |= {number for number in nines if abs(number) > 2 * scale[-1]}
+    top = next(number for number in count() if number + 1 not in numbers)
+    scale = numbers & set(range(top + 1))
+    far = numbers - scale - odd
+    is_coded = any(number < 0 or set(str(number)) == {"9"} for number in far)
+    if len(scale) > 1 and is_coded and all(number < -top or number > 2 * top for number in far):
+        odd |= far
     return odd
 
 
-def _fillers(values: list[Any], counts: Array) -> set[Any]:
-    """A value that fills most of the table, and on which voters do not agree as on the rest."""
+def _filler(counts: Array) -> int | None:
+    """A label that fills most of the table, and on which voters do not agree as on the rest."""
     totals = counts.sum(axis=0)
     top = int(totals.argmax())
-    is_inside_a_scale = not isinstance(values[top], str) and 0 < top < len(values) - 1
-    if 2 * totals[top] <= totals.sum() or is_inside_a_scale:
-        return set()
+    if 2 * totals[top] <= totals.sum():
+        return None
     others = np.delete(counts, top, axis=1)
     if np.count_nonzero(others.sum(axis=1) > 1) < _ITEMS_FOR_EVIDENCE:
-        return set()
+        return None
     on_the_rest = np.average(np.nan_to_num(_kappas(others)), weights=others.sum(axis=0))
-    is_filler = on_the_rest > 0.1 and _kappas(counts)[top] < on_the_rest / 10
-    return {values[top]} if is_filler else set()
+    return top if on_the_rest > 0.1 and _kappas(counts)[top] < on_the_rest / 10 else None
 
 
 def _kappas(counts: Array) -> Array:
@@ -172,11 +181,12 @@ def refuse_header_in_long_table(
             continue
         voter = voters.codes[vote[label]]
         repeats_the_name = column_name and label_key(column_name) == label_key(labels.values[label])
+        names_a_column = repeats_the_name or _is_name_of_ids(items.values[item])
         words = (one for one in items.values if not isinstance(id_key(one), int))
         is_the_only_word = list(islice(words, 2)) == [items.values[item]] and len(items.values) > 2
         has_own_voter = voter != EMPTY and np.array_equal(is_its, voters.codes == voter)
         lone_votes_are_rare = len(n_of_item) >= _ITEMS_FOR_EVIDENCE and np.mean(n_of_item > 1) > 0.9
-        if repeats_the_name or is_the_only_word or (has_own_voter and lone_votes_are_rare):
+        if names_a_column or is_the_only_word or (has_own_voter and lone_votes_are_rare):
             raise ValueError(
                 f"Row {table_rows[np.argmax(is_its)]} looks like a header or a footer, as when "
                 f"files are joined: it has the item {items.values[item]!r} and the label "
@@ -217,7 +227,10 @@ def refuse_other_rows_and_columns(grid: Cells, names: list[Any]) -> None:
     own_in_row = is_own.sum(axis=1)
     is_header = 2 * own_in_row > np.count_nonzero(n_values)
     holds_most = 2 * own_in_row[is_header].sum() > own_in_row.sum()
-    if holds_most and _ROWS_TO_SUSPECT_A_COLUMN * is_header.sum() <= n_rows:
+    is_header &= holds_most and _ROWS_TO_SUSPECT_A_COLUMN * is_header.sum() <= n_rows
+    if grid.has_text and EMPTY not in (header := positions(names, grid.values)):
+        is_header |= (grid.codes == header).all(axis=1) & is_own.all(axis=1)
+    if is_header.any():
         row = np.argmax(is_header)
         cells = [grid.values[code] for code in grid.codes[row] if code != EMPTY]
         raise ValueError(
@@ -229,13 +242,14 @@ def refuse_other_rows_and_columns(grid: Cells, names: list[Any]) -> None:
 
 def is_sorted_in_rows(grid: Array) -> bool:
     """Whether each row's votes were sorted, so that a column is a rank and not a voter."""
-    if grid.shape[1] < 3 or EMPTY in grid:
+    is_filled = grid != EMPTY
+    if grid.shape[1] < 3 or (is_filled[:, 1:] > is_filled[:, :-1]).any():  # a vote after a gap
         return False
-    steps = np.sign(np.diff(grid, axis=1))
+    steps = np.sign(np.diff(grid, axis=1)) * is_filled[:, 1:]
     # One voter who always gives the last label would sort the rows too, but at one place only.
-    is_used_everywhere = steps.any(axis=0).all()
+    is_used_twice = np.count_nonzero(steps.any(axis=0)) > 1
     return bool(
-        is_used_everywhere and abs(steps.sum()) == np.count_nonzero(steps) >= _ITEMS_FOR_EVIDENCE
+        is_used_twice and abs(steps.sum()) == np.count_nonzero(steps) >= _ITEMS_FOR_EVIDENCE
     )
 
 
@@ -244,28 +258,24 @@ def _is_name_of_ids(name: Any) -> bool:
 
 
 def refuse_other_counts(tallies: Array, names: list[Any]) -> None:
-    """A column of ids, which never repeat, and a column or a row of totals."""
+    """A column of ids or measurements, and a column or a row of totals."""
     n_rows, n_columns = tallies.shape
     totals = tallies.sum(axis=1)
     n_values = 1 + np.count_nonzero(np.diff(np.sort(tallies, axis=0), axis=0), axis=0)
     has_rows = n_rows >= 2 * _ROWS_TO_SUSPECT_A_COLUMN
-    if (
-        has_rows
-        and totals.any()
-        and (is_sum := (2 * tallies == tallies.sum(axis=0)).all(axis=1)).any()
-    ):
+    is_sum = (2 * tallies == tallies.sum(axis=0)).all(axis=1)
+    if has_rows and totals.any() and is_sum.any():
         raise ValueError(
             f"Row {np.argmax(is_sum)} of counts seems to hold totals: it is the sum of the others. "
             "Drop it. If it counts votes, list all the labels in classes."
         )
+    totals_vary = has_rows and n_columns > 1 and np.ptp(totals) > 0
     for name, column, n_distinct in zip(names, tallies.T, n_values, strict=True):
-        stands_out = (
-            has_rows
-            and np.ptp(totals) > 0
-            and (n_distinct > 2 * n_values.min() or (np.diff(column) == 1).all())
-        )
-        if n_distinct == n_rows > 1 and (_is_name_of_ids(name) or stands_out):
+        stands_out = n_distinct > 2 * n_values.min() or (np.diff(column) == 1).all()
+        if n_distinct == n_rows > 1 and (_is_name_of_ids(name) or (totals_vary and stands_out)):
             found = "ids: no two rows have the same number"
+        elif totals_vary and _dwarfs(column, totals - column):
+            found = "ids or measurements: its numbers dwarf those of all the others"
         elif has_rows and n_columns > 2 and np.array_equal(2 * column, totals):
             found = "totals: it is the sum of the others"
         else:
@@ -274,3 +284,21 @@ def refuse_other_counts(tallies: Array, names: list[Any]) -> None:
             f"The column {name!r} of counts seems to hold {found}. Drop it, or make it the index, "
             "as read_csv(index_col=...) does. If it counts votes, list all the labels in classes."
         )
+
+
+def _dwarfs(column: Array, others: Array) -> bool:
+    return others.any() and np.median(column[others > 0]) > _FACTOR_OF_NO_COUNT * others.max()
+
+
+def refuse_crossed_names(names: list[Any], labels: list[Any]) -> None:
+    """Columns that take the labels in order, though one is named after another: "n_yes" as "no"."""
+    keys = list(map(label_key, labels))
+    for at, name in enumerate(names):
+        words = re.findall(r"[^\W_]+", name.casefold()) if isinstance(name, str) else []
+        starts = tuple(word for word in words if len(word) > 2)  # "pos" may be "positive"
+        alike = [j for j, key in enumerate(keys) if key in words or key.startswith(starts)]
+        if alike and at not in alike:
+            raise ValueError(
+                f"The column {name!r} of counts would count for {labels[at]!r}, and not for "
+                f"{labels[alike[0]]!r}. List classes in the order of the columns, or rename them."
+            )

@@ -38,7 +38,7 @@ class VoteTable(NamedTuple):
 
     classes: list[Any]
     voters: list[Any]
-    items: list[Any] | None
+    items: Array | None
     ballots: Ballots
 
 
@@ -52,6 +52,7 @@ def read_long_table(
     once: bool,
 ) -> VoteTable:
     """`labels` has one column, or for anonymous votes several."""
+    require_one_table(items, voters, labels)
     grid = _read_grid(labels, options)
     n_rows, n_columns = grid.codes.shape
     if n_columns > 1 and options.classes is None:
@@ -67,7 +68,7 @@ def read_long_table(
         name = getattr(labels, "name", None)
         suspects.refuse_header_in_long_table(chosen, item_ids, voter_ids, rows, name)
         n_cells = len(item_ids.values) * (len(voter_ids.values) or n_columns)
-        _refuse_odd_labels(chosen, item_ids.codes, is_full=len(rows) == n_cells)
+        _refuse_odd_labels(chosen, item_ids.codes, len(rows) / n_cells)
     ballots = Ballots.of(
         len(item_ids.values), item_ids.codes, voter_ids.codes, chosen.codes, once=once
     )
@@ -77,6 +78,17 @@ def read_long_table(
         row_ids,
         ballots if order is None else ballots.take(sources),
     )
+
+
+def require_one_table(*columns: Any) -> None:
+    """A long table's columns go by position, so their indexes must not pair them otherwise."""
+    indexes = [index for index in map(frames.row_index, columns) if index is not None]
+    for one, other in itertools.pairwise(indexes):
+        if len(one) == len(other) and not one.equals(other) and one.isin(other).all():
+            raise ValueError(
+                "The columns of the votes have the same index in different orders. Take them from "
+                "one table, or to pair them by position, pass each with to_numpy()."
+            )
 
 
 def read_voters(voters: Any, n_rows: int, merge_ids: bool | None) -> Cells:
@@ -98,7 +110,7 @@ def ids_of_votes(ids: Cells, name: str, n_rows: int, rows: Array) -> Cells:
             f"items has no id for the vote in row {rows[np.argmax(codes == EMPTY)]}. Drop the row, "
             "or if the id is written once for several rows, fill it down with ffill()."
         )
-    return Cells(ids.values, codes)
+    return ids._replace(codes=codes)
 
 
 def read_wide_table(table: Any, options: LabelOptions) -> VoteTable:
@@ -112,17 +124,19 @@ def read_wide_table(table: Any, options: LabelOptions) -> VoteTable:
             f"{type(table).__name__} of shape {shape}. For a row a vote, use Votes.from_table."
         )
     grid, names = _read_grid(cells, options), _column_names(table, shape[1])
-    if lists is None:
-        has_voters = not suspects.is_sorted_in_rows(grid.codes)
-    else:  # a gap can only be there to keep a voter's place
-        has_voters = len(set(map(len, lists))) == 1 and EMPTY in grid.codes
-    if options.classes is None and (has_voters or lists is None):
+    is_table = lists is None or len(set(map(len, lists))) == 1
+    # In lists, a gap can only be there to keep a voter's place.
+    has_voters = is_table and (lists is None or EMPTY in grid.codes)
+    has_voters = has_voters and not suspects.is_sorted_in_rows(grid.codes)
+    if options.classes is None and is_table:
         suspects.refuse_other_rows_and_columns(grid, names)
     filled, chosen = _filled_cells(grid, options)
     rows, columns = np.divmod(filled, shape[1])
     _require_room(shape[0], len(chosen.values))
     if options.classes is None:
-        _refuse_odd_labels(chosen, rows, is_full=len(rows) == grid.codes.size)
+        is_filled = grid.codes != EMPTY
+        n_cells = is_filled.any(axis=0).sum() * is_filled.any(axis=1).sum()
+        _refuse_odd_labels(chosen, rows, len(rows) / n_cells)
     if len(set(names)) < len(names):
         repeated = next(name for name in names if names.count(name) > 1)
         raise ValueError(f"table has two columns for the voter {repeated!r}. Give each voter one.")
@@ -165,7 +179,7 @@ def _read_grid(labels: Any, options: LabelOptions) -> Cells:
         cells = merge_spellings(cells, options.merge)
     else:
         cells = assign_to_classes(cells, options.classes, options.merge)
-    return Cells(cells.values, cells.codes.reshape(len(cells.codes), -1))
+    return cells._replace(codes=cells.codes.reshape(len(cells.codes), -1))
 
 
 def _filled_cells(grid: Cells, options: LabelOptions) -> tuple[Array, Cells]:
@@ -177,9 +191,9 @@ def _filled_cells(grid: Cells, options: LabelOptions) -> tuple[Array, Cells]:
     return np.flatnonzero(is_filled), chosen
 
 
-def _refuse_odd_labels(labels: Cells, items: Array, is_full: bool) -> None:
+def _refuse_odd_labels(labels: Cells, items: Array, filled: float) -> None:
     suspects.refuse_label_sets(labels.values)
-    suspects.refuse_marks_for_no_vote(labels, items, is_full)
+    suspects.refuse_marks_for_no_vote(labels, items, filled)
 
 
 def _require_room(n_items: int, n_labels: int) -> None:
@@ -204,7 +218,7 @@ def read_count_table(counts: Any, classes: Any) -> VoteTable:
         header = read_cells(np.fromiter(names, object), "The header of counts")
         if EMPTY in header.codes:
             raise ValueError("counts has a column with no name. Drop it, or name its label.")
-        header = merge_spellings(header.as_text() if header.has_text else header, merge=True)
+        header = merge_spellings(header.as_text(), merge=True)
     else:
         header = _header_from_classes(names, read_classes(classes), frames.is_frame(counts))
     require_memory(
@@ -238,6 +252,7 @@ def _header_from_classes(names: list[Any], labels: list[Any], has_names: bool) -
         raise ValueError(
             f"classes must name each of the {len(names)} columns of counts once; got {labels}."
         )
+    suspects.refuse_crossed_names(names, labels)
     return Cells(labels, np.arange(len(labels))).sorted()
 
 

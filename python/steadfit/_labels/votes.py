@@ -256,7 +256,7 @@ def table_kind_of(votes: Votes) -> str | None:
 
 def from_long_table(table: VoteTable, order: Any, column: Any) -> Votes:
     """`order` and `column`, any one of the table's, are as the user passed them."""
-    items = to_array(table.items or [])
+    items = np.asarray(table.items)
     if order is None:
         is_numbered = items.dtype.kind == "i" and np.array_equal(items, np.arange(len(items)))
         ids = RowIds(items, not is_numbered, "sorted")
@@ -332,6 +332,11 @@ def ids_of(votes: Votes | VoteDistributions) -> RowIds | None:
     return (
         None if votes.items is None else RowIds(votes.items, votes._items_are_named, votes._order)
     )
+
+
+def is_unordered(votes: Votes) -> bool:
+    """Whether they were read without `order`, and so stand sorted by their ids."""
+    return votes._order == "sorted" and votes._items_are_named
 
 
 def in_given_order(votes: Votes | VoteDistributions, rows: Array | None) -> Any:
