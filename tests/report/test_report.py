@@ -204,6 +204,17 @@ def test_text_that_a_spreadsheet_would_change_is_marked_as_text(typed):
     assert cells == ["'" + typed, *map(str, kept), f"'{2**60}"]
 
 
+def test_numbers_are_written_as_a_person_would():
+    scores = [0.66512, 1000.0, 1234.567, 44702.3]
+    assert list(map(writing.estimate, scores)) == ["0.665", "1000", "1235", "44,702"]
+
+
+def test_votes_that_look_odd_as_counts_get_their_report():
+    table = np.array([["no"] * 3 + ["yes", "yes", "maybe"]] * 12)  # "no" has half of each row
+    model = Consensus().fit(Votes.from_wide(table, np.unique(table)))
+    assert "12 items" in report(model).summary[0]
+
+
 def test_mistakes_are_named(cleaner, consensus):
     with pytest.raises(TypeError, match="got RobustPCA"):
         report(RobustPCA(), TABLE)

@@ -113,9 +113,8 @@ class Table:
         if self.library == "numpy":
             return _numpy_with(self.native, columns)
         if self.library == "pandas":
-            return self._wrapped(
-                _pandas_with(self.native, dict(enumerate(self._columns)) | columns)
-            )
+            columns = dict(enumerate(self._columns)) | columns
+            return self._wrapped(_pandas_with(self.native, columns))
         if self.library == "polars":
             return self._wrapped(self.native.with_columns(columns.values()))
         return self._wrapped(_arrow_with(self.native, columns))

@@ -258,7 +258,7 @@ def _close_up_section(cells: _Cells) -> Section | None:
     legend = {"hole": "filled", "left": "doubtful", "repaired": "repaired"}
     return Section(
         "The worst rows",
-        "Each suspect beside the rest of its row, which it was judged by. Their columns lead.",
+        "Each suspect beside the rest of its row. The columns with suspects come first.",
         Grid("Row", cells.names[shown].tolist(), lines, legend),
     )
 

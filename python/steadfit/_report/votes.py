@@ -89,8 +89,9 @@ def _agreement(counts: Array) -> tuple[float, float]:
     if not len(several):
         return np.nan, np.nan
     agreement = float(_agreeing(several).sum() / several.sum())
-    is_defined = np.count_nonzero(several.sum(axis=0)) > 1
-    return krippendorff_alpha(Votes.from_counts(several)) if is_defined else np.nan, agreement
+    if np.count_nonzero(several.sum(axis=0)) < 2:
+        return np.nan, agreement
+    return krippendorff_alpha(Votes.from_counts(several, range(counts.shape[1]))), agreement
 
 
 def _agreeing(counts: Array) -> Array:
@@ -118,6 +119,10 @@ def _review_section(items: Any, counts: Array, classes: list[Any]) -> Section:
     shown = columns_of(items, first)
     most = counts[first].max(axis=1, keepdims=True)
     is_tied = ((counts[first] == most) & (most > 0)).sum(axis=1) > 1
+    majorities = [
+        f"{writing.text(label)} (tied)" if tied else label
+        for label, tied in zip(shown["majority"], is_tied, strict=True)
+    ]
     votes = [
         ", ".join(
             f"{writing.text(classes[label])} \u00d7{row[label]:g}"
@@ -129,13 +134,14 @@ def _review_section(items: Any, counts: Array, classes: list[Any]) -> Section:
         Field("Item", "text", shown["item"]),
         Field("Label", "text", shown["label"]),
         Field("Chance it is right", "chance", shown["probability"]),
-        Field("Majority", "text", np.where(is_tied, "(a tie)", shown["majority"])),
+        Field("Majority", "text", majorities),
+        Field("Chance it is wrong", "chance", shown["review_priority"]),
         Field("Votes", "prose", votes),
     ]
     return Section(
         "Items to review first",
-        "The items on which a simple majority is most likely to be wrong. The label can differ "
-        "from the majority's, because a vote counts by how reliable its voter is.",
+        "The items on which a simple majority, or the first of tied labels, is most likely to be "
+        "wrong. The label can differ from it, because a vote counts by how reliable its voter is.",
         Listing("items", fields, len(counts)),
     )
 
@@ -158,13 +164,14 @@ def _voter_section(voters: dict[str, Array]) -> Section:
         Field("Verdict", "tag", shown["verdict"]),
         Field("Votes", "count", shown["n_votes"]),
         Field("Accuracy", "interval", list(accuracy)),
-        Field("Agrees with the labels", "percent", shown["agreement"]),
+        Field("Agreement", "percent", shown["agreement"]),
         Field("Commonest mistake", "prose", mistakes),
     ]
     return Section(
         "Voters",
-        "Each voter's estimated accuracy, with a 90% interval. Those who should be looked at come "
-        "first, and then the busiest. Read some of a person's votes before you act on a verdict.",
+        "Each voter's estimated accuracy, with a 90% interval, and their agreement with the chosen "
+        "labels. Those who should be looked at come first, and then the busiest. Read some of a "
+        "person's votes before you act on a verdict.",
         Listing("voters", fields, len(order)),
     )
 

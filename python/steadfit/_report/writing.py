@@ -47,7 +47,7 @@ def number(value: Any, digits: int = 10) -> str:
     if not is_number(value) or not math.isfinite(value):
         return text(value)
     if isinstance(value, Integral) or 10**digits <= abs(value) < 1e15:
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else str(value)
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else str(round(value))
     rounded = float(f"{value:.{digits}g}")
     return f"{rounded:,.15g}" if abs(rounded) >= 1e4 else f"{rounded:.15g}"
 

@@ -75,7 +75,9 @@ class VoterDisplay(Display):
                 style = {"color": color, "marker": marker, "alpha": 0.8, "label": verdict}
                 points = self.n_votes[shown], self.accuracy[shown]
                 self.scatters_[verdict] = ax.scatter(*points, **style | scatter_kw)
-        ax.set(xscale="log", xlabel="Votes cast", ylabel="Estimated accuracy", ylim=(-0.07, 1.03))
+        cast = np.maximum(self.n_votes, 1)
+        ax.set(xlim=(cast.min() / 1.4, cast.max() * 1.4), ylim=(-0.07, 1.03))
+        ax.set(xscale="log", xlabel="Votes cast", ylabel="Estimated accuracy")
         ax.xaxis.set_major_formatter("{x:,.0f}")
         above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 4, "frameon": False}
         ax.legend(fontsize="small", **above)  # any corner of the axes can hold voters
