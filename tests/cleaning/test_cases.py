@@ -69,9 +69,7 @@ def test_the_prices_of_cars_are_kept(fit, data_dir):
 
 def test_the_years_of_mortality_pass_through_and_its_wars_stay(fit, data_dir):
     table = pd.read_csv(data_dir / "tables/mortality.csv")
-    cleaned = fit(table)(table)
-    assert_series_equal(cleaned.iloc[:, 0], table.iloc[:, 0])
-    assert (cleaned != table).mean(axis=None) < 0.0005
+    assert_frame_equal(fit(table)(table), table)
 
 
 @pytest.mark.parametrize(

@@ -82,11 +82,22 @@ def assert_attributes(estimator, attributes):
             np.testing.assert_equal(found, expected, err_msg=name)
 
 
+def assert_only_fills(estimator, X, cleaned_then):
+    """It fills the holes as it did, repairs nothing, and says how to get repairs."""
+    with pytest.warns(UserWarning, match="only fills its holes. Fit it again"):
+        cleaned = np.asarray(estimator.clean(X))
+    given = X.toarray() if sp.issparse(X) else np.asarray(X)
+    holes = np.isnan(given)
+    assert_array_equal(cleaned[~holes], given[~holes])
+    assert_allclose(cleaned[holes], np.asarray(cleaned_then)[holes], atol=1e-9)
+
+
 def assert_whole(estimator, release, name):
     X, _, model = recorded(release, name)
     assert_attributes(estimator, model["attributes"])
     for method, expected in model["outputs"].items():
-        if method == "clean":  # a stored model's only fills: see the changelog
+        if method == "clean":
+            assert_only_fills(estimator, X, expected)
             continue
         found = np.asarray(getattr(estimator, method)(X))
         if method in ("predict", "predict_set"):

@@ -26,6 +26,14 @@ MOST_FITS, SETTLED_RATE = 6, 0.005
 FAR_OUT = 5
 # The share of rows that are true though they fit no model. Without it mortality loses its wars.
 UNUSUAL_ROWS = 0.002
+# The share of levels whose rows stand apart in a given number, as chief executives do in pay. A
+# column of numbers has levels too if so few values make up nearly all of it.
+UNUSUAL_LEVELS, FEW_VALUES = 0.01, 20
+# The share of true rows whose numbers are those of another level. Without it a green taxi that
+# pays a yellow one's surcharge is repainted.
+MISLEADING_ROWS = 0.05
+# Odd cells with a common cause may still be garbage. So they stay suspects, and are not repaired.
+GARBAGE_SHARE = 0.6
 # Originals are tried where a blind mistake is this much likelier than the truth. Trying them
 # everywhere doubles the time, for .01 of average precision.
 DOUBT = 1.5
@@ -48,6 +56,8 @@ NEAR_CERTAIN = 0.9
 # A pattern is no slip: at least this many near-certain cells in a column, and a share of it above
 # PRIOR_RATE plus this many times the other columns' median rate.
 PATTERN_CELLS, PATTERN_RATIO = 10, 3
+# New rows with so many more repairs in a column are no longer like the fitted ones.
+DRIFTED_SHARE = 0.05
 
 # Limits of size.
 SAMPLE_ROWS = 20_000  # that a fit learns from

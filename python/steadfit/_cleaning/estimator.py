@@ -162,7 +162,7 @@ class TableCleaner(OneToOneFeatureMixin, TransformerMixin, FeatureEstimator):
             found = model.probabilities(cells.take(rows), backend)
             result[rows] = model.schema.spread(*np.hsplit(found, [model.n_numbers]))
 
-        model.for_each_block(table.n_rows, store, self._get_backend())
+        model.map_blocks(table.n_rows, store, self._get_backend())
         return table.like(result)
 
     def suspects(self, X: Any, above: float = reports.DOUBTFUL) -> Any:
@@ -203,7 +203,7 @@ class TableCleaner(OneToOneFeatureMixin, TransformerMixin, FeatureEstimator):
             found = model.quantiles(cells.take(rows), levels, backend)
             bounds[:, rows, modelled] = np.moveaxis(found, -1, 0)
 
-        model.for_each_block(table.n_rows, store, self._get_backend())
+        model.map_blocks(table.n_rows, store, self._get_backend())
         return table.like(bounds[0], positions), table.like(bounds[1], positions)
 
     def sample(self, X: Any, n_draws: int = 5) -> list[Any]:

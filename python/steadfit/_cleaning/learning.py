@@ -18,6 +18,7 @@ from steadfit._cleaning.copula import quantiles
 from steadfit._cleaning.model import Cells, CleaningModel, as_terms, term_tables
 from steadfit._cleaning.narrow import NarrowModel, learn_narrow
 from steadfit._cleaning.notation import sorted_columns
+from steadfit._cleaning.patterns import Groups, as_levels, patterned_columns
 from steadfit._cleaning.wide import CategoryModel, WideModel, choose_anchors, learn_wide
 from steadfit._columns import Schema
 from steadfit._robust import shuffled_rows
@@ -68,9 +69,11 @@ def learn(
         sample = Sample.of(numbers, terms, first_terms, schema.is_fixed | _steps_evenly(numbers))
         rows, odds = _learn_rows(sample, rng, backend, progress)
     counts = np.count_nonzero(np.hstack([~np.isnan(numbers), terms >= 0]), axis=0)
-    has_pattern = _find_patterns(odds, counts, rows.rates, numbers.shape[1])
+    p, is_odd = numbers.shape[1], odds / (1 + odds) > constants.NEAR_CERTAIN
+    has_pattern = patterned_columns(is_odd, counts, rows.rates, p)
+    groups = Groups.of(as_levels(numbers, codes, odds[:, :p] > 1), rows.rates[:p])
     return CleaningModel(
-        schema, rows, level_codes, first_terms, hole_codes, lone, has_pattern, is_kept
+        schema, rows, level_codes, first_terms, hole_codes, lone, has_pattern, groups, is_kept
     )
 
 
@@ -162,23 +165,3 @@ def _choose_levels(codes: Array, n_levels: Array) -> tuple[Array, Array]:
     ordered = np.sort(np.concatenate([np.zeros(constants.MOST_TERMS + 1), *counts]))
     chosen = [np.flatnonzero(own > ordered[-constants.MOST_TERMS - 1]) for own in counts]
     return np.concatenate([[0], *chosen]), np.cumsum([1, *map(len, chosen)], dtype=np.int32)
-
-
-def _find_patterns(odds: Array, counts: Array, rates: Array, n_numbers: int) -> Array:
-    """The columns with far more near-certain cells than the others of their kind have mistakes.
-
-    A balance of 0 (a loan paid off) and a blood pressure of 0 (not known) look alike.
-    """
-    n_certain = np.count_nonzero(odds / (1 + odds) > constants.NEAR_CERTAIN, axis=0)
-    usual = np.concatenate([_median_of_others(part) for part in np.split(rates, [n_numbers])])
-    found = np.maximum(usual - constants.LEAST_RATE, 0)
-    allowed = (constants.PRIOR_RATE + constants.PATTERN_RATIO * found) * counts
-    return (n_certain >= constants.PATTERN_CELLS) & (n_certain > allowed)
-
-
-def _median_of_others(values: Array) -> Array:
-    """For each value, the lower median of the others, or 0."""
-    if len(values) < 2:
-        return np.zeros(len(values))
-    low, high = np.sort(values)[(len(values) - 2) // 2 :][:2]
-    return np.where(values <= low, high, low)

@@ -10,6 +10,7 @@ from typing import Annotated
 import numpy as np
 
 from steadfit._backend.types.cleaning import (
+    CODE,
     COPULA,
     LINEAR,
     MEAN,
@@ -99,6 +100,11 @@ class Mistakes(Record, kind="mistakes"):
     def _exposure(self) -> Array:
         """Else a column of 96% zeros would have fewer true values than mistakes."""
         return np.where(self.is_fixed, 0, self.margins.varying_shares)
+
+    def blind_shares(self, parts: Array) -> Array:
+        """n x p: the part of each cell's odds that comes from mistakes with no name."""
+        odds = parts[..., _N_SHAPES:] * self.rates[:, None]
+        return (odds[..., :CODE].sum(axis=2) / (odds.sum(axis=2) + 1e-30)).T
 
     def odds(self, parts: Array) -> Array:
         """n x p, from `Evidence.parts`."""

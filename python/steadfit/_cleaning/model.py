@@ -3,25 +3,37 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeVar
 
 import numpy as np
 
 from steadfit._backend import Backend
-from steadfit._backend.types.cleaning import CODE, FACTOR, Evidence, MixedRows, Request
-from steadfit._cleaning.assessment import Assessment, spare_unusual_rows
+from steadfit._backend.types.cleaning import CODE, FACTOR, SWAP, Evidence, MixedRows, Request
+from steadfit._cleaning.assessment import Assessment
 from steadfit._cleaning.codes import is_code, is_row_code
-from steadfit._cleaning.constants import FAR_OUT, NEAR_CERTAIN
+from steadfit._cleaning.constants import (
+    DRIFTED_SHARE,
+    FAR_OUT,
+    GARBAGE_SHARE,
+    NEAR_CERTAIN,
+    PATTERN_CELLS,
+    PATTERN_RATIO,
+    UNUSUAL_LEVELS,
+)
 from steadfit._cleaning.margins import Margins
 from steadfit._cleaning.mixture import draw_terms
 from steadfit._cleaning.narrow import NarrowModel
+from steadfit._cleaning.patterns import Groups, as_levels, chance_of_group, chance_of_unusual_row
 from steadfit._cleaning.wide import WideModel
-from steadfit._columns import HOLE, Schema
+from steadfit._columns import HOLE, UNSEEN, Schema
 from steadfit._estimator import Axes, Record
 from steadfit._runtime import map_in_threads, row_blocks, single_threaded_blas
 from steadfit._typing import Array
+
+Result = TypeVar("Result")
 
 _BLOCK_CELLS = 1 << 16  # a block's arrays stay in the cache, and it repays a thread
 _MOST_DRAWING_ROUNDS = 8
@@ -59,11 +71,17 @@ class CleaningModel(Record, kind="table cleaning"):
     hole_codes: Annotated[Array, Axes("numbers", "hole codes", holds="floats")]
     lone_codes: Annotated[Array, Axes("numbers", holds="floats")]
     has_pattern: Annotated[Array, Axes("cells", holds="integers")]
+    groups: Groups
     is_kept: Annotated[Array, Axes("cells", holds="integers")]
 
     @property
     def n_numbers(self) -> int:
         return len(self.hole_codes)
+
+    @property
+    def positions(self) -> Array:
+        """In the table."""
+        return np.append(self.schema.number_positions, self.schema.category_positions)
 
     def is_repaired(self, cells: Cells, probabilities: Array, repair: float | None) -> Array:
         if repair is None:
@@ -74,28 +92,31 @@ class CleaningModel(Record, kind="table cleaning"):
 
     def clean(self, cells: Cells, repair: float | None, backend: Backend) -> Array:
         """Fill and repair the cells in place, and return which have changed."""
+        p = self.n_numbers
         changed = np.empty((len(cells.numbers), len(self.is_kept)), bool)
 
-        def clean_block(rows: slice, backend: Backend) -> None:
+        def clean_block(rows: slice, backend: Backend) -> Array:
             block = cells.take(rows)
             found = self.examine(block, 1 if repair is None else repair, backend)
             is_new = self.is_repaired(block, found.probabilities, repair)
             changed[rows] = is_new | (block.holes() & ~self.is_kept)
-            self._put(block, found.suggestions, changed[rows])
+            is_new[:, :p] &= ~is_code(block.numbers, self.hole_codes)
+            np.copyto(block.numbers, found.suggestions[:, :p], where=changed[rows, :p])
+            block.codes[changed[rows, p:]] = found.suggestions[:, p:][changed[rows, p:]]
+            return np.count_nonzero(is_new, axis=0)
 
-        self.for_each_block(len(changed), clean_block, backend)
+        self._warn_of_drift(sum(self.map_blocks(len(changed), clean_block, backend)), len(changed))
         return changed
 
-    def for_each_block(
-        self, n_rows: int, use: Callable[[slice, Backend], None], backend: Backend
-    ) -> None:
+    def map_blocks(
+        self, n_rows: int, use: Callable[[slice, Backend], Result], backend: Backend
+    ) -> list[Result]:
         """Call `use` with each block of rows, from several threads."""
         blocks = row_blocks(n_rows, len(self.is_kept), entries=_BLOCK_CELLS)
         threads = max(min(backend.thread_count(), len(blocks)), 1)
         inner = backend.serial() if threads > 1 else backend
         with single_threaded_blas:
-            for _ in map_in_threads(lambda rows: use(rows, inner), blocks, threads):
-                pass
+            return list(map_in_threads(lambda rows: use(rows, inner), blocks, threads))
 
     def probabilities(self, cells: Cells, backend: Backend) -> Array:
         return self._assess(cells, Request(), backend).probabilities
@@ -147,7 +168,7 @@ class CleaningModel(Record, kind="table cleaning"):
                 own = MixedRows(*map(np.copy, given))
                 self._draw(own, holes[rows], copy.take(rows), rng, backend)
 
-        self.for_each_block(len(holes), draw_block, backend)
+        self.map_blocks(len(holes), draw_block, backend)
         return copies, changed
 
     def _draw(
@@ -193,10 +214,35 @@ class CleaningModel(Record, kind="table cleaning"):
         X = margins.tamed(cells.numbers)
         X[codes | is_unknown | (self.lone_codes == X)] = np.nan
         found = self.rows.assess(X, as_terms(cells.codes, self._term_tables), request, backend)
-        spare_unusual_rows(found, self.rows.mistakes)
+        is_novel = is_unknown.any(axis=1) | (cells.codes == UNSEEN).any(axis=1)
+        self._spare_patterns(cells, found, is_novel, backend)
         found.probabilities[:, : self.n_numbers][codes] = 1
         found.evidence.reasons[codes] = CODE
         return found
+
+    def _spare_patterns(
+        self, cells: Cells, found: Assessment, is_novel: Array, backend: Backend
+    ) -> None:
+        """Lower, in place, the probabilities of odd numbers that have a common cause.
+
+        A row `is_novel` if it has a level that the fit did not see: it is a group of one.
+        """
+        p, mistakes = self.n_numbers, self.rows.mistakes
+        # What had to be tamed is too wild for any row, and a swap is itself a common cause.
+        is_odd = found.rows.out[:, :p] & (found.rows.numbers == cells.numbers)
+        is_odd &= found.evidence.reasons != SWAP
+        rows, columns = np.nonzero(is_odd)
+        if not len(rows):
+            return
+        chances = np.zeros(is_odd.shape)
+        in_group = self.groups.explain(as_levels(*cells.take(rows), is_odd[rows]), columns)
+        alone = chance_of_group(1, 1, self.rows.rates[columns], UNUSUAL_LEVELS)
+        chances[rows, columns] = np.maximum(in_group, is_novel[rows] * alone)
+        if len(at := np.flatnonzero(np.count_nonzero(is_odd, axis=1) > 1)):
+            parts = self.rows.weigh(_take(found.rows, at), Request(parts=True), backend).parts
+            blind = mistakes.blind_shares(parts), mistakes.rates[:, :CODE].sum(axis=1).mean()
+            chances[at] = np.maximum(chances[at], chance_of_unusual_row(is_odd[at], *blind))
+        found.probabilities[:, :p] *= 1 - (1 - GARBAGE_SHARE) * chances
 
     def _suggest(self, evidence: Evidence, wanted: Array) -> tuple[Array, Array]:
         """The suggestions and reasons of `Findings`."""
@@ -216,10 +262,17 @@ class CleaningModel(Record, kind="table cleaning"):
             suggestions[asked, p + c] = self.level_codes[first + likeliest]
         return suggestions, reasons
 
-    def _put(self, cells: Cells, values: Array, where: Array) -> None:
-        p = self.n_numbers
-        np.copyto(cells.numbers, values[:, :p], where=where[:, :p])
-        cells.codes[where[:, p:]] = values[:, p:][where[:, p:]]
+    def _warn_of_drift(self, n_repairs: Array | int, n_rows: int) -> None:
+        """A row is judged alone, so the rows of a batch that has moved on cannot vouch for it."""
+        most = (DRIFTED_SHARE + PATTERN_RATIO * self.rows.rates) * n_rows
+        at = self.positions[n_repairs > np.maximum(most, PATTERN_CELLS)]
+        if len(at):
+            warnings.warn(
+                f"Far more cells were overwritten in {[self.schema.names[j] for j in at]} than the "
+                "fitted table had mistakes. These rows may be true, and unlike that table's. Fit "
+                "on rows like them, or use TableCleaner's keep or repair=None.",
+                stacklevel=4,
+            )
 
 
 def _take(rows: MixedRows, at: Array) -> MixedRows:

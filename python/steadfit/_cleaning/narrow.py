@@ -54,7 +54,21 @@ class NarrowModel(Record, kind="narrow table"):
         rows = rows._replace(out=probabilities > 0.5)
         if len(changed) and (request.suggestions or request.quantile_levels is not None):
             blame.weigh_again(weigh, rows, request, changed, evidence)
+        _allow_for_misleading_numbers(weigh, rows, probabilities[:, X.shape[1] :])
         return Assessment(probabilities, rows, evidence)
+
+
+def _allow_for_misleading_numbers(weigh: blame.Weigh, rows: MixedRows, of_levels: Array) -> None:
+    """Lower, in place, the probabilities of odd levels that only the numbers speak against.
+
+    Some true rows have the numbers of another level, and look just like rows with a wrong one.
+    """
+    p = rows.numbers.shape[1]
+    if len(at := np.flatnonzero(rows.out[:, p:].any(axis=1))):
+        holes = np.full((len(at), p), np.nan)
+        odds = weigh(MixedRows(holes, rows.terms[at], rows.out[at]), Request()).odds[:, p:]
+        most = odds / (odds + constants.MISLEADING_ROWS)
+        of_levels[at] = np.where(rows.out[at, p:], np.minimum(of_levels[at], most), of_levels[at])
 
 
 def learn_narrow(

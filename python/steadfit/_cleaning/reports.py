@@ -38,20 +38,17 @@ def find_suspects(
     model: CleaningModel, cells: Cells, above: float, repair: float | None, backend: Backend
 ) -> Suspects:
     """Worst first. A cell that is repaired is always among them."""
-    above, found = above if repair is None else min(above, repair), {}
+    above = above if repair is None else min(above, repair)
 
-    def examine(rows: slice, backend: Backend) -> None:
+    def examine(rows: slice, backend: Backend) -> tuple[Array, ...]:
         block = cells.take(rows)
         probabilities, suggestions, reasons = model.examine(block, above, backend)
         repaired = model.is_repaired(block, probabilities, repair)
         at = np.nonzero((probabilities > above) | repaired)
         parts = np.hstack(block), probabilities, reasons, suggestions, repaired
-        found[rows.start] = at[0] + rows.start, at[1], *(part[at] for part in parts)
+        return at[0] + rows.start, at[1], *(part[at] for part in parts)
 
-    model.for_each_block(len(cells.numbers), examine, backend)
-    blocks = [found[start] for start in sorted(found)] or [
-        [np.zeros(0, int)] * 6 + [np.zeros(0, bool)]
-    ]
+    blocks = model.map_blocks(max(len(cells.numbers), 1), examine, backend)
     suspects = Suspects(*map(np.concatenate, zip(*blocks, strict=True)))
     order = np.argsort(-suspects.probabilities, kind="stable")
     return Suspects(*(part[order] for part in suspects))
@@ -59,7 +56,7 @@ def find_suspects(
 
 def suspects_table(model: CleaningModel, table: Table, suspects: Suspects) -> Any:
     schema, p = model.schema, model.n_numbers
-    positions = np.append(schema.number_positions, schema.category_positions)[suspects.columns]
+    positions = model.positions[suspects.columns]
     values = table.values(suspects.rows, positions)
     suggestions = suspects.suggestions.astype(object)
     for at, column in enumerate(suspects.columns):
@@ -88,8 +85,7 @@ def suspects_table(model: CleaningModel, table: Table, suspects: Suspects) -> An
 
 
 def column_table(model: CleaningModel, table: Table, cells: Cells, suspects: Suspects) -> Any:
-    schema, count = model.schema, len(model.is_kept)
-    positions = np.append(schema.number_positions, schema.category_positions)
+    schema, positions, count = model.schema, model.positions, len(model.is_kept)
     n_suspects, n_repairs = np.zeros((2, len(schema.names)), np.int64)
     n_suspects[positions] = np.bincount(suspects.columns, minlength=count)
     n_repairs[positions] = np.bincount(suspects.columns[suspects.is_repaired], minlength=count)

@@ -143,7 +143,7 @@ class RowWeigher {
 };
 
 // Lifts each level's probability by the trusted levels, and writes each category's odds. A wrong
-// level is any other than the true one, by its frequency.
+// level is any other than the true one, by its frequency. One without a share is never the true.
 inline void weigh_levels(const Mixture& mixture, const LevelModel& model, const RowId* written,
                          const RowId* trusted, double* levels, double* odds) {
   levels[0] = 1;
@@ -157,7 +157,7 @@ inline void weigh_levels(const Mixture& mixture, const LevelModel& model, const 
     double others = 0;
     for (Index t = first; t < end; ++t) {
       levels[t] *= scale;
-      if (t != own) others += levels[t] / std::max(1 - model.shares[t], 1e-9);
+      if (t != own && model.shares[t] > 0) others += levels[t] / std::max(1 - model.shares[t], 1e-9);
     }
     if (own < 0) {
       odds[c] = 0;

@@ -177,7 +177,8 @@ def weigh_levels(
 ) -> tuple[Array, Array]:
     """Each category's odds, and the levels' probabilities once the trusted ones have lifted them.
 
-    A wrong level is any other than the true one, by its frequency.
+    A wrong level is any other than the true one, by its frequency. One without a share is never
+    the true.
     """
     odds = np.zeros(written.shape)
     for terms in trusted.T:
@@ -186,7 +187,7 @@ def weigh_levels(
         span = np.arange(first_terms[c], first_terms[c + 1])
         chances[:, span] /= chances[:, span].sum(axis=1, keepdims=True)
         leaving = chances[:, span] / np.maximum(1 - model.shares[span], 1e-9)
-        others = leaving.sum(axis=1, where=span != own[:, None])
+        others = leaving.sum(axis=1, where=(span != own[:, None]) & (model.shares[span] > 0))
         shares = np.where(own >= 0, model.shares[own], 0)
         truth = chances[np.arange(len(own)), own] + model.least_chance * shares + 1e-290
         odds[:, c] = model.rates[c] * shares * others / truth
