@@ -41,7 +41,7 @@ class Repairs(Record, kind="repairs"):
         """
         header, holds = None, []
         if frames.is_frame(table):
-            columns = Table.of(table)
+            columns = Table.of(frames.spread_vectors(frames.unwrapped(table)))
             header = Header.of(columns)
             holds = [columns.series(at).holds for at in range(header.count)]
         return _PendingRepairs(
@@ -100,6 +100,8 @@ def clean_numbers(
     """
     require_memory(2.0 * X.nbytes, f"A cleaned copy of {len(X):,} rows", "Pass fewer at a time.")
     is_whole = isinstance(table, np.ndarray) and table.dtype.kind in "iu"  # floats would round ids
+    if frames.is_frame(table) and len(Table.of(table).names) != X.shape[1]:
+        table = frames.spread_vectors(frames.unwrapped(table))
     given = Table.of(table if frames.is_frame(table) or is_whole else X)
     if repairs is None:
         filled, holes = cell_model.fill_with_levels(X, backend), np.isnan(X)
