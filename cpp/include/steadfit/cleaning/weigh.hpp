@@ -157,7 +157,8 @@ inline void weigh_levels(const Mixture& mixture, const LevelModel& model, const 
     double others = 0;
     for (Index t = first; t < end; ++t) {
       levels[t] *= scale;
-      if (t != own && model.shares[t] > 0) others += levels[t] / std::max(1 - model.shares[t], 1e-9);
+      if (t != own && model.shares[t] > 0)
+        others += levels[t] / std::max(1 - model.shares[t], 1e-9);
     }
     if (own < 0) {
       odds[c] = 0;
