@@ -88,11 +88,26 @@ def _fit_work(name: str, X: Any, D: np.ndarray, per_iteration: bool, **parameter
 
 
 def twenty_iterations(name: str, shape: Shape, inputs: Inputs) -> Work:
-    return _fit_work(name, *_data(shape, np.float64, inputs), True, max_iter=20, tol=0)
+    """Without the heads, which are no part of an iteration."""
+    ours = {"calibrate": False} if name == US else {}
+    return _fit_work(name, *_data(shape, np.float64, inputs), True, max_iter=20, tol=0, **ours)
 
 
 def whole_fit(shape: Shape, inputs: Inputs, **parameters: Any) -> Work:
     return _fit_work(US, *_data(shape, np.float64, inputs), False, **parameters)
+
+
+def with_heads(shape: Shape, is_sparse: bool, calibrate: bool, inputs: Inputs) -> Work:
+    from steadfit import LDL4C
+    from steadfit.metrics import kl_divergence
+
+    n = inputs.rows(shape[0])
+    X, D = (sparse_distributions if is_sparse else distributions)(n + 5000, *shape[1:])
+
+    def quality(model: Any) -> str:
+        return f"held-out KL {kl_divergence(D[n:], model.predict_proba(X[n:])):.3f}"
+
+    return Work(partial(LDL4C(calibrate=calibrate).fit, X[:n], D[:n]), quality)
 
 
 def sparse_fit(inputs: Inputs) -> Work:
@@ -172,6 +187,17 @@ CASES = [
     *(evaluation_case(LARGE, dtype) for dtype in (np.float64, np.float32)),
     _against_logistic(
         "fit", "An LDL4C iteration, 100000 x 128 x 10", twenty_iterations, LARGE, headline=True
+    ),
+    *(
+        Case(
+            "fit",
+            f"LDL4C with its heads, {'CSR ' * is_sparse}{' x '.join(map(str, shape))}",
+            {
+                name: Contender(partial(with_heads, shape, is_sparse, name == US))
+                for name in (US, "calibrate=False")
+            },
+        )
+        for shape, is_sparse in ((LARGE, False), ((100_000, 20_000, 5), True))
     ),
     *map(_against_pyldl, ["SJAFFE", "Yeast_alpha", "SBU_3DFE", "Movie"]),
     _against_logistic("predict", "predict_proba of one row", predict, 1, headline=True),

@@ -15,8 +15,9 @@ WORDS_THAT_COUNT = 1 / 3
 # With no margin term, the penalty is ridge regression's for noise of this size beside the signal.
 NOISE_TO_SIGNAL = 0.5
 
-# The heads. This many held-out rows fix a probability to about .01.
-HELD_OUT_ROWS = 4000
+# The heads. They are fitted on this many shares, in so few to so many rows, which fix a probability
+# to between .015 and .008.
+HELD_OUT_SHARES, HELD_OUT_ROWS = 15_000, (1000, 4000)
 # With fewer effective parameters a row than this, the training rows' own logits serve: that costs
 # under 1% of the KL divergence on the Yeast sets.
 NEGLIGIBLE_LEVERAGE = 0.03

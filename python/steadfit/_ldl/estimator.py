@@ -235,7 +235,7 @@ class LDL4C(MarginClassifier):
         with self._progress() as progress:
             stopping = Stopping(self.max_iter, self.tol, progress)
             first = stopping._replace(tol=FINEST_FLOAT32_TOL) if needs_finish else stopping
-            (solution,) = fit_path(problem, [objective], first, [start])
+            (solution,) = fit_path(problem, [objective], first, start)
             if needs_finish and solution.converged:
                 del problem
                 problem = Problem.of(shards, summary, features, np.float64, backend)

@@ -42,11 +42,14 @@ class HeadRows(NamedTuple):
         curvature = summary.weight * objective.curvature(summary.n_labels, summary.mean_entropy)
         information = curvature * features.variance[features.variance > 0]
         leverage = np.sum(information / (information + objective.alpha)) / summary.n_rows
-        if summary.n_rows <= constants.HELD_OUT_ROWS or leverage > constants.NEGLIGIBLE_LEVERAGE:
-            folds = make_folds(shards, summary, constants.HEAD_FOLDS, 0, constants.HELD_OUT_ROWS)
+        enough = int(
+            np.clip(constants.HELD_OUT_SHARES // summary.n_labels, *constants.HELD_OUT_ROWS)
+        )
+        if summary.n_rows <= constants.HELD_OUT_ROWS[1] or leverage > constants.NEGLIGIBLE_LEVERAGE:
+            folds = make_folds(shards, summary, constants.HEAD_FOLDS, 0, enough)
             if folds:
                 return cls(folds, None)
-        count = max(constants.HELD_OUT_ROWS, int(_SAMPLE_SHARE * summary.n_rows))
+        count = max(enough, int(_SAMPLE_SHARE * summary.n_rows))
         return cls([], sample_rows(shards, count, np.random.default_rng(0)))
 
     def fit_heads(self, problem: Problem, objective: Objective, theta: Array) -> Heads:

@@ -36,29 +36,26 @@ def fit_path(
     problem: Problem,
     objectives: Sequence[Objective],
     stopping: Stopping,
-    starts: Sequence[Array | None] = (),
+    start: Array | None = None,
     stages: Sequence[float] = SMOOTHING,
 ) -> Iterator[Solution]:
-    """Minimise each objective in turn, when the next solution is asked for.
-
-    Each begins at its entry of `starts`, if it has one, and else at the solution before it.
-    """
-    theta = problem.start()
-    for objective, start in itertools.zip_longest(objectives, starts):
+    """Minimise each objective in turn, from the solution before it, when the next is asked for."""
+    theta, is_cold = problem.start() if start is None else start, start is None
+    for objective in objectives:
         smoothed = [
             objective.smoothed(stage) for stage in stages[: None if objective.has_kinks else 1]
         ]
         functions = [functools.partial(problem.evaluate, stage) for stage in smoothed]
-        point = functions[0]((theta if start is None else start).ravel())
+        point = functions[0](theta.ravel())
         descent = Continuation(point, stopping)
-        if start is None and _has_dead_ends(problem, objective):
+        if is_cold and _has_dead_ends(problem, objective):
             point = functions[0](_warm_up(problem, objective, descent, stopping.max_iter // 2))
         converged = descent.run(problem.optimiser(objective), functions, point)
         if not np.isfinite(descent.best.exact):
             raise ValueError(
                 "The objective overflows. Lower sample_weight, margin_weight or alpha."
             )
-        theta = descent.best.x.reshape(theta.shape)
+        theta, is_cold = descent.best.x.reshape(theta.shape), False
         yield Solution(theta, descent.history, converged, stages[descent.stages_begun - 1 :])
 
 

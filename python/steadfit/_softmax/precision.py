@@ -12,7 +12,6 @@ from steadfit._softmax.objective import Objective
 from steadfit._softmax.path import Solution, fit_path
 from steadfit._softmax.problem import Problem
 from steadfit._softmax.summary import Summary
-from steadfit._typing import Array
 
 # From 16 MiB of float64 on, a pass waits for memory, and fewer bytes mean less time.
 _LARGE_ENTRIES = 1 << 21
@@ -40,8 +39,7 @@ def finish_in_float64(
 ) -> Solution:
     """Go on from a solution in float32, with the iterations that it has left."""
     left = stopping._replace(max_iter=stopping.max_iter - (len(rough.history) - 1))
-    starts: list[Array | None] = [rough.theta]
-    (fine,) = fit_path(problem, [objective], left, starts, rough.stages_left)
+    (fine,) = fit_path(problem, [objective], left, rough.theta, rough.stages_left)
     # Rounding may have put the earlier values a hair below the true one.
     earlier = [max(value, fine.history[0]) for value in rough.history[:-1]]
     return fine._replace(history=earlier + fine.history)

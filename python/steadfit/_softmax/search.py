@@ -130,7 +130,7 @@ def fit_logistic(
     progress: Progress = SILENT,
 ) -> Solution:
     objectives = [Objective.plain_kl(alpha)]
-    return next(fit_path(problem, objectives, stopping._replace(progress=progress), [start]))
+    return next(fit_path(problem, objectives, stopping._replace(progress=progress), start))
 
 
 def best_penalty(

@@ -117,7 +117,7 @@ class Refit:
         for member, start in zip(members, np.split(thetas, len(members)), strict=True):
             objective = objectives[member]
             stages = SMOOTHING if member == best else rough_stages(objective)
-            (solution,) = fit_path(problem, [objective], stopping[member], [start], stages)
+            (solution,) = fit_path(problem, [objective], stopping[member], start, stages)
             if stopping[member].max_iter < self.full.max_iter:  # it ended as the search meant it to
                 solution = solution._replace(converged=True)
             models[member] = make_model(schema, problem, objective, solution)
