@@ -36,12 +36,14 @@ LIKELIHOOD_WEIGHT = 0.5
 # Multiples of `tol` for ranking the candidates. At the default tol, T then ends within about 1% of
 # its minimum, or 2% under successive halving, whose scores need only pick the finalists.
 SEARCH_TOL, HALVING_TOL = 10, 25
-# Iterations times labels that end such a fit, after at least so many iterations. Only dozens of
-# labels get there, and the next penalty of the path carries on. It halves the time on FG-Net.
-HALVING_WORK, LEAST_ITERATIONS = 1400, 15
+# Iterations times labels that end such a fit, after at least so many iterations; the next penalty
+# of the path carries on. Only dozens of labels get there. On FG-Net's 70 this makes the search
+# three times as fast. The refits of an average get REFIT_WORK times as many, to keep the accuracy.
+HALVING_WORK, LEAST_ITERATIONS, REFIT_WORK = 1000, 12, 4
 # A round holds out this many rows. With fewer, the difference between two candidates has a standard
 # error of over .02, and good ones would be dropped by chance.
-LEAST_ROUND_ROWS = 200
+# Many labels make each row say more, so this many shares are enough too.
+LEAST_ROUND_ROWS, LEAST_ROUND_SHARES = 200, 4000
 # A third more candidates finish than are wanted, and at least this many, so that the last folds
 # still have a choice to make.
 SPARE_FINALISTS, LEAST_FINALISTS = 4 / 3, 8

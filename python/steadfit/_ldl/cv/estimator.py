@@ -292,9 +292,13 @@ class LDL4CCV(MarginClassifier):
             held_out = HeldOut(fold_scores, rows, folds, summary.weight_of_a_row)
             chosen = held_out.choose(results, count, uses_likelihood=self.scoring is None)
             starts = {i: fold_scores[i].theta_sum / len(folds) for i in chosen}
-            models = Refit(starts, candidates, training, final_landmarks, stopping, rough).run(
-                backend, progress
+            most = (
+                min(self.max_iter, constants.REFIT_WORK * rough.max_iter)
+                if count > 1
+                else self.max_iter
             )
+            refit = Refit(starts, candidates, training, final_landmarks, stopping, rough.tol, most)
+            models = refit.run(backend, progress)
 
         weights = member_weights(
             [candidates.all[i].objective.margin for i in chosen], summary.n_labels

@@ -70,7 +70,9 @@ class SuccessiveHalving:
         done = 0
         while done < len(folds):
             count = (
-                _folds_in_round(folds[done:]) if len(running) > n_finalists else len(folds) - done
+                _folds_in_round(folds[done:], self.summary.n_labels)
+                if len(running) > n_finalists
+                else len(folds) - done
             )
             drops = done + count < len(folds)
             # Past the end of a path there are no scores, so only a round of one fold may end it.
@@ -123,9 +125,10 @@ class SuccessiveHalving:
         return transformed
 
 
-def _folds_in_round(folds: list[Fold]) -> int:
+def _folds_in_round(folds: list[Fold], n_labels: int) -> int:
+    wanted = min(constants.LEAST_ROUND_ROWS, constants.LEAST_ROUND_SHARES // n_labels)
     held_out = np.cumsum([np.count_nonzero(fold.test) for fold in folds])
-    return min(int(np.searchsorted(held_out, constants.LEAST_ROUND_ROWS)) + 1, len(folds))
+    return min(int(np.searchsorted(held_out, wanted)) + 1, len(folds))
 
 
 def _best(fold_scores: list[FoldScores], running: list[int], count: int) -> list[int]:

@@ -49,7 +49,8 @@ class Refit:
     training: TrainingSet
     landmarks: LandmarkRows | None  # None keeps those of the search
     full: Stopping
-    rough: Stopping
+    rough_tol: float
+    most_iterations: int  # which may be fewer than the user allows
 
     def run(self, backend: Backend, progress: Progress) -> list[SingleModel]:
         """The models, in the order of `starts`."""
@@ -63,7 +64,7 @@ class Refit:
         ):
             fitted |= models
             progress.advance(len(models))
-        tols = [self.full.tol] + [self.rough.tol] * (len(self.starts) - 1)
+        tols = [self.full.tol] + [self.rough_tol] * (len(self.starts) - 1)
         return compact([fitted[member] for member in self.starts], tols)
 
     def _tasks(
@@ -106,9 +107,9 @@ class Refit:
 
         best, dtype = next(iter(self.starts)), working_dtype(summary, features, np.float32)
         objectives = {member: self.candidates.all[member].objective for member in members}
-        stopping = {member: self.full if member == best else self.rough for member in members}
+        tols = {member: self.full.tol if member == best else self.rough_tol for member in members}
         takes_shortcut = all(
-            shortcut_error(summary, features, objective) <= _SHORTCUT_IN_TOLS * stopping[member].tol
+            shortcut_error(summary, features, objective) <= _SHORTCUT_IN_TOLS * tols[member]
             for member, objective in objectives.items()
         )
         problem = Problem.of(shards, summary, features, dtype, backend, takes_shortcut)
@@ -117,8 +118,10 @@ class Refit:
         for member, start in zip(members, np.split(thetas, len(members)), strict=True):
             objective = objectives[member]
             stages = SMOOTHING if member == best else rough_stages(objective)
-            (solution,) = fit_path(problem, [objective], stopping[member], start, stages)
-            if stopping[member].max_iter < self.full.max_iter:  # it ended as the search meant it to
+            (solution,) = fit_path(
+                problem, [objective], Stopping(self.most_iterations, tols[member]), start, stages
+            )
+            if self.most_iterations < self.full.max_iter:  # it ended as the search meant it to
                 solution = solution._replace(converged=True)
             models[member] = make_model(schema, problem, objective, solution)
         return models
