@@ -4,6 +4,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_circles
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from steadfit import KernelRidgeLDL, Votes
 from steadfit._backend import get_backend
@@ -104,3 +105,8 @@ def test_too_many_landmarks_are_a_quick_error():
     rows, shares = make_label_distributions(200_000, 2, 2, random_state=0)
     with pytest.raises(ValueError, match="Lower n_landmarks"):
         KernelRidgeLDL(n_landmarks=10**6).fit(rows, shares)
+
+
+@parametrize_with_checks([KernelRidgeLDL()])
+def test_scikit_learn_check(estimator, check):
+    check(estimator)

@@ -44,6 +44,9 @@ class LDL4C(MarginClassifier):
             + margin_weight sum_i max(0, 1 - (h_iy - max_{j != y} h_ij) / margin)
             + alpha / 2 |W|^2
 
+    `predict` is the largest of h. The margin bends h, so two heads on held-out logits then give the
+    shares, in `predict_proba`, and the chance of being the top label, in `predict_top_proba`.
+
     Parameters
     ----------
     alpha : "auto" or float, default="auto"
@@ -80,14 +83,13 @@ class LDL4C(MarginClassifier):
     fit_intercept : bool, default=True
         Whether to fit b, which is not penalised.
     standardize : "auto" or bool, default="auto"
-        Whether to give each feature unit variance. "auto" does so too, but where 32 or more columns
-        are mostly zero, and most of those are as rare as words, they keep their sizes relative to
-        each other. With False, the automatic `alpha` and `gamma` follow the largest columns, so
-        use it only for features in one unit. Sparse input stays sparse.
-    calibrate : bool, default=False
-        Whether to divide the logits by the temperature with the lowest training KL divergence.
-        `predict_proba` then estimates the shares of votes, which the margin otherwise bends. No
-        predicted label changes.
+        Whether to give each feature unit variance, after clipping any wild cells. "auto" does so
+        too, but the levels of a category keep one size, and so do the words of a vocabulary. With
+        False, X stays as it is, and the automatic `alpha` and `gamma` follow its largest columns,
+        so use that only for features in one unit. Sparse input stays sparse.
+    calibrate : bool, default=True
+        Whether to fit the heads. They change no label, coefficient or objective. With False,
+        `predict_proba` is the paper's h, and there is no `predict_top_proba`.
     max_iter : int, default=1000
         The most L-BFGS iterations.
     tol : float, default=1e-4
@@ -102,14 +104,17 @@ class LDL4C(MarginClassifier):
     random_state : int, RandomState or None, default=None
         Seeds the choice of landmarks. None behaves as 0.
     verbose : int, default=0
-        1 shows a progress bar, or without tqdm a line about once a second. 2 prints every step.
+        1 shows a progress bar. 2 prints every step.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_labels,)
         The column names of a DataFrame y, else ``arange(n_labels)``, or the sorted labels.
+    encoded_feature_names_ : ndarray of shape (n_features,)
+        The features that X became: its numbers, one for each level of a category, and one for each
+        column that had holes.
     coef_ : ndarray of shape (n_labels, n_features)
-        For the linear kernel: `predict_proba` is ``softmax(X @ coef_.T + intercept_)``.
+        For the linear kernel: the logits are ``X @ coef_.T + intercept_``, on those features.
     intercept_ : ndarray of shape (n_labels,)
         The intercept.
     dual_coef_, landmarks_, feature_factors_, kernel_, gamma_
@@ -118,12 +123,21 @@ class LDL4C(MarginClassifier):
     alpha_, margin_, margin_weight_ : float
         The values used.
     temperature_ : float
-        What `calibrate` divided the coefficients by; else 1.
+        The divisor at which the held-out logits fit the shares best; 1 without `calibrate`.
     objective_history_ : ndarray of shape (n_iter_ + 1,)
         The lowest unsmoothed T so far, at the start and after each iteration. The last is T at the
-        returned model, before calibration.
+        returned model.
     n_iter_, converged_, backend_
         The iterations run, whether they were enough, and "native" or "numpy".
+
+    Examples
+    --------
+    >>> X, D = [[-2], [-1], [1], [2]], [[0.9, 0.1], [0.7, 0.3], [0.4, 0.6], [0.2, 0.8]]
+    >>> model = LDL4C().fit(X, D)
+    >>> model.predict([[-1.5], [1.5]])
+    array([0, 1])
+    >>> model.predict_proba([[-1.5]]).round(1)
+    array([[0.8, 0.2]])
     """
 
     _model_type = SingleModel
@@ -185,7 +199,7 @@ class LDL4C(MarginClassifier):
         Parameters
         ----------
         X : array, sparse matrix or table of shape (n_samples, n_features)
-            The features.
+            The features. A dense X may have holes, and a table may have categories.
         y : array or table of shape (n_samples, n_labels), vector of labels, or Votes
             Distributions whose rows sum to 1. With `Votes`, a row with more votes weighs more.
         sample_weight : array of shape (n_samples,), optional

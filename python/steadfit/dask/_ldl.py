@@ -47,7 +47,18 @@ class DaskLDL4C(LDL4C):
     """`LDL4C` on a Dask cluster, with the same parameters and the same fitted model.
 
     Row chunks are packed once and stay on the workers. An iteration sends out the parameters and
-    sums the values and gradients. `fit` uses the current ``distributed.Client``.
+    sums the values and gradients. `fit` uses the current ``distributed.Client``. The model and
+    its source are those of `LDL4C`.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from distributed import Client
+    >>> X = da.linspace(-1, 1, 40, chunks=10)[:, None]
+    >>> with Client(host="127.0.0.1", protocol="tcp", processes=False, dashboard_address=None):
+    ...     model = DaskLDL4C().fit(X, X[:, 0] > 0)
+    >>> model.to_local().predict([[-0.5], [0.5]])
+    array([False,  True])
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> DaskLDL4C:

@@ -38,6 +38,8 @@ class LDL4CCV(MarginClassifier):
 
     Candidates run along warm-started paths that share a feature map and packed data. Inner scores
     are noisy, so the model averages the logits of the best few, refitted on all the rows.
+    The model and its objective are `LDL4C`'s (Wang and Geng, IJCAI 2019), and the search is
+    successive halving (Jamieson and Talwalkar, AISTATS 2016).
 
     Parameters
     ----------
@@ -47,14 +49,13 @@ class LDL4CCV(MarginClassifier):
         The values to try for `gamma`, `alpha` and `margin` of `LDL4C`. "auto" is a geometric grid
         around the value that `LDL4C` would choose.
     cv : int, splitter or iterable of splits, default=5
-        An integer gives shuffled folds stratified on the top label. A splitter is given the top
-        labels as its y.
+        An integer gives shuffled folds, stratified on the top label, that keep copies of a row on
+        one side. A splitter is given the top labels as its y.
     scoring : str, callable or None, default=None
-        A name from `steadfit.metrics.get_scorer_names`, a scikit-learn scorer's name, which is
-        applied to the top label, or ``scorer(estimator, X, y)``, which is also given
-        `sample_weight` if it takes that, and the top labels if it refuses distributions. None is
-        accuracy, under `class_weight`, and ranks the averaged candidates after the best by their
-        held-out log-likelihood as well.
+        A name from `steadfit.metrics.get_scorer_names` or from scikit-learn, or ``scorer(estimator,
+        X, y)``. It gets y as you passed it or, if it refuses that, the top labels, and
+        `sample_weight` if it takes that. None is accuracy, under `class_weight`, and ranks the
+        averaged candidates after the best by their held-out log-likelihood as well.
     n_best : "auto" or int, default="auto"
         How many candidates to average. "auto" is the best eighth, and 1 gives the model of
         `best_params_` alone.
@@ -63,8 +64,7 @@ class LDL4CCV(MarginClassifier):
         `n_best` are left. Small folds are taken a few at a time. "auto" does so unless you list
         the `alphas`.
     calibrate : bool, default=True
-        Whether to divide the logits by the temperature with the lowest held-out KL divergence.
-        `predict_proba` then estimates the shares of votes. No predicted label changes.
+        Whether to fit the two heads, as in `LDL4C`, on the held-out folds.
     n_jobs : int or None, default=None
         The fits run at once: in threads, or by the backend of an enclosing
         ``joblib.parallel_config``. None follows that too, or else uses `n_threads` threads.
@@ -78,11 +78,11 @@ class LDL4CCV(MarginClassifier):
         As in `LDL4C`.
     max_iter, tol, n_threads, backend
         As in `LDL4C`. The search, and the refits of all but the best, run at 10 times `tol`,
-        or 25 times with `drop_early`.
+        or 25 times with `drop_early`, which with dozens of labels also cuts their iterations short.
     random_state : int, RandomState or None, default=None
         Seeds the folds and the landmarks. None behaves as 0.
     verbose : int, default=0
-        1 shows a progress bar, or without tqdm a line about once a second. 2 prints every step.
+        1 shows a progress bar. 2 prints every step.
 
     Attributes
     ----------
@@ -101,8 +101,18 @@ class LDL4CCV(MarginClassifier):
         The model's logits are the sum of theirs, times these.
     coef_, intercept_ : ndarray
         That sum as one linear model, as in `LDL4C`. They exist if every member is linear.
-    classes_, temperature_, objective_history_, n_iter_, converged_, backend_
+    temperature_ : float
+        What `calibrate` divided `estimator_weights_` by, before the heads; else 1.
+    classes_, encoded_feature_names_, objective_history_, n_iter_, converged_, backend_
         As in `LDL4C`. The history and the iterations are those of ``estimators_[0]``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> X, y = make_circles(150, noise=0.05, factor=0.5, random_state=0)
+    >>> search = LDL4CCV(kernels=["linear", "rbf"], cv=3).fit(X[:100], y[:100])
+    >>> search.best_params_["kernel"], search.score(X[100:], y[100:])
+    ('rbf', 1.0)
     """
 
     _model_type = EnsembleModel
@@ -253,59 +263,40 @@ class LDL4CCV(MarginClassifier):
         scorer: FoldScorer | None,
         seed: int,
     ) -> EnsembleModel:
-        backend, summary, options = (
-            self._get_backend(),
-            training.summary,
-            self._feature_options(seed=seed),
-        )
-        # Drawn first, so that too many are refused before the search.
-        final_landmarks = None
-        if set(self.kernels) != {"linear"} and self.search_landmarks < min(
-            self.n_landmarks, summary.n_rows
-        ):
+        backend, summary = self._get_backend(), training.summary
+        options, final_landmarks = self._feature_options(seed=seed), None
+        needs_more = self.search_landmarks < min(self.n_landmarks, summary.n_rows)
+        if needs_more and set(self.kernels) != {"linear"}:  # first, so that too many fail early
             final_landmarks = draw_landmarks(training.shards, summary, options)
         options = options._replace(n_landmarks=min(self.n_landmarks, self.search_landmarks))
-        candidates = make_candidates(
-            self._grid(), training, options, self._objective_options(), backend
-        )
-        total = len(candidates.all)
-        count = (
-            math.ceil(constants.SHARE_AVERAGED * total)
-            if self.n_best == "auto"
-            else min(int(self.n_best), total)
-        )
-        drops = is_auto(self.alphas) if self.drop_early == "auto" else self.drop_early
-        stopping = Stopping(self.max_iter, self.tol)
-        rough = Stopping(self.max_iter, constants.SEARCH_TOL * self.tol)
-        if drops:
-            most = max(constants.HALVING_WORK // summary.n_labels, constants.LEAST_ITERATIONS)
-            rough = Stopping(min(self.max_iter, most), constants.HALVING_TOL * self.tol)
+        objective = self._objective_options()
+        candidates = make_candidates(self._grid(), training, options, objective, backend)
+        total, shared = len(candidates.all), self._shared_parameters()
+        parameters = [candidates.parameters(i) | shared for i in range(total)]
+        essential = [essential_parameters(one, summary.n_rows) for one in parameters]
+        count = math.ceil(constants.SHARE_AVERAGED * total)
+        count = count if self.n_best == "auto" else min(int(self.n_best), total)
+        drops = is_auto(self.alphas) if self.drop_early == "auto" else bool(self.drop_early)
+        rough, refit_iterations = self._rough_stopping(drops, count, summary.n_labels)
 
         with self._progress("fit", total * len(folds) + count) as progress:
             workers = Workers.of(self.n_jobs, backend)
             search = SuccessiveHalving(candidates, rows, summary, rough, scorer, workers, backend)
             fold_scores = search.run(folds, count if drops else None, progress)
-            shared = self._shared_parameters()
-            parameters = [candidates.parameters(i) | shared for i in range(total)]
-            essential = [essential_parameters(one, summary.n_rows) for one in parameters]
             results = tabulate(essential, fold_scores, len(folds))
             held_out = HeldOut(fold_scores, rows, folds, summary.weight_of_a_row)
             chosen = held_out.choose(results, count, uses_likelihood=self.scoring is None)
             starts = {i: fold_scores[i].theta_sum / len(folds) for i in chosen}
-            most = (
-                min(self.max_iter, constants.REFIT_WORK * rough.max_iter)
-                if count > 1
-                else self.max_iter
+            full = Stopping(self.max_iter, self.tol)
+            refit = Refit(
+                starts, candidates, training, final_landmarks, full, rough.tol, refit_iterations
             )
-            refit = Refit(starts, candidates, training, final_landmarks, stopping, rough.tol, most)
             models = refit.run(backend, progress)
 
-        weights = member_weights(
-            [candidates.all[i].objective.margin for i in chosen], summary.n_labels
-        )
-        temperature, heads = (
-            held_out.calibrate(chosen, weights, backend) if self.calibrate else (1.0, None)
-        )
+        margins = [candidates.all[i].objective.margin for i in chosen]
+        weights, temperature, heads = member_weights(margins, summary.n_labels), 1.0, None
+        if self.calibrate:
+            temperature, heads = held_out.calibrate(chosen, weights, backend)
         return EnsembleModel(
             training.schema.columns,
             training.schema.classes,
@@ -317,6 +308,16 @@ class LDL4CCV(MarginClassifier):
             results,
             encoding=training.schema.encoding,
             heads=heads,
+        )
+
+    def _rough_stopping(self, drops: bool, n_best: int, n_labels: int) -> tuple[Stopping, int]:
+        """When a fit of the search ends, and the most iterations of a refit."""
+        if not drops:
+            return Stopping(self.max_iter, constants.SEARCH_TOL * self.tol), self.max_iter
+        most = max(constants.HALVING_WORK // n_labels, constants.LEAST_ITERATIONS)
+        rough = Stopping(min(self.max_iter, most), constants.HALVING_TOL * self.tol)
+        return rough, min(
+            self.max_iter, constants.REFIT_WORK * most if n_best > 1 else self.max_iter
         )
 
     def _shared_parameters(self) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def read_folds(
         return rows.weights * np.bincount(positions[side], minlength=len(top))
 
     try:
-        splits = check_cv(cv).split(rows.X, top, **split_params)
+        splits = check_cv(cv).split(rows.X, top, **{"groups": None} | split_params)
         folds = [Fold(weights_of(train), weights_of(test)) for train, test in splits]
     except (IndexError, TypeError) as error:
         raise ValueError(f"cv must give (train, test) pairs of row positions: {error}") from error
