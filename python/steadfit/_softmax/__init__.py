@@ -38,7 +38,6 @@ from steadfit._softmax.problem import Packed, Problem, require_memory_for_models
 from steadfit._softmax.rows import Rows, make_rows
 from steadfit._softmax.sampling import Sample, sample_rows
 from steadfit._softmax.search import (
-    ROUGH_MEMORY,
     ROUGHLY,
     Choice,
     FoldProblem,

@@ -41,6 +41,7 @@ def fit_path(
 ) -> Iterator[Solution]:
     """Minimise each objective in turn, from the solution before it, when the next is asked for."""
     theta, is_cold = problem.start() if start is None else start, start is None
+    unfitted = None
     for objective in objectives:
         smoothed = [
             objective.smoothed(stage) for stage in stages[: None if objective.has_kinks else 1]
@@ -50,7 +51,13 @@ def fit_path(
         descent = Continuation(point, stopping)
         if is_cold and _has_dead_ends(problem, objective):
             point = functions[0](_warm_up(problem, objective, descent, stopping.max_iter // 2))
-        converged = descent.run(problem.optimiser(objective), functions, point)
+        share = 1.0
+        if problem.is_in_search and objective.margin.weight > 0:
+            # Rows whose margin has opened have no curvature. If the solver counted theirs, it would
+            # lengthen all its steps, and overshoot wherever only the penalty acts.
+            unfitted = unfitted or (descent.history[0] if is_cold else functions[0](problem.start().ravel()).exact)
+            share = min(point.exact / unfitted, 1.0)
+        converged = descent.run(problem.optimiser(objective, share), functions, point)
         if not np.isfinite(descent.best.exact):
             raise ValueError(
                 "The objective overflows. Lower sample_weight, margin_weight or alpha."

@@ -20,6 +20,8 @@ from steadfit._typing import Array
 _RAREST_START = 1e-3
 # L-BFGS keeps at least 6 vectors of parameters, and an iteration about 10 more.
 _BYTES_PER_PARAMETER = 16 * 8
+# Its curvature pairs. More save a search no iterations, and cost as much as a pass with many labels.
+_MEMORY = {False: 10, True: 5}
 
 
 class Packed(NamedTuple):
@@ -48,7 +50,7 @@ class Problem(NamedTuple):
     summary: Summary
     features: FeatureMap
     backend: Backend
-    memory: int = 10  # the curvature pairs of L-BFGS
+    is_in_search: bool = False  # whose fits are warm, short and many
 
     @classmethod
     def of(
@@ -88,12 +90,15 @@ class Problem(NamedTuple):
         """The targets of those rows."""
         return np.concatenate(self.packed.gather(_distributions, positions))
 
-    def optimiser(self, objective: Objective) -> LBFGS:
-        """L-BFGS that starts from a guess at the Hessian, taken at the uniform distribution."""
+    def optimiser(self, objective: Objective, share: float = 1.0) -> LBFGS:
+        """L-BFGS that starts from a guess at the Hessian, taken at the uniform distribution.
+
+        The rows are taken to have this `share` of their curvature there.
+        """
         summary = self.summary
         curvature = summary.weight * objective.curvature(summary.n_labels, summary.mean_entropy)
-        metric, whitener = self.features.preconditioner(curvature, objective.alpha)
-        return LBFGS(np.tile(metric, summary.n_labels), self.backend, whitener, memory=self.memory)
+        metric, whitener = self.features.preconditioner(share * curvature, objective.alpha)
+        return LBFGS(np.tile(metric, summary.n_labels), self.backend, whitener, memory=_MEMORY[self.is_in_search])
 
 
 def shortcut_error(summary: Summary, features: FeatureMap, objective: Objective) -> float:

@@ -28,8 +28,6 @@ from steadfit._typing import Array
 
 # The fits only have to rank the candidates.
 ROUGHLY = Stopping(max_iter=100, tol=2e-3)
-# More curvature pairs save such fits no iterations, and cost as much as a pass with many labels.
-ROUGH_MEMORY = 5
 
 
 class FoldProblem(NamedTuple):
@@ -76,7 +74,7 @@ def held_out_path(
     """Fit each objective on every fold, from the fit before it, when it is asked for."""
     paths = [
         fit_path(
-            fold.problem._replace(memory=ROUGH_MEMORY),
+            fold.problem._replace(is_in_search=True),
             [one._replace(alpha=one.alpha * fold.alpha_share) for one in objectives],
             stopping,
             stages=rough_stages(objectives[0]),

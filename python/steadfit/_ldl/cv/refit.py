@@ -17,7 +17,6 @@ from steadfit._ldl.model import SingleModel
 from steadfit._optim import Stopping
 from steadfit._runtime import Progress
 from steadfit._softmax import (
-    ROUGH_MEMORY,
     SMOOTHING,
     FeatureMap,
     LandmarkRows,
@@ -113,7 +112,7 @@ class Refit:
             for member, objective in objectives.items()
         )
         problem = Problem.of(shards, summary, features, dtype, backend, takes_shortcut)
-        problem = problem._replace(memory=ROUGH_MEMORY)
+        problem = problem._replace(is_in_search=True)
         models = {}
         for member, start in zip(members, np.split(thetas, len(members)), strict=True):
             objective = objectives[member]
