@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from steadfit._backend import get_backend
 from steadfit._runtime import InMemory
-from steadfit._softmax import make_folds, make_rows, summarise
+from steadfit._softmax import make_folds, make_rows
+from steadfit._softmax.summary import summarise
 
 
 def folds_of(X, y, weights=None, n_folds=4, enough=None):

@@ -132,12 +132,13 @@ class LDL4C(MarginClassifier):
 
     Examples
     --------
-    >>> X, D = [[-2], [-1], [1], [2]], [[0.9, 0.1], [0.7, 0.3], [0.4, 0.6], [0.2, 0.8]]
-    >>> model = LDL4C().fit(X, D)
-    >>> model.predict([[-1.5], [1.5]])
-    array([0, 1])
-    >>> model.predict_proba([[-1.5]]).round(1)
-    array([[0.8, 0.2]])
+    >>> from steadfit.datasets import make_label_distributions
+    >>> X, D = make_label_distributions(500, n_labels=3, random_state=0)
+    >>> model = LDL4C().fit(X[1:], D[1:])
+    >>> D[:1].round(1), model.predict_proba(X[:1]).round(1)
+    (array([[0.3, 0.7, 0. ]]), array([[0.3, 0.7, 0. ]]))
+    >>> model.predict(X[:1]), model.predict_top_proba(X[:1]).round(1)
+    (array([1]), array([[0., 1., 0.]]))
     """
 
     _model_type = SingleModel

@@ -19,14 +19,6 @@ from steadfit._softmax.features.scaling import feature_factors
 from steadfit._softmax.folds import Fold, find_repeats, make_folds
 from steadfit._softmax.heads import Head, Heads, fit_heads, head_penalty, top_labels
 from steadfit._softmax.landmarks import Landmarks
-from steadfit._softmax.legacy import (
-    Judge,
-    Search,
-    held_out_rows,
-    judge_by_shares,
-    judge_by_votes,
-    warn_of_wild_cells,
-)
 from steadfit._softmax.losses.base import LOSSES
 from steadfit._softmax.margin import Margin
 from steadfit._softmax.model import Encoding, SoftmaxModel
@@ -49,5 +41,5 @@ from steadfit._softmax.search import (
     penalty,
 )
 from steadfit._softmax.similarities.base import SIMILARITIES
-from steadfit._softmax.summary import Summary, summarise
+from steadfit._softmax.summary import Summary
 from steadfit._softmax.training import DataSchema, Inputs, TrainingSet, prepare, summarise_rows

@@ -98,7 +98,12 @@ class Problem(NamedTuple):
         summary = self.summary
         curvature = summary.weight * objective.curvature(summary.n_labels, summary.mean_entropy)
         metric, whitener = self.features.preconditioner(share * curvature, objective.alpha)
-        return LBFGS(np.tile(metric, summary.n_labels), self.backend, whitener, memory=_MEMORY[self.is_in_search])
+        return LBFGS(
+            np.tile(metric, summary.n_labels),
+            self.backend,
+            whitener,
+            memory=_MEMORY[self.is_in_search],
+        )
 
 
 def shortcut_error(summary: Summary, features: FeatureMap, objective: Objective) -> float:

@@ -103,11 +103,6 @@ class Choice(NamedTuple):
     temperature: float = 1.0
     theta: Array | None = None  # a fit at `alpha`, to start from
     score: float = -np.inf  # the mean log-likelihood of a held-out row
-    logits: Array | None = None  # of the held-out rows, fold after fold, and calibrated
-
-    @property
-    def sharpness(self) -> float:
-        return 1 / self.temperature
 
 
 def penalty(mapped: Mapped, per_variance: float) -> float:
@@ -154,10 +149,10 @@ def best_penalty(
     best = Choice(mapped, penalty(mapped, constants.USUAL_PENALTY))
     for alpha, (theta, logits) in zip(alphas, path, strict=True):
         progress.advance(len(folds), alpha=alpha)
-        temperature, shift, score = fit_temperature(
+        temperature, _, score = fit_temperature(
             logits, weights, likelihood, True, factors=constants.FACTORS_ON_WEIGHTS, tol=1e-4
         )
         if score < best.score + constants.LEAST_GAIN:
             break
-        best = Choice(mapped, alpha, temperature, theta, score, logits / temperature + shift)
+        best = Choice(mapped, alpha, temperature, theta, score)
     return best

@@ -41,21 +41,15 @@ inline void complete_last_label(Matrix<double> gradient) {
   }
 }
 
-struct MergeNothing {
-  template <class Loss>
-  void operator()(const Loss&) const {}
-};
-
 }  // namespace detail
 
 // `rows` is DenseRows<T> or SparseRows. Each chunk of rows gets its own `make_loss()`: a callable
 // Value(Panels<T> logits, Index first_panel) that replaces the logits by the gradient on them, and
-// by 0 in padding rows. It is given a multiple of kPanelMultiple panels. `merge` is then called on
-// these callables in row order. A null `theta.data` skips the logits; a null `gradient.data`, the
-// gradient.
-template <class Rows, class MakeLoss, class Merge = detail::MergeNothing>
+// by 0 in padding rows. It is given a multiple of kPanelMultiple panels. A null `theta.data`
+// skips the logits; a null `gradient.data`, the gradient.
+template <class Rows, class MakeLoss>
 Value evaluate_rows(const Rows& rows, Matrix<const double> theta, MakeLoss&& make_loss,
-                    Matrix<double> gradient, Execution execution, Merge&& merge = {}) {
+                    Matrix<double> gradient, Execution execution) {
   using T = typename Rows::Scalar;
   constexpr int kRows = Panel<T>::kRows;
   const Index labels = theta.rows, panels = padded_panels<T>(rows.rows);
@@ -64,17 +58,17 @@ Value evaluate_rows(const Rows& rows, Matrix<const double> theta, MakeLoss&& mak
   const Index block = products.block_panels(), sum_count = gradient.data ? products.size() : 0;
 
   struct Partial {
-    decltype(make_loss()) loss;
     std::vector<double> sums;
     Value value;
   };
   const auto compute = [&](Index begin, Index end) {
-    Partial partial{make_loss(), std::vector<double>(sum_count), {}};
+    const auto loss = make_loss();
+    Partial partial{std::vector<double>(sum_count), {}};
     const Buffer<T> buffer(block * labels * kRows), scratch(products.scratch_size());
     for (Index first = begin; first < end; first += block) {
       const Panels<T> logits{buffer.data(), std::min(block, end - first), labels};
       if (theta.data) products.forward(first, end, logits, scratch.data());
-      partial.value += partial.loss(logits, first);
+      partial.value += loss(logits, first);
       if (gradient.data) products.backward(first, end, logits, scratch.data(), partial.sums.data());
     }
     return partial;
@@ -88,7 +82,6 @@ Value evaluate_rows(const Rows& rows, Matrix<const double> theta, MakeLoss&& mak
                   [&](const Partial& partial) {
                     value += partial.value;
                     for (Index i = 0; i < sum_count; ++i) sums[i] += partial.sums[i];
-                    merge(partial.loss);
                   });
   if (gradient.data) {
     products.write_gradient(sums.data(), gradient, execution);
