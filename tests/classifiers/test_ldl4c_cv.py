@@ -130,6 +130,7 @@ def test_linear_members_merge_into_coefficients():
 def test_dropped_candidates_have_no_invented_scores(scoring):
     X, D = make_label_distributions(1200, 6, 3, n_votes=5, random_state=0)
     shared = {"kernels": ["linear", "laplacian"], "n_landmarks": 30, "cv": 3, "scoring": scoring}
+    shared["tol"] = 1e-5  # so that both runs reach the minima, from whichever start
     raced, full = (LDL4CCV(drop_early=drops, **shared).fit(X, D) for drops in ("auto", False))
     found, truth = (
         np.array([m.cv_results_[f"split{k}_test_score"] for k in range(3)]) for m in (raced, full)

@@ -39,7 +39,10 @@ SEARCH_TOL, HALVING_TOL = 10, 25
 # Iterations times labels that end such a fit, after at least so many iterations; the next penalty
 # of the path carries on. Only dozens of labels get there. On FG-Net's 70 this makes the search
 # three times as fast. The refits of an average get REFIT_WORK times as many, to keep the accuracy.
-HALVING_WORK, LEAST_ITERATIONS, REFIT_WORK = 1000, 12, 4
+HALVING_WORK, LEAST_ITERATIONS, REFIT_WORK = 1000, 12, 3
+# Its landmarks times labels, likewise, with at least so many landmarks. On FG-Net this halves the
+# search's time, at the same accuracy and KL divergence.
+HALVING_PARAMETERS, LEAST_LANDMARKS = 10_000, 200
 # A round holds out this many rows. With fewer, the difference between two candidates has a standard
 # error of over .02, and good ones would be dropped by chance.
 # Many labels make each row say more, so this many shares are enough too.

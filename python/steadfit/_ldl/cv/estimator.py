@@ -71,7 +71,8 @@ class LDL4CCV(MarginClassifier):
     n_landmarks : int, default=2000
         The landmarks of the final models.
     search_landmarks : int, default=500
-        The most landmarks during the search, which needs only to rank the candidates.
+        The most landmarks during the search, which needs only to rank the candidates. With
+        `drop_early` and over 20 labels it takes fewer, down to 200.
     margin_weight, margin_loss, ties, loss, entropy_weighting, class_weight
         As in `LDL4C`.
     fit_intercept, standardize
@@ -265,10 +266,12 @@ class LDL4CCV(MarginClassifier):
     ) -> EnsembleModel:
         backend, summary = self._get_backend(), training.summary
         options, final_landmarks = self._feature_options(seed=seed), None
-        needs_more = self.search_landmarks < min(self.n_landmarks, summary.n_rows)
+        drops = is_auto(self.alphas) if self.drop_early == "auto" else bool(self.drop_early)
+        n_landmarks = self._landmarks_of_search(drops, summary.n_labels)
+        needs_more = n_landmarks < min(self.n_landmarks, summary.n_rows)
         if needs_more and set(self.kernels) != {"linear"}:  # first, so that too many fail early
             final_landmarks = draw_landmarks(training.shards, summary, options)
-        options = options._replace(n_landmarks=min(self.n_landmarks, self.search_landmarks))
+        options = options._replace(n_landmarks=n_landmarks)
         objective = self._objective_options()
         candidates = make_candidates(self._grid(), training, options, objective, backend)
         total, shared = len(candidates.all), self._shared_parameters()
@@ -276,7 +279,6 @@ class LDL4CCV(MarginClassifier):
         essential = [essential_parameters(one, summary.n_rows) for one in parameters]
         count = math.ceil(constants.SHARE_AVERAGED * total)
         count = count if self.n_best == "auto" else min(int(self.n_best), total)
-        drops = is_auto(self.alphas) if self.drop_early == "auto" else bool(self.drop_early)
         rough, refit_iterations = self._rough_stopping(drops, count, summary.n_labels)
 
         with self._progress("fit", total * len(folds) + count) as progress:
@@ -309,6 +311,11 @@ class LDL4CCV(MarginClassifier):
             encoding=training.schema.encoding,
             heads=heads,
         )
+
+    def _landmarks_of_search(self, drops: bool, n_labels: int) -> int:
+        allowed = min(self.n_landmarks, self.search_landmarks)
+        affordable = max(constants.HALVING_PARAMETERS // n_labels, constants.LEAST_LANDMARKS)
+        return min(allowed, affordable) if drops else allowed
 
     def _rough_stopping(self, drops: bool, n_best: int, n_labels: int) -> tuple[Stopping, int]:
         """When a fit of the search ends, and the most iterations of a refit."""

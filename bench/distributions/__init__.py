@@ -1,0 +1,1 @@
+"""The classifiers of distributions: their labels, shares and confidence, and frames."""
