@@ -130,7 +130,7 @@ def test_linear_members_merge_into_coefficients():
 def test_dropped_candidates_have_no_invented_scores(scoring):
     X, D = make_label_distributions(1200, 6, 3, n_votes=5, random_state=0)
     shared = {"kernels": ["linear", "laplacian"], "n_landmarks": 30, "cv": 3, "scoring": scoring}
-    shared["tol"] = 1e-5  # so that both runs reach the minima, from whichever start
+    shared["tol"] = 1e-6  # both runs then reach the minima, however they start
     raced, full = (LDL4CCV(drop_early=drops, **shared).fit(X, D) for drops in ("auto", False))
     found, truth = (
         np.array([m.cv_results_[f"split{k}_test_score"] for k in range(3)]) for m in (raced, full)
@@ -139,7 +139,7 @@ def test_dropped_candidates_have_no_invented_scores(scoring):
     finished = was_scored.all(axis=0)
     assert np.isfinite(truth).all() and 6 <= finished.sum() <= 12
     assert_array_equal(results["n_splits_scored"], was_scored.sum(axis=0))
-    assert_allclose(found[was_scored], truth[was_scored], atol=0.02)
+    assert_allclose(found[was_scored], truth[was_scored], atol=0.015)
     assert_allclose(results["mean_test_score"], found.mean(axis=0))
     assert_allclose(results["std_test_score"], found.std(axis=0))
     assert results["rank_test_score"][finished].max() < results["rank_test_score"][~finished].min()

@@ -22,8 +22,8 @@ HELD_OUT_SHARES, HELD_OUT_ROWS = 15_000, (1000, 4000)
 # under 1% of the KL divergence on the Yeast sets.
 NEGLIGIBLE_LEVERAGE = 0.03
 # The fit on all the rows has forgotten a fold once a step without it adds under this share to what
-# such steps have gained. That takes two to five, and the heads are as good as after whole fits.
-HEAD_FOLDS, FORGOTTEN_AT = 5, 0.2
+# such steps have gained. At ten times this, predict_top_proba was up to .04 too sure.
+HEAD_FOLDS, FORGOTTEN_AT = 5, 0.02
 
 # LDL4CCV's grid, in multiples of what LDL4C would choose. It spans the winners on the 16 public
 # sets, where many rows or a smooth kernel call for far less than the default penalty.
