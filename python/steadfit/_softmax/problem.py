@@ -20,7 +20,7 @@ from steadfit._typing import Array
 _RAREST_START = 1e-3
 # L-BFGS keeps at least 6 vectors of parameters, and an iteration about 10 more.
 _BYTES_PER_PARAMETER = 16 * 8
-# Its curvature pairs. More save a search no iterations, and cost as much as a pass with many labels.
+# Its curvature pairs. More save a search no iterations, and slow it where there are many labels.
 _MEMORY = {False: 10, True: 5}
 
 
