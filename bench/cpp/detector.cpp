@@ -16,7 +16,7 @@ struct Problem {
   template <class Scorer>
   void time(benchmark::State& state, const Scorer& scorer, Index n_references) const {
     const linear::CentredRows<double> all{x.data(), n, p, p, 1, nullptr, nullptr};
-    measure(state, {n * p * (3.0 * n_references + 2 * p), x.bytes(), true},
+    measure(state, {n * p * (2.0 * n_references + 2 * p), x.bytes(), true},
             [&] { scorer.score(all, scores.view, {}); });
   }
 };

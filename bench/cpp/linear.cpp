@@ -2,6 +2,7 @@
 #include "harness.hpp"
 #include "steadfit/linear/affine.hpp"
 #include "steadfit/linear/robust_loss.hpp"
+#include "steadfit/linear/spreads.hpp"
 #include "steadfit/linear/subspace.hpp"
 
 namespace steadfit::bench {
@@ -52,15 +53,46 @@ void weighted_cross(benchmark::State& state) {
 }
 STEADFIT_BENCHMARK(weighted_cross)->Args({1797, 64, 10})->Args({400000, 64, 10});
 
+// The last argument is the scatter's rows: one for each feature, or for each axis of the basis.
 void reweighted_scatter(benchmark::State& state) {
   const Product a(state);
-  const Array<double> scatter(a.p, a.p), sums(1, a.p);
-  measure(state, {2 * a.cost.flops + 1.0 * a.n * a.p * (a.p + 1), a.x.bytes()}, [&] {
+  const Index m = state.range(3);
+  const Array<double> scatter(m, a.p), sums(1, a.p), axes(a.d, a.p);
+  for (Index k = 0; k < a.d; ++k) {
+    for (Index j = 0; j < a.p; ++j) axes.view[k][j] = j == k;
+  }
+  const double scatter_flops = m == a.p ? 1.0 * a.n * a.p * (a.p + 1) : a.cost.flops;
+  measure(state, {a.cost.flops + scatter_flops, a.x.bytes()}, [&] {
     benchmark::DoNotOptimize(linear::reweighted_scatter(
-        centred(a), a.weights.in(), {4, 8, 1e-3}, a.per_row.data(), scatter.view, sums.data(), {}));
+        centred(a), axes.in(), {4, 8, 1e-3}, a.per_row.data(), scatter.view, sums.data(), {}));
   });
 }
-STEADFIT_BENCHMARK(reweighted_scatter)->Args({1797, 64, 10})->Args({400000, 64, 10});
+STEADFIT_BENCHMARK(reweighted_scatter)
+    ->Args({1797, 64, 10, 64})
+    ->Args({400000, 64, 10, 64})
+    ->Args({400000, 64, 10, 10});
+
+// The 55 levels of a network for 1,024 values take one minimum or maximum a value each.
+void tightest_majorities(benchmark::State& state) {
+  const Index n = 1000, directions = state.range(0);
+  const auto values = Array<float>::uniform(directions, n);
+  const Array<float> found(2, directions);
+  const RowId starts[] = {0, 150, 300, 450};
+  measure(state, {55.0 * 1024 * directions, values.bytes(), true}, [&] {
+    linear::tightest_majorities(values.in(), starts, 4, 550, found.view[0], found.view[1], {});
+  });
+}
+STEADFIT_BENCHMARK(tightest_majorities)->Arg(250);
+
+void column_spread(benchmark::State& state) {
+  const Index n = state.range(0);
+  const auto column = Array<double>::uniform(1, n);
+  std::sort(column.data(), column.data() + n);
+  measure(state, {5.0 * n, column.bytes()}, [&] {
+    benchmark::DoNotOptimize(linear::column_spread(column.data(), n, {5.2, 0.67, 2, 1e-14, 0.9}));
+  });
+}
+STEADFIT_BENCHMARK(column_spread)->Arg(4000);
 
 void robust_weights(benchmark::State& state) {
   const Index n = rows(state.range(0));

@@ -1,6 +1,7 @@
 #include "steadfit/linear/subspace.hpp"
 
 #include "centred.hpp"
+#include "steadfit/linear/spreads.hpp"
 
 namespace steadfit::bindings {
 namespace {
@@ -42,11 +43,13 @@ py::tuple weighted_cross(const py::array& x, const Doubles& centre, const Double
 
 py::tuple reweighted_scatter(const py::array& x, const Doubles& centre, const Doubles& factor,
                              const Doubles& basis, double squared_scale, double squared_rejection,
-                             double rejected_slope, int threads) {
+                             double rejected_slope, bool along_basis, int threads) {
   return with_rows(x, centre, factor, [&](const auto& rows) {
     const auto axes = matrix(basis, -1, rows.cols);
     const linear::RobustLoss loss{squared_scale, squared_rejection, rejected_slope};
-    Doubles weights(rows.rows), sums(rows.cols), scatter({rows.cols, rows.cols});
+    Doubles weights(rows.rows), sums(rows.cols),
+        scatter({along_basis ? axes.rows : rows.cols, rows.cols});
+    require(!along_basis || axes.rows < rows.cols, "the basis spans every column");
     const auto out = writable(scatter);
     double *b = weights.mutable_data(), *total = sums.mutable_data();
     const double objective = run(threads, [&](Execution e) {
@@ -68,6 +71,42 @@ py::tuple robust_weights(const Doubles& squared, double squared_scale, double sq
   return py::make_tuple(weights, total);
 }
 
+Doubles sorted_spreads(const Doubles& columns,
+                       const std::tuple<double, double, double, double, double>& constants) {
+  const auto sorted = matrix(columns);
+  const auto rule = std::apply([](auto... each) { return linear::SpreadRule{each...}; }, constants);
+  require(0 <= rule.group_quantile && rule.group_quantile <= 1, "a quantile is out of range");
+  Doubles result({Index(4), sorted.rows});
+  const auto out = writable(result);
+  run(1, [&](Execution) {
+    for (Index j = 0; j < sorted.rows; ++j) {
+      const auto found = linear::column_spread(sorted[j], sorted.cols, rule);
+      out[0][j] = found.centre;
+      out[1][j] = found.spread;
+      out[2][j] = found.moved_share;
+      out[3][j] = found.level_gap;
+    }
+  });
+  return result;
+}
+
+py::tuple tightest_majorities(const Array<float>& series, const Ids& starts, Index size,
+                              int threads) {
+  const auto values = matrix(series);
+  const Index n_starts = starts.size(), n = values.cols;
+  const RowId* first = vector(starts, n_starts);
+  const auto holds_middle = [&](Index at) {
+    return 0 <= at && at <= n / 2 && n / 2 < at + size && at + size <= n;
+  };
+  require(std::all_of(first, first + n_starts, holds_middle), "a run is out of range");
+  Array<float> centres(values.rows), deviations(values.rows);
+  float *means = centres.mutable_data(), *spreads = deviations.mutable_data();
+  run(threads, [&](Execution e) {
+    linear::tightest_majorities(values, first, n_starts, size, means, spreads, e);
+  });
+  return py::make_tuple(centres, deviations);
+}
+
 }  // namespace
 
 void bind_subspace(py::module_& module) {
@@ -75,6 +114,8 @@ void bind_subspace(py::module_& module) {
   module.def("weighted_cross", weighted_cross);
   module.def("reweighted_scatter", reweighted_scatter);
   module.def("robust_weights", robust_weights);
+  module.def("sorted_spreads", sorted_spreads);
+  module.def("tightest_majorities", tightest_majorities);
 }
 
 }  // namespace steadfit::bindings

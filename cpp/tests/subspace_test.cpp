@@ -1,14 +1,24 @@
 #include "steadfit/linear/subspace.hpp"
 
+#include <numeric>
+
 #include "check.hpp"
 #include "steadfit/linear/robust_loss.hpp"
+#include "steadfit/linear/spreads.hpp"
 
 namespace steadfit::tests::subspace {
 
 TEST(the_passes_over_x_match_plain_loops) {
   const Index n = 77, p = 21, d = 5;
   const auto x = gaussian<float>(n, p, 1);
-  const auto centre = gaussian(1, p, 2), factor = gaussian(1, p, 3), basis = gaussian(d, p, 4);
+  const auto centre = gaussian(1, p, 2), factor = gaussian(1, p, 3), direction = gaussian(1, p, 4);
+  Table<double> basis{d, p};  // the first rows of a reflection, which are orthonormal
+  const double length = std::inner_product(direction[0], direction[0] + p, direction[0], 0.0);
+  for (Index k = 0; k < d; ++k) {
+    for (Index j = 0; j < p; ++j) {
+      basis[k][j] = (k == j) - 2 * direction[0][k] * direction[0][j] / length;
+    }
+  }
   const linear::CentredRows<float> rows{x[0], n, p, p, 1, centre[0], factor[0]};
   const auto value = [&](Index i, Index j) { return (x[i][j] - centre[0][j]) * factor[0][j]; };
   Table<double> scores{n, d}, squared{1, n}, weights{1, n}, cross{d, p}, scatter{p, p}, sums{1, p};
@@ -16,6 +26,10 @@ TEST(the_passes_over_x_match_plain_loops) {
   linear::reweighted_scatter(rows, basis.view(), {1e4, 1e300, 1}, weights[0], scatter.writable(),
                              sums[0], {});
   linear::weighted_cross(rows, weights[0], scores.view(), cross.writable(), sums[0], {});
+
+  Table<double> along{d, p};
+  linear::reweighted_scatter(rows, basis.view(), {1e4, 1e300, 1}, weights[0], along.writable(),
+                             sums[0], {});
 
   const auto total = [](Index count, auto&& term) {
     double result = 0;
@@ -39,6 +53,7 @@ TEST(the_passes_over_x_match_plain_loops) {
     };
     CHECK_CLOSE(sums[0][j], weighted([](Index) { return 1; }), 1e-12);
     for (Index k = 0; k < d; ++k) {
+      CHECK_CLOSE(along[k][j], cross[k][j], 1e-11);
       CHECK_CLOSE(cross[k][j], weighted([&](Index i) { return scores[i][k]; }), 1e-11);
     }
     for (Index k = 0; k < p; ++k) {
@@ -52,6 +67,34 @@ TEST(robust_weights_by_hand) {
   double weights[3];
   CHECK_CLOSE(linear::robust_weights(squared, 3, {4, 4, 0.5}, weights, {}), 0 + 2 + 2.5, 1e-15);
   CHECK(weights[0] == 1 && weights[1] == 0.25 && weights[2] == 1.0 / 32);
+}
+
+TEST(a_spread_by_hand) {
+  const double sorted[] = {1, 1, 3, 3, 3, 5, 5, 1000, std::nan("")};
+  const auto found = linear::column_spread(sorted, 9, {5.2, 2.0 / 3, 2, 1e-14, 0.8});
+  CHECK(found.centre == 3 && found.moved_share == 5.0 / 8 && found.level_gap == 2);
+  CHECK_CLOSE(found.spread, std::sqrt(16.0 / 7), 1e-14);
+}
+
+TEST(the_tightest_majorities_match_a_sort) {
+  for (const Index n : {3, 9, 20, 40, 300}) {
+    const auto values = gaussian<float>(19, n, 0);
+    const Index size = n / 2 + 1;
+    const RowId starts[] = {0, RowId(n - size)};
+    float centres[19], deviations[19];
+    linear::tightest_majorities(values.view(), starts, 2, size, centres, deviations, {});
+    for (Index i = 0; i < 19; ++i) {
+      Eigen::ArrayXd sorted = Eigen::Map<const Eigen::ArrayXf>(values[i], n).cast<double>();
+      std::sort(sorted.data(), sorted.data() + n);
+      const auto deviation = [](const auto& run) {
+        return std::sqrt((run - run.mean()).square().mean());
+      };
+      const double low = deviation(sorted.head(size)), high = deviation(sorted.tail(size));
+      CHECK_CLOSE(deviations[i], std::min(low, high), 1e-4);
+      CHECK_CLOSE(centres[i], low < high ? sorted.head(size).mean() : sorted.tail(size).mean(),
+                  1e-4);
+    }
+  }
 }
 
 }  // namespace steadfit::tests::subspace

@@ -76,6 +76,19 @@ def test_the_novelty_score(kernels, n, p, rank, seed):
     assert_allclose(scores, mean_of_nearest(Z @ whole, references, 3), rtol=1e-4)
 
 
+@pytest.mark.parametrize("offset", [0, 1000])
+def test_a_match_is_exact_and_far_references_lose_no_digits(kernels, offset):
+    """Dot products would blur the first, and cancel in the second."""
+    rng, p = np.random.default_rng(0), 30
+    references = rng.normal(size=(200, p)).astype(np.float32)
+    references[150:] += offset
+    X = np.vstack([references + shift for shift in (0, 1e-3, 0.5)]).astype(np.float32)
+    units = Units(np.zeros(p), np.ones(p), np.full(p, 1e9))
+    plan = NoveltyPlan(units, Symmetric(np.ones(p), np.eye(1, p), np.zeros(1)), references, 3)
+    scores, _ = kernels.score_rows(kernels.prepare_scorer(plan), X)
+    assert_allclose(scores, mean_of_nearest(X, references, 3), rtol=1e-5)
+
+
 def test_only_rows_that_are_not_finite_get_nan(kernels):
     plan, X, _ = outlier_plan(40, 9, 3, True, 0)
     X[[1, 2, 3, 4], [0, 8, 4, 4]] = np.nan, np.inf, -np.inf, -1.79e308

@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 
+from steadfit._backend import get_backend
 from steadfit._backend.native import NativeBackend
 from steadfit._backend.types.subspace import CentredRows, RobustLoss
+from steadfit._robust.constants import SPREAD_RULE
 
 LAYOUTS = {
     "rows": np.ascontiguousarray,
@@ -46,6 +49,39 @@ def test_the_passes_over_x_match_their_formulas(kernels, shape, dtype, layout):
     ]:
         assert_allclose(sums, w @ Y, atol=1e-11)
         assert_allclose(products, left.T @ np.diag(w) @ Y, atol=1e-10)
+    if len(basis) < Y.shape[1]:
+        along = kernels.reweighted_scatter(rows, basis, loss, along_basis=True)
+        assert_allclose(along.products, basis @ moments[1], atol=1e-10)
+
+
+SERIES = {
+    "gaussian": lambda values: values,
+    "sorted": np.sort,
+    "a far outlier": lambda values: values * np.append(1e12, np.ones(values.shape[1] - 1)),
+}
+
+
+@given(st.integers(3, 700), st.sampled_from(list(SERIES)))
+def test_the_tightest_majority_matches_a_search_of_the_runs(kernels, n, shape):
+    values = SERIES[shape](np.random.default_rng(n).normal(size=(19, n))).astype(np.float32)
+    size = int(np.ceil(0.55 * n))
+    starts = np.linspace(0, n - size, 31).round().astype(np.int32)
+    runs = sliding_window_view(np.sort(values).astype(float), size, axis=1)[:, starts]
+    tightest = runs[np.arange(19), runs.std(axis=2).argmin(axis=1)]
+    expected = tightest.mean(axis=1), tightest.std(axis=1)
+    assert_allclose(kernels.tightest_majorities(values, starts, size), expected, atol=1e-5)
+
+
+@given(st.integers(1, 60), st.integers(0, 99))
+def test_the_spreads_match_their_twin(native, n, seed):
+    rng = np.random.default_rng(seed)
+    columns = rng.standard_t(1, (12, n))
+    columns[:8] = np.round(columns[:8] / 2 ** np.arange(8)[:, None]) + 7
+    columns[rng.random(columns.shape) < rng.random((12, 1))] = np.nan
+    found, twin = (
+        one.sorted_spreads(np.sort(columns), SPREAD_RULE) for one in (native, get_backend("numpy"))
+    )
+    assert_allclose(found, twin, rtol=1e-12)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])

@@ -7,10 +7,15 @@ from numpy.testing import assert_allclose
 
 from bench.tables.problems import Damage, near_subspace
 from steadfit import RobustPCA
-from steadfit._robust.scale import column_spreads
+from steadfit._backend import get_backend
+from steadfit._robust import summarise_columns
 
 RNG = np.random.default_rng(0)
 GAUSSIAN = RNG.normal(size=4000)
+
+
+def column_spreads(sample):
+    return summarise_columns(sample, get_backend()).spreads
 
 
 @pytest.mark.parametrize(

@@ -4,33 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.testing import assert_allclose
 from scipy.stats import t
 
 from steadfit._backend import get_backend
 from steadfit._robust import count_above_noise, distance_cutoff, robust_scatter, trusted_rows
-from steadfit._robust.outlyingness import tightest_majorities
-
-SHAPES = {
-    "normal": lambda values: values,
-    "skewed": lambda values: np.exp(3 * values),
-    "mostly tied": lambda values: np.where(np.abs(values) < 1.3, 7.0, values),
-    "tiny": lambda values: 1e-100 * values,
-    "sorted": np.sort,
-    "a far outlier": lambda values: values * np.append(1e100, np.ones(values.shape[1] - 1)),
-}
-
-
-@given(st.integers(3, 700), st.sampled_from(list(SHAPES)))
-def test_the_tightest_majority_matches_a_search_of_the_runs(n, shape):
-    values = SHAPES[shape](np.random.default_rng(n).normal(size=(5, n)))
-    size = int(np.ceil(0.55 * n))
-    starts = np.unique(np.linspace(0, n - size, 31).round().astype(int))
-    runs = sliding_window_view(np.sort(values), size, axis=1)[:, starts]
-    tightest = runs[np.arange(5), runs.std(axis=2).argmin(axis=1)]
-    expected = tightest.mean(axis=1), tightest.std(axis=1)
-    assert_allclose(tightest_majorities(values, size), expected)
 
 
 @given(st.integers(2, 900), st.floats(0, 0.4))

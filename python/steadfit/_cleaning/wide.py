@@ -113,7 +113,7 @@ def _learn_gaussian(scaled: Array, backend: Backend) -> CellModel:
     means, variances = scaled[:, :, MEAN].copy(), np.nan_to_num(scaled[:, :, VARIANCE])
     is_empty = np.isnan(means).all(axis=0)
     means[:2, is_empty] = 0
-    summary = summarise_columns(means)
+    summary = summarise_columns(means, backend)
     # A deviation is never below that of the rounding.
     steps = np.minimum(2 * np.sqrt(np.median(variances, axis=0)), 2)
     spreads = np.where(summary.spreads > 0, summary.spreads, 1)

@@ -8,11 +8,9 @@ import numpy as np
 
 from steadfit._backend import Backend
 from steadfit._columns import Table
+from steadfit._detector.constants import LEAST_PART, MAIN_COLUMNS
 from steadfit._detector.model import DetectorModel, has_values
 from steadfit._typing import Array
-
-_MAIN_COLUMNS = 3
-_LEAST_PART = 0.25  # of the largest, for a column to be named
 
 
 def list_alarms(
@@ -21,15 +19,15 @@ def list_alarms(
     """`X` holds the features of `table`."""
     rows = np.flatnonzero(is_alarm)
     rows = rows[np.argsort(-scores[rows], kind="stable")]
-    shape = (len(rows), _MAIN_COLUMNS)
+    shape = (len(rows), MAIN_COLUMNS)
     names, observed, expected = (np.full(shape, None, object) for _ in range(3))
     told = np.flatnonzero(has_values(X[rows]))
     if len(told):
         parts = model.parts(X[rows[told]], backend)
         _blame_categories(model, X[rows[told]], parts, backend)
-        main = np.argsort(-parts, axis=1, kind="stable")[:, :_MAIN_COLUMNS]
+        main = np.argsort(-parts, axis=1, kind="stable")[:, :MAIN_COLUMNS]
         sizes = np.take_along_axis(parts, main, axis=1)
-        which, rank = np.nonzero(sizes >= _LEAST_PART * sizes[:, :1])
+        which, rank = np.nonzero(sizes >= LEAST_PART * sizes[:, :1])
         columns, is_asked = main[which, rank], np.zeros(parts.shape, bool)
         is_asked[which, columns] = True
         at = told[which], rank
@@ -42,7 +40,7 @@ def list_alarms(
         "p_value": model.cutoff.p_values(scores[rows]),
         "reason": np.fromiter(map(_reason, names, observed, expected), object),
     }
-    for j in range(_MAIN_COLUMNS):
+    for j in range(MAIN_COLUMNS):
         result[f"column_{j + 1}"] = names[:, j]
         result[f"observed_{j + 1}"] = observed[:, j]
         result[f"expected_{j + 1}"] = expected[:, j]

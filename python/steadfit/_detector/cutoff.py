@@ -88,12 +88,19 @@ def _conformal_rank(rate: float | str, n_rows: int) -> int:
     return rank
 
 
+def quantiles(values: Array, *levels: float) -> Array:
+    """Of a vector, or of each column. numpy sorts with SIMD, which beats its own `quantile`."""
+    ordered, places = np.sort(values.T), np.multiply(levels, len(values) - 1)
+    below, above = ordered[..., places.astype(int)], ordered[..., np.ceil(places).astype(int)]
+    return (below + places % 1 * (above - below)).T
+
+
 def beyond_the_bulk(squared: Array, deviations: float) -> float:
     """So many deviations above the median, among the roots.
 
     Outliers widen only the upper half of the values, so the deviation is that of the lower half.
     """
-    lower, median = np.sqrt(np.quantile(squared, [0.25, 0.5]))
+    lower, median = np.sqrt(quantiles(squared, 0.25, 0.5))
     return float(median + deviations * (median - lower) / ndtri(0.75)) ** 2 * (1 + _MARGIN)
 
 
@@ -126,7 +133,7 @@ def tied_floor(scores: Array, Z: Array) -> float:
     distinct, is_repeated = find_copies(Z)
     # The deviations of a few distinct rows are unsteady, which Student's quantile allows for.
     reach = -stdtrit(max(len(distinct) / 2, 3), ndtr(-PLAIN_DEVIATIONS))
-    ordinary = np.sort(scores[is_repeated & (np.abs(Z).max(axis=1) <= reach)])
+    ordinary = np.sort(scores[is_repeated][np.abs(Z[is_repeated]).max(axis=1) <= reach])
     allowed = math.floor(MOST_TIED_RATE * len(Z))
     return float(ordinary[-1 - allowed]) if len(ordinary) > allowed else 0.0
 
@@ -136,5 +143,5 @@ def fence(squared: Array) -> Any:
 
     Their cube roots are close to normal (Wilson and Hilferty).
     """
-    lower, upper = np.cbrt(np.quantile(squared, [0.25, 0.75], axis=0))
+    lower, upper = np.cbrt(quantiles(squared, 0.25, 0.75))
     return (upper + 1.5 * (upper - lower)) ** 3 * (1 + _MARGIN)

@@ -86,7 +86,8 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
     offset_ : float
         Rows whose `score_samples` is below it are outliers.
     contamination_ : float
-        The share that is flagged, of the rows that set `offset_`.
+        The share that is flagged, of the rows that set `offset_`. For "auto" those are a sample of
+        at most 4,000 training rows.
     scale_ : ndarray of shape (n_encoded_features,)
         What each feature is divided by. A category has a feature for each level.
     components_ : ndarray of shape (n_components_, n_encoded_features)
@@ -177,8 +178,9 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
 
     @available_if(_may_hold_outliers)
     def fit_predict(self, X: Any, y: Any = None, *, known: Any = None) -> Array:
-        """``fit(X).predict(X)``, at the cost of the fit alone."""
+        """``fit(X).predict(X)``, which scores each row only once."""
         model, scores = self._fit(X, known, None)
+        scores = self._scores(X, model) if scores is None else scores
         return np.where(_is_alarm(scores, model.cutoff, None), -1, 1)
 
     def predict(self, X: Any, *, fdr: float | None = None) -> Array:
@@ -268,7 +270,7 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         return self
 
     def _fit(self, X: Any, known: Any, groups: Any) -> tuple[DetectorModel, Any]:
-        """Returns the model, and the scores of the training rows unless they are clean."""
+        """Returns the model, and the scores of the training rows if its cutoff took them."""
         self._check_parameters()
         encoder = Encoder.of(_refuse_sparse(X), fill=False, skip=frames.is_frame(X))
         features = None if encoder.is_plain else Features.of(encoder, X)
@@ -285,10 +287,9 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         known, groups = read_known(known, X, len(rows)), self._read_groups(groups, X, len(rows))
         novelty, k, backend = bool(self.novelty), int(self.n_neighbors), self._get_backend()
         with single_threaded_blas, self._progress("row", len(rows)) as progress:
-            settings = Settings(novelty, d, k, self._seed(), backend, progress)
+            settings = Settings(novelty, d, k, self.contamination, self._seed(), backend, progress)
             model, scores = fit_model(rows, columns, known, groups, settings)
-        cutoff = model.cutoff.at(self.contamination)
-        self._model = model = dataclasses.replace(model, features=features, cutoff=cutoff)
+        self._model = model = dataclasses.replace(model, features=features)
         return model, scores
 
     def _read_groups(self, groups: Any, X: Any, n_rows: int) -> Array | None:

@@ -9,14 +9,11 @@ from typing import Annotated
 import numpy as np
 
 from steadfit._backend.types.detector import Symmetric
+from steadfit._detector.constants import MOST_COMPONENTS, RIDGE, ROWS_PER_COMPONENT
 from steadfit._estimator import Axes, Record
-from steadfit._robust import count_above_noise, principal_axes
+from steadfit._robust import count_above_noise, leading_axes
 from steadfit._runtime import row_blocks
 from steadfit._typing import Array
-
-RIDGE = 1e-3  # on every variance, so that no column is taken for an exact function of others
-_MOST_COMPONENTS = 64  # a score costs their square
-_ROWS_PER_COMPONENT = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +31,11 @@ class Gaussian(Record, kind="distance by the subspace"):
     def of(cls, rows: Array, n_components: int | None = None) -> Gaussian:
         """None keeps every direction if the rows suffice, and else those above the noise."""
         n, p = rows.shape
-        most = n_components or max(min(n // _ROWS_PER_COMPONENT, _MOST_COMPONENTS), 1)
+        most = n_components or max(min(n // ROWS_PER_COMPONENT, MOST_COMPONENTS), 1)
         d = max(min(most, n - 1, p), 1)
-        mean, components = principal_axes(rows, d)
+        mean = np.ones(n) @ rows / n
         centred, dof = rows - mean, max(n - 1, 1)
-        scores = centred @ components.T
-        squares = np.einsum("ij,ij->j", scores, scores)
+        squares, components = leading_axes(centred, d)
         # In each direction off the first 1, 2, ... components, of which the rows lose one each.
         counts = np.arange(1, d + 1)
         left = np.maximum(np.vdot(centred, centred) - squares.cumsum(), 0)

@@ -10,17 +10,19 @@ import numpy as np
 
 from steadfit._backend import Backend
 from steadfit._backend.types.detector import SAME_POINT, soften, without_itself
-from steadfit._detector.constants import LEAST_LIKENESS, LIKENESS_POWER
+from steadfit._detector.constants import (
+    BACKGROUND_NEIGHBORS,
+    BACKGROUND_ROWS,
+    LEAST_LIKENESS,
+    LEAST_VARIANCE,
+    LIKENESS_POWER,
+    USUAL_QUANTILE,
+)
 from steadfit._detector.cutoff import standing_apart
 from steadfit._detector.score import Score, by_blocks
 from steadfit._estimator import Axes, Record
 from steadfit._labels import match_rows
 from steadfit._typing import Array
-
-_BACKGROUND_ROWS = 500
-_BACKGROUND_NEIGHBORS = 5
-_USUAL_QUANTILE = 0.9  # no more of the ordinary rows than a tenth have their scores raised
-_LEAST_VARIANCE = 0.01  # of a standardised column, within the known outliers and the others
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,19 +42,19 @@ class KnownRows(Record, kind="known rows"):
         cls, outliers: Array, normal: Array, sample: Array, score: Score, backend: Backend
     ) -> KnownRows:
         """From rows in the user's units. `sample` is in random order, and has no known outlier."""
-        sample = sample[: 2 * _BACKGROUND_ROWS]
+        sample = sample[: 2 * BACKGROUND_ROWS]
         scores = score.scores(sample, backend)
         usual_score = np.quantile(scores, 0.75, method="higher")
         outliers, normal, background = (
             _points(rows, score, backend)
-            for rows in (outliers, normal, sample[scores <= usual_score][:_BACKGROUND_ROWS])
+            for rows in (outliers, normal, sample[scores <= usual_score][:BACKGROUND_ROWS])
         )
         relevance = np.ones(sample.shape[1], np.float32)
         if len(outliers):
-            variances = outliers.var(axis=0) + background.var(axis=0) + _LEAST_VARIANCE
+            variances = outliers.var(axis=0) + background.var(axis=0) + LEAST_VARIANCE
             relevance = np.abs(outliers.mean(axis=0) - background.mean(axis=0)) / np.sqrt(variances)
         distances = _from_background(background, background, backend)
-        usual_distance = np.quantile(distances, _USUAL_QUANTILE) + _LEAST_VARIANCE
+        usual_distance = np.quantile(distances, USUAL_QUANTILE) + LEAST_VARIANCE
         per_distance, alarming = (
             float(usual_score / usual_distance),
             standing_apart(scores) + 1e-300,
@@ -60,7 +62,7 @@ class KnownRows(Record, kind="known rows"):
         known = cls(outliers, normal, background, relevance, 1.0, per_distance, alarming)
         if not len(outliers):
             return known
-        usual = np.quantile(known._likeness(background, backend), _USUAL_QUANTILE)
+        usual = np.quantile(known._likeness(background, backend), USUAL_QUANTILE)
         return dataclasses.replace(known, usual_likeness=max(float(usual), LEAST_LIKENESS))
 
     def without_normal_rows(self) -> KnownRows:
@@ -97,7 +99,7 @@ def _points(X: Array, score: Score, backend: Backend) -> Array:
 
 
 def _from_background(background: Array, points: Array, backend: Backend) -> Array:
-    k = min(_BACKGROUND_NEIGHBORS + 1, len(background))
+    k = min(BACKGROUND_NEIGHBORS + 1, len(background))
     _, squared = backend.nearest_references(background, points, k, with_ids=False)
     return without_itself(squared, squared, SAME_POINT).mean(axis=1)
 

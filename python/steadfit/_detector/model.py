@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from steadfit._backend import Backend
-from steadfit._detector.cutoff import Cutoff, standing_apart
+from steadfit._detector.cutoff import Cutoff
 from steadfit._detector.features import Features
 from steadfit._detector.known import KnownRows
 from steadfit._detector.novelty import fit_novelty_score
@@ -73,6 +73,7 @@ class Settings(NamedTuple):
     novelty: bool
     n_components: int | None  # None chooses it
     n_neighbors: int
+    contamination: float | str
     seed: int
     backend: Backend
     progress: Progress
@@ -81,8 +82,8 @@ class Settings(NamedTuple):
 def fit_model(
     X: Array, columns: Columns, known: Array, groups: Array | None, settings: Settings
 ) -> tuple[DetectorModel, Array | None]:
-    """The model at its automatic cutoff, and, unless they are clean, the scores of X's rows."""
-    novelty, d, k, seed, backend, progress = settings
+    """The model, and the scores of X's rows if its cutoff took them."""
+    novelty, d, k, contamination, seed, backend, progress = settings
     table = Table(InMemory(RowBlock(X)), columns, True, seed, backend)
     is_counted = has_values(X) if table.has_holes else np.ones(len(X), bool)
     require_two_rows(is_counted)
@@ -97,7 +98,7 @@ def fit_model(
     if novelty:
         scorer, sample, null = fit_novelty_score(rows, groups, d, k, table.rng(), backend, progress)
     else:
-        scorer, sample, null, least = fit_outlier_score(table, d, k, backend)
+        scorer, sample, scores, null, automatic = fit_outlier_score(table, d, k, backend)
     judged = None
     outliers, normal = X[is_counted & (known == -1)], X[is_counted & (known == 1)]
     if len(outliers) or len(normal):
@@ -105,19 +106,26 @@ def fit_model(
         # A row that is known to be normal scores 0, as no new row would.
         judge = judged.without_normal_rows()
         null = judge.adjusted(null, rows if novelty else sample, scorer, backend)
-    if novelty:
-        return DetectorModel(columns, scorer, Cutoff.of_clean_rows(null), None, judged, True), None
 
+    def model_at(cutoff: Cutoff) -> DetectorModel:
+        return DetectorModel(columns, scorer, cutoff.at(contamination), None, judged, True)
+
+    if novelty:
+        return model_at(Cutoff.of_clean_rows(null)), None
+    if isinstance(contamination, str):  # the sample is enough
+        if judged is not None:
+            scores = judged.adjusted(scores, sample, scorer, backend)
+        progress.advance(len(X))
+        return model_at(Cutoff(np.sort(scores), 0.0, automatic, np.sort(null))), None
     scores = np.empty(len(X))
     for block in row_blocks(len(X), X.shape[1], entries=1 << 24):
         scores[block] = scorer.scores(X[block], backend)
         progress.advance(len(scores[block]))
-    automatic = max(standing_apart(scores[is_counted]), least)
     if judged is not None:
         scores = judged.adjusted(scores, X, scorer, backend)
-    cutoff = Cutoff(np.sort(scores[is_counted]), 0.0, automatic, np.sort(null)).at("auto")
-    scores[~is_counted] = cutoff.beyond_all
-    return DetectorModel(columns, scorer, cutoff, None, judged, True), scores
+    model = model_at(Cutoff(np.sort(scores[is_counted]), 0.0, automatic, np.sort(null)))
+    scores[~is_counted] = model.cutoff.beyond_all
+    return model, scores
 
 
 def has_values(X: Array) -> Array:

@@ -10,20 +10,25 @@ import numpy as np
 
 from steadfit._backend import Backend
 from steadfit._backend.types.detector import SAME_ROW, NoveltyPlan, Units, stretched, without_itself
-from steadfit._detector.constants import NOVELTY_NEIGHBORS, NOVELTY_REFERENCES, WHITENED_WEIGHT
+from steadfit._detector.constants import (
+    CANDIDATES,
+    FILLING_ROUNDS,
+    FOLDS,
+    LEAST_RIDGE,
+    MOST_REFERENCE_CELLS,
+    MOST_UNITS,
+    NOVELTY_NEIGHBORS,
+    NOVELTY_REFERENCES,
+    WHITENED_WEIGHT,
+)
 from steadfit._detector.gaussian import Gaussian
-from steadfit._detector.score import FOLDS, Score, unit_free, units_of
+from steadfit._detector.score import Score, unit_free, units_of
 from steadfit._estimator import Axes
 from steadfit._robust import shuffled_rows
 from steadfit._runtime import Progress, row_blocks
 from steadfit._typing import Array
 
 _LARGEST = 1e12  # standardised values are cut off here, so that their squares fit in float32
-_MOST_UNITS = 10  # that one cell adds to its column's scale
-_LEAST_RIDGE = 0.01
-_FILLING_ROUNDS = 4
-_CANDIDATES = 12  # a row with holes chooses its neighbours among these
-_MOST_REFERENCE_CELLS = 2_000_000  # a wide table keeps fewer rows, down to a thousand
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +58,7 @@ class NoveltyScore(Score, kind="novelty score"):
 
     def _parts(self, X: Array, backend: Backend) -> Array:
         parts = np.empty(X.shape)
-        for rows in row_blocks(len(X), _CANDIDATES * X.shape[1], entries=1 << 18):
+        for rows in row_blocks(len(X), CANDIDATES * X.shape[1], entries=1 << 18):
             parts[rows] = self._squared(self._neighbors(X[rows], backend)[1]).mean(axis=1)
         # Whitening smears a little of a row's distance into its holes.
         totals = parts.sum(axis=1, keepdims=True)
@@ -68,7 +73,7 @@ class NoveltyScore(Score, kind="novelty score"):
         """
         Z, holes = unit_free(X, self.units), np.isnan(X)
         points = stretched(self.gaussian.filled(Z), self.metric.whitening)
-        count = min(_CANDIDATES, len(self.references))
+        count = min(CANDIDATES, len(self.references))
         ids, _ = backend.nearest_references(self.references, points, count)
         gaps = self.metric.shortest(Z[:, None] - self._standardised_references[ids], holes)
         squared, each = self._squared(gaps).sum(axis=2), np.arange(len(X))[:, None]
@@ -98,7 +103,7 @@ def fit_novelty_score(
 ) -> tuple[NoveltyScore, Array, Array]:
     """The score, its sample of X, and each row's score by a fit without its fold."""
     order = shuffled_rows(X, len(X), rng)
-    size = min(max(_MOST_REFERENCE_CELLS // X.shape[1], 1000), NOVELTY_REFERENCES)
+    size = min(max(MOST_REFERENCE_CELLS // X.shape[1], 1000), NOVELTY_REFERENCES)
     sample = X[order[:size]].astype(np.float64)
     units = _units(X, sample)
     Z, gaussian = _completed(unit_free(sample, units), n_components)
@@ -132,7 +137,7 @@ def _units(X: Array, sample: Array) -> Units:
         distances = np.abs(values - centre[j])
         moved = distances[distances > 1e-14 * abs(centre[j])]
         unit = np.median(moved) if len(moved) else 0
-        spreads[j] = max(np.minimum(distances, _MOST_UNITS * unit).mean(), unit / 2)
+        spreads[j] = max(np.minimum(distances, MOST_UNITS * unit).mean(), unit / 2)
     return units_of(centre, spreads, _LARGEST)
 
 
@@ -140,7 +145,7 @@ def _completed(Z: Array, n_components: int | None) -> tuple[Array, Gaussian]:
     """The rows with their holes filled, and the Gaussian that fills them."""
     completed = np.nan_to_num(Z)
     gaussian = Gaussian.of(completed, n_components)
-    for _ in range(_FILLING_ROUNDS if np.isnan(Z).any() else 0):
+    for _ in range(FILLING_ROUNDS if np.isnan(Z).any() else 0):
         completed = gaussian.filled(Z)
         gaussian = Gaussian.of(completed, n_components)
     return completed, gaussian
@@ -176,7 +181,7 @@ def _local_metric(Z: Array, k: int, backend: Backend) -> Gaussian:
         variances += 1
     variances *= p / variances.sum()
     # With few rows for each column, some directions are thin by chance.
-    gains = 1 / (variances + np.clip((p / n) ** 2, _LEAST_RIDGE, 1) / n)
+    gains = 1 / (variances + np.clip((p / n) ** 2, LEAST_RIDGE, 1) / n)
     gains *= WHITENED_WEIGHT * p / (gains @ variances)
     shrunk = 1 / (1 + gains)
     return Gaussian(np.zeros(p), axes.T @ basis, shrunk[:-1], float(shrunk[-1]))

@@ -2,24 +2,39 @@
 
 from __future__ import annotations
 
-import dataclasses
+import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from steadfit._backend import Backend, as_adjacency
-from steadfit._backend.types.detector import SAME_POINT, OutlierPlan, Units, soften, without_itself
-from steadfit._cells import CellModel, describe_cells, draw_sample, learn_cells
+from steadfit._backend.types.detector import (
+    SAME_POINT,
+    OutlierPlan,
+    gaussian_terms,
+    soften,
+    without_itself,
+)
+from steadfit._cells import CellModel, PendingCells, describe_cells, draw_sample, learn_cells
 from steadfit._detector.constants import (
+    CELL_FLAG_RATE,
     DENSITY_SHARE,
     DISTRUST_DEVIATIONS,
+    DRAWN_ROWS,
+    FOLDS,
     GAP_FACTOR,
+    GRAPH_NEIGHBORS,
     LARGEST_OUTLYING_GROUP,
     MOST_FRINGE,
+    MOST_START_COMPONENTS,
     MOST_STEP_SPREADS,
+    RIDGE,
+    START_ROWS,
+    SURVEY_ROWS,
     TERM_WEIGHTS,
     TRUSTED_REFERENCES,
 )
@@ -28,11 +43,12 @@ from steadfit._detector.cutoff import (
     beyond_the_bulk,
     fence,
     gaussian_floor,
+    quantiles,
     standing_apart,
     tied_floor,
 )
-from steadfit._detector.gaussian import RIDGE, Gaussian
-from steadfit._detector.score import FOLDS, Score, unit_free, units_of
+from steadfit._detector.gaussian import Gaussian
+from steadfit._detector.score import Score, unit_free, units_of
 from steadfit._estimator import Axes, Table
 from steadfit._robust import (
     TRUSTED_SHARE,
@@ -44,14 +60,7 @@ from steadfit._robust import (
 )
 from steadfit._typing import Array
 
-# Enough rows to place each one within a few percent of the others.
-_SURVEY_ROWS = 300
-_GRAPH_NEIGHBORS = 10
-_DRAWN_ROWS = 150
-_START_ROWS = 1000
-_MOST_START_COMPONENTS = 10
 _LARGEST = 1e100  # standardised values are cut off here, so that their squares are finite
-_FLAG_RATE = 0.025  # RobustPCA's default; here it only says which cells may fill a row's holes
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,8 +141,9 @@ def _neighbor_parts(references: Array, points: Array, k: int, backend: Backend) 
 class OutlierFit(NamedTuple):
     score: OutlierScore
     sample: Array  # of the training rows
-    null_scores: Array  # of the sample, each by a Gaussian that was fitted without it
-    least_cutoff: float
+    scores: Array  # of the sample
+    null_scores: Array  # the same, each by a Gaussian that was fitted without its row
+    automatic_cutoff: float
 
 
 def fit_outlier_score(
@@ -141,53 +151,55 @@ def fit_outlier_score(
 ) -> OutlierFit:
     """None chooses the number of components."""
     rng, sample = table.rng(), draw_sample(table)
-    summary = summarise_columns(sample, backend.thread_count())
+    summary = summarise_columns(sample, backend)
     centre, spreads, steps = summary
     units = units_of(centre, np.clip(steps, spreads, MOST_STEP_SPREADS * spreads), _LARGEST)
-    learnt = learn_cells(sample, summary, _FLAG_RATE, False, backend) if table.has_holes else None
-    Z = unit_free(sample if learnt is None else learnt.model.fill(sample, backend), units)
+    learnt = (
+        learn_cells(sample, summary, CELL_FLAG_RATE, False, backend) if table.has_holes else None
+    )
+    complete = sample if learnt is None else learnt.model.fill(sample, backend)
+    Z = unit_free(complete, units)
     points = soften(Z)
 
     is_trusted = _is_trusted(Z, points, rng, backend)
     # The trusted rows may all share one level of a discrete column. Its others are not far off.
     half_steps = (steps / units.scale / 2).astype(np.float32)
-    blur = half_steps * rng.choice([-1.0, 1.0], Z.shape) if steps.any() else np.zeros((1, 1))
-    blurred = Z + blur
+    blurred = Z + half_steps * rng.choice([-1.0, 1.0], Z.shape) if steps.any() else Z
     gaussian = Gaussian.of(blurred[is_trusted], n_components)
 
     # The sample is in random order, so its first rows are a fair choice of references.
     chosen = np.flatnonzero(is_trusted)[: max(TRUSTED_REFERENCES, 4 * n_neighbors)]
-    k, p = min(n_neighbors, len(chosen) - 1), Z.shape[1]
-    as_they_are = Units(np.zeros(p), np.ones(p), np.full(p, _LARGEST))
-    mean, precision, weights = gaussian.mean, gaussian.precision, np.array(TERM_WEIGHTS)
-    plan = OutlierPlan(as_they_are, mean, precision, points[chosen], len(chosen), 0, k, 1, weights)
-    is_regular = _is_regular(backend.outlier_terms(backend.prepare_scorer(plan), Z))
-
-    # The trusted rows cover only the densest parts of a curved shape. The regular ones cover all.
     last = chosen[-1] if len(chosen) < is_trusted.sum() else len(Z)
-    references = np.vstack([points[chosen], points[:last][(is_regular & ~is_trusted)[:last]]])
+    k, weights = min(n_neighbors, len(chosen) - 1), np.array(TERM_WEIGHTS)
+    plan = OutlierPlan(
+        units, gaussian.mean, gaussian.precision, points[chosen], len(chosen), 0, k, 1, weights
+    )
+    first = backend.outlier_terms(backend.prepare_scorer(plan), complete[: max(last, START_ROWS)])
+    # The trusted rows cover only the densest parts of a curved shape. The regular ones cover all.
+    others = np.flatnonzero(_is_regular(first)[:last] & ~is_trusted[:last])
+    references = points[np.append(chosen, others)]
     k_regular = min(max(n_neighbors // 2, 1), len(references) - 1)
-    plan = plan._replace(references=references, k_regular=k_regular)
-    terms = backend.outlier_terms(backend.prepare_scorer(plan), Z)
-    weights = weights / _usual_sizes(terms)
+    scorer = backend.prepare_scorer(plan._replace(references=references, k_regular=k_regular))
+    terms = backend.outlier_terms(scorer, complete)
+    weights, is_regular = weights / _usual_sizes(terms), _is_regular(terms)
 
-    cells = learnt.model if learnt else describe_cells(sample, summary, is_regular, _FLAG_RATE)
+    describe = functools.partial(describe_cells, sample, summary, is_regular, CELL_FLAG_RATE)
+    cells = learnt.model if learnt else PendingCells(describe)
     score = OutlierScore(*units, gaussian, cells, references, len(chosen), 0, k, k_regular, weights)
-    scores = (terms * weights).sum(axis=1)
-    if learnt is not None:
-        scores = score.scores(sample, backend)
-    null = _held_out(score, sample, blurred, np.flatnonzero(is_trusted), scores, backend)
-    floor = gaussian_floor(scores, blurred)
-    standardised = backend.prepare_scorer(plan)
-    if _has_gaps(blurred[is_regular], standardised, rng, backend):
+    scores = score.scores(sample, backend) if learnt else terms @ weights
+    null = scores * _optimism(terms, weights, Z, blurred, is_trusted, gaussian.n_components)
+
+    def terms_of(standardised: Array) -> Array:
+        return backend.outlier_terms(scorer, units.centre + units.scale * standardised)
+
+    apart, floor = standing_apart(scores), gaussian_floor(scores, blurred)
+    if _has_gaps(blurred[np.flatnonzero(is_regular)[:SURVEY_ROWS]], terms_of, rng):
         # A Gaussian would explain the rows in those gaps, so the rule of a box plot serves too.
-        blurred_terms = backend.outlier_terms(standardised, blurred) if steps.any() else terms
-        floor = min(floor, _joint_fence(blurred_terms, weights))
-    if np.mean(scores > standing_apart(scores)) > MOST_FRINGE and _falls_apart(points, backend):
+        floor = min(floor, _joint_fence(terms_of(blurred) if steps.any() else terms, weights))
+    if np.mean(scores > apart) > MOST_FRINGE and _falls_apart(points, backend):
         # So many rows, and separate from the rest, are a second kind of normal row.
         floor = max(floor, min(_joint_fence(terms, weights), above_a_gap(scores)))
-    least = max(floor, tied_floor(scores, Z)) * (1 + 1e-6)  # the sample was rounded to float32
-    return OutlierFit(score, sample, null, least)
+    return OutlierFit(score, sample, scores, null, max(apart, floor, tied_floor(scores, Z)))
 
 
 def _is_trusted(Z: Array, points: Array, rng: np.random.Generator, backend: Backend) -> Array:
@@ -196,17 +208,17 @@ def _is_trusted(Z: Array, points: Array, rng: np.random.Generator, backend: Back
     Density keeps the core of every large group. The subspace keeps out a small tight cluster,
     which can be the densest place of all.
     """
-    survey, (n, p) = points[:_SURVEY_ROWS], Z.shape
+    survey, (n, p) = points[:SURVEY_ROWS], Z.shape
     k = min(max(int(DENSITY_SHARE * len(survey)), 3), len(survey) - 1)
     _, squared = backend.nearest_references(survey, points, k + 1, with_ids=False)
-    radii = without_itself(squared, squared, SAME_POINT).mean(axis=1)
+    radii = without_itself(squared, squared, SAME_POINT) @ np.ones(k)
 
     variances = np.linalg.svd(survey - survey.mean(axis=0), compute_uv=False) ** 2
     d = count_above_noise(variances, variances.mean(), math.inf, p)  # Kaiser's rule
-    d = min(d, _MOST_START_COMPONENTS, max(p - 1, 1))
-    off = squared_distances(Z, robust_start(Z[:_START_ROWS], d, rng, backend).subspace)
+    d = min(d, MOST_START_COMPONENTS, max(p - 1, 1))
+    off = squared_distances(Z, robust_start(Z[:START_ROWS], d, rng, backend).subspace)
     bound = min(beyond_the_bulk(off, DISTRUST_DEVIATIONS), fence(off))
-    is_far = off > max(bound, np.quantile(off, 1 - LARGEST_OUTLYING_GROUP), RIDGE)
+    is_far = off > max(bound, *quantiles(off, 1 - LARGEST_OUTLYING_GROUP), RIDGE)
     is_trusted = np.zeros(n, bool)
     is_trusted[np.lexsort((radii, is_far))[: max(math.ceil(TRUSTED_SHARE * n), 2)]] = True
     return is_trusted
@@ -215,7 +227,7 @@ def _is_trusted(Z: Array, points: Array, rng: np.random.Generator, backend: Back
 def _is_regular(terms: Array) -> Array:
     """By the first four terms."""
     terms, weights = terms[:, :-1], (TERM_WEIGHTS / _usual_sizes(terms))[:-1]
-    return (terms * weights).sum(axis=1) <= _joint_fence(terms, weights)
+    return terms @ weights <= _joint_fence(terms, weights)
 
 
 def _joint_fence(terms: Array, weights: Array) -> float:
@@ -223,23 +235,22 @@ def _joint_fence(terms: Array, weights: Array) -> float:
 
     The first alone is too tight where some terms hardly vary, as with two blobs.
     """
-    return float(max(fence((terms * weights).sum(axis=1)), weights @ fence(terms)))
+    return float(max(fence(terms @ weights), weights @ fence(terms)))
 
 
-def _has_gaps(rows: Array, scorer: Any, rng: np.random.Generator, backend: Backend) -> bool:
+def _has_gaps(rows: Array, terms_of: Callable[[Array], Array], rng: np.random.Generator) -> bool:
     """Whether Gaussian rows of the same covariance lie much farther from the regular neighbours."""
-    rows = rows[:_SURVEY_ROWS]
     mean = rows.mean(axis=0)
-    drawn = mean + rng.standard_normal((_DRAWN_ROWS, len(rows))) @ (rows - mean) / len(rows) ** 0.5
-    own, gaussian = (np.median(backend.outlier_terms(scorer, one)[:, -1]) for one in (rows, drawn))
+    drawn = mean + rng.standard_normal((DRAWN_ROWS, len(rows))) @ (rows - mean) / len(rows) ** 0.5
+    own, gaussian = (np.median(terms_of(one)[:, -1]) for one in (rows, drawn))
     return bool(gaussian > GAP_FACTOR * own)
 
 
 def _falls_apart(points: Array, backend: Backend) -> bool:
     """Whether the graph of nearest neighbours leaves many rows outside its largest piece."""
-    points = points[:_START_ROWS]
+    points = points[:START_ROWS]
     points = points[find_copies(points).first]
-    ids, _ = backend.nearest_references(points, points, min(_GRAPH_NEIGHBORS + 1, len(points)))
+    ids, _ = backend.nearest_references(points, points, min(GRAPH_NEIGHBORS + 1, len(points)))
     _, pieces = connected_components(
         as_adjacency(ids, np.ones(ids.shape), len(ids)), directed=False
     )
@@ -248,24 +259,21 @@ def _falls_apart(points: Array, backend: Backend) -> bool:
 
 def _usual_sizes(terms: Array) -> Array:
     """Each term's upper quartile; its mean if ties make that zero."""
-    quartiles, means = np.quantile(terms, 0.75, axis=0), terms.mean(axis=0)
+    (quartiles,), means = quantiles(terms, 0.75), terms.mean(axis=0)
     rounding = 1e-9
     return np.where(quartiles > rounding, quartiles, np.where(means > rounding, means, 1))
 
 
-def _held_out(
-    score: OutlierScore,
-    sample: Array,
-    blurred: Array,
-    trusted: Array,
-    scores: Array,
-    backend: Backend,
+def _optimism(
+    terms: Array, weights: Array, Z: Array, blurred: Array, is_trusted: Array, n_components: int
 ) -> Array:
-    """Only the Gaussian flatters its own rows: the neighbours of a row already pass over it."""
-    scores = scores.copy()
+    """The factor by which each row's score would grow if its fold were held out.
+
+    Only the Gaussian flatters its own rows: the neighbours of a row already pass over it.
+    """
+    unseen, trusted = terms.copy(), np.flatnonzero(is_trusted)
     for fold in range(min(FOLDS, len(trusted))):
         held_out, others = trusted[fold::FOLDS], np.delete(trusted, slice(fold, None, FOLDS))
-        gaussian = Gaussian.of(blurred[others], score.gaussian.n_components)
-        without = dataclasses.replace(score, gaussian=gaussian)
-        scores[held_out] = without.scores(sample[held_out], backend)
-    return scores
+        gaussian = Gaussian.of(blurred[others], n_components)
+        unseen[held_out, 1:3] = gaussian_terms(Z[held_out] - gaussian.mean, gaussian.precision)
+    return (unseen @ weights + 1e-300) / (terms @ weights + 1e-300)

@@ -12,16 +12,12 @@ import numpy as np
 
 from steadfit._backend import Backend
 from steadfit._backend.types.detector import NoveltyPlan, OutlierPlan, Units
-from steadfit._detector.constants import HOLE_POWER
+from steadfit._detector.constants import CONSTANT_LIMIT, CONSTANT_SCALE, HOLE_POWER
 from steadfit._detector.gaussian import Gaussian
 from steadfit._estimator import Axes, Record
 from steadfit._runtime import map_in_threads, row_blocks, single_threaded_blas
 from steadfit._typing import Array
 
-FOLDS = 5
-# A constant column has no unit, so any change beyond float32's rounding counts the same.
-_CONSTANT_SCALE = 1e-5  # of its size
-_CONSTANT_LIMIT = 100.0
 _BLOCK_CELLS = 1 << 16  # a block's few arrays stay in the cache, and it repays a thread
 
 
@@ -90,9 +86,9 @@ class Score(Record, ABC):
 
 def units_of(centre: Array, spreads: Array, limit: float) -> Units:
     """A spread of 0 marks a constant column."""
-    least = np.maximum(_CONSTANT_SCALE * np.abs(centre), 1e-200)
+    least = np.maximum(CONSTANT_SCALE * np.abs(centre), 1e-200)
     varies = spreads > 0
-    return Units(centre, np.where(varies, spreads, least), np.where(varies, limit, _CONSTANT_LIMIT))
+    return Units(centre, np.where(varies, spreads, least), np.where(varies, limit, CONSTANT_LIMIT))
 
 
 def unit_free(X: Array, units: Units) -> Array:

@@ -9,19 +9,16 @@ import numpy as np
 from steadfit._backend import Backend
 from steadfit._backend.types.graph import EdgeRule, Edges
 from steadfit._backend.types.subspace import RobustLoss
+from steadfit._graph.constants import (
+    APPROXIMATE_FROM_ROWS,
+    FEW_ROWS,
+    SETTLING_STEPS,
+    SOLVE_STEPS,
+    SOLVE_TOLERANCE,
+)
 from steadfit._graph.search import candidate_count, choose_beam, narrowed
 from steadfit._robust import Located, Matrix, Subspace, squared_norms
 from steadfit._typing import Array
-
-# Each solve starts from the last Z, and the next iteration corrects what it leaves.
-_SOLVE_TOLERANCE = 0.05
-_SOLVE_STEPS = 200
-# Four extra steps for the loose rows halve the iterations, and more save few.
-_SETTLING_STEPS = 4
-# Near here the exact and the approximate search take equally long.
-_APPROXIMATE_FROM_ROWS = 5000
-# Up to here frequent searches cost less than the iterations that they save.
-_FEW_ROWS = 1000
 
 
 class GraphSettings(NamedTuple):
@@ -35,12 +32,12 @@ class GraphSettings(NamedTuple):
 
     @property
     def is_approximate(self) -> bool:
-        is_large = self.graph_rows >= _APPROXIMATE_FROM_ROWS
+        is_large = self.graph_rows >= APPROXIMATE_FROM_ROWS
         return self.neighbors == "approximate" or (self.neighbors == "auto" and is_large)
 
     @property
     def has_few_rows(self) -> bool:
-        return self.graph_rows <= _FEW_ROWS
+        return self.graph_rows <= FEW_ROWS
 
     @property
     def is_strict(self) -> bool:
@@ -125,7 +122,7 @@ def smooth(graph: LocalGraph, graph_weight: float) -> LocalGraph:
     if graph_weight == 0:
         return graph._replace(Z=target, residuals=squared)
     Z, shifts = graph.backend.smooth(
-        graph.edges, graph.weights, graph_weight, target, graph.Z, _SOLVE_TOLERANCE, _SOLVE_STEPS
+        graph.edges, graph.weights, graph_weight, target, graph.Z, SOLVE_TOLERANCE, SOLVE_STEPS
     )
     return graph._replace(Z=Z, residuals=squared + shifts)
 
@@ -137,7 +134,7 @@ def smooth_quickly(graph: LocalGraph, losses: Losses, graph_weight: float) -> Lo
     Z, shifts = graph.backend.smooth(*system, graph.Z, 0, 0)
     loose = np.flatnonzero(graph.weights < graph_weight)
     rule = EdgeRule(graph.candidates, losses.squared_edge_scale, losses.ridge)
-    graph.backend.settle(*system, rule, loose, _SETTLING_STEPS, Z)
+    graph.backend.settle(*system, rule, loose, SETTLING_STEPS, Z)
     shifts[loose] = squared_norms(Z.take(loose, axis=0) - target.take(loose, axis=0))
     return graph._replace(Z=Z, residuals=squared + shifts)
 

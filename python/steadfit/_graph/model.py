@@ -12,19 +12,13 @@ import scipy.sparse as sp
 from steadfit._backend import Backend, as_adjacency
 from steadfit._backend.types.subspace import RobustLoss
 from steadfit._estimator import Axes, Record
+from steadfit._graph.constants import EMBEDDING_STEPS, PLAIN_EDGE, SEARCHING_STEPS
 from steadfit._graph.local import GraphSettings, LocalGraph, Losses
 from steadfit._graph.search import candidate_count
 from steadfit._robust import Located, squared_norms
 from steadfit._runtime import row_blocks
 from steadfit._subspace import SubspaceModel
 from steadfit._typing import Array
-
-# A fixed count, so that a row's result does not depend on its batch.
-_EMBEDDING_STEPS = 5
-# A row moves most in its first step. After that an approximate model keeps its candidates.
-_SEARCHING_STEPS = 2
-# The strength of a plain neighbour's edge, where a row's learned shares add up to 1.
-_PLAIN_EDGE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +88,7 @@ class Graph(Record, kind="graph"):
         ids = self.plain_neighbors
         if ids is None:
             ids = backend.nearest_neighbors(self.embedding, scales.n_neighbors).ids
-        directed = self.shares + as_adjacency(ids, np.full(ids.shape, _PLAIN_EDGE), len(ids))
+        directed = self.shares + as_adjacency(ids, np.full(ids.shape, PLAIN_EDGE), len(ids))
         return sp.csr_matrix((directed + directed.T) / 2)
 
     def embed(self, located: Located, scales: GraphScales, backend: Backend) -> Array:
@@ -139,8 +133,8 @@ def _attach(
     )
     count = k if beam is None else candidate_count(k, len(points))
     Z, candidates = scores, None
-    for step in range(_EMBEDDING_STEPS):
-        if candidates is None or beam is None or step < _SEARCHING_STEPS:
+    for step in range(EMBEDDING_STEPS):
+        if candidates is None or beam is None or step < SEARCHING_STEPS:
             candidates = backend.nearest_neighbors(points, count, Z, candidates, beam).ids
         ids, distances = backend.rank_candidates(points, candidates, k, Z)
         shares, edge_weights, _ = backend.update_graph(

@@ -6,14 +6,12 @@ import numpy as np
 
 from steadfit._backend import geman_mcclure
 from steadfit._backend.types.subspace import RobustLoss
+from steadfit._graph.constants import SCALE_ROWS
 from steadfit._graph.local import GraphSettings, LocalGraph, Losses, connect, smooth
 from steadfit._robust import Start, find_copies
 from steadfit._runtime import Shards
 from steadfit._subspace import SQUARED_SCALE_PER_MEDIAN, choose_loss
 from steadfit._typing import Array
-
-# They give a median or a mean within about half a percent.
-_SAMPLE_ROWS = 20_000
 
 
 def choose_losses(
@@ -24,7 +22,7 @@ def choose_losses(
     settings: GraphSettings,
 ) -> tuple[Losses, Shards[LocalGraph]]:
     """Return the losses, and the graphs after one smoothing. `scale` is the user's, if any."""
-    stride, k = 1 + n_rows // _SAMPLE_ROWS, settings.n_neighbors
+    stride, k = 1 + n_rows // SCALE_ROWS, settings.n_neighbors
     negligible = 1e-20 * start.spread  # a squared distance between copies
     samples = graphs.map(_sample, k + 1, stride)
     if scale is None:

@@ -6,14 +6,8 @@ import numpy as np
 
 from steadfit._backend import Backend
 from steadfit._backend.types.graph import GROUP_SIZE
+from steadfit._graph.constants import NARROWEST_BEAM, PROBES, RECALL
 from steadfit._typing import Array
-
-# The share of the true neighbours that one search must find. The edges that a row uses are its
-# nearest, which are the easiest to find, so the graph's own recall is higher.
-_RECALL = 0.95
-# With ten neighbours each, they measure the recall within about 0.005.
-_PROBES = 200
-_NARROWEST_BEAM = 12  # a narrower one saves little: each query has fixed costs
 
 
 def candidate_count(n_edges: int, n_points: int) -> int:
@@ -23,7 +17,7 @@ def candidate_count(n_edges: int, n_points: int) -> int:
 
 def narrowed(beam: int | None) -> int | None:
     """For a search that a later one will correct. Half the beam finds about 90% of neighbours."""
-    return None if beam is None else max(beam // 2, _NARROWEST_BEAM)
+    return None if beam is None else max(beam // 2, NARROWEST_BEAM)
 
 
 def choose_beam(points: Array, k: int, backend: Backend) -> int | None:
@@ -32,17 +26,17 @@ def choose_beam(points: Array, k: int, backend: Backend) -> int | None:
     `points` are in tree order, so evenly spaced rows sample all of their regions.
     """
     n = len(points)
-    probes = points[np.linspace(0, n - 1, min(_PROBES, n)).astype(np.intp)]
+    probes = points[np.linspace(0, n - 1, min(PROBES, n)).astype(np.intp)]
     k = min(k + 1, n)  # each probe finds itself too
     radii = backend.nearest_neighbors(points, k, probes).distances[:, -1:] * (1 + 1e-9)
 
     def is_enough(beam: int) -> bool:
         found = backend.nearest_neighbors(points, k, probes, beam=beam)
-        return bool(np.mean(found.distances[:, 1:] <= radii) >= _RECALL)
+        return bool(np.mean(found.distances[:, 1:] <= radii) >= RECALL)
 
     # The exact search measures a pair about three times as fast.
     widest = n // (3 * GROUP_SIZE)
-    too_narrow = beam = max(_NARROWEST_BEAM, 4 * k // GROUP_SIZE)
+    too_narrow = beam = max(NARROWEST_BEAM, 4 * k // GROUP_SIZE)
     while beam <= widest and not is_enough(beam):
         too_narrow, beam = beam, 2 * beam
     while too_narrow < widest and beam - too_narrow > beam // 6:

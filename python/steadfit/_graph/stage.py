@@ -13,18 +13,12 @@ import numpy as np
 
 from steadfit._backend.types.subspace import RobustLoss
 from steadfit._graph import local
+from steadfit._graph.constants import MOST_QUICK_ITERATIONS, WEAK_GRAPH
 from steadfit._graph.local import GraphSettings, LocalGraph, Losses
 from steadfit._graph.scales import choose_losses
 from steadfit._optim import Descent, Stopping
 from steadfit._robust import Matrix, Start, Subspace, orthonormalise
 from steadfit._runtime import Shards
-
-# Up to this graph_weight a row's own data outweigh its edges, so it stays near its first neighbours
-# and one Jacobi step takes it most of the way, at a fraction of the cost of conjugate gradients.
-_WEAK_GRAPH = 0.25
-# But such steps move a large group of distrusted rows only slowly. A fit that has not converged
-# after this many has such a group.
-_MOST_QUICK_ITERATIONS = 40
 
 
 class GraphSolution(NamedTuple):
@@ -45,7 +39,7 @@ class _Effort(NamedTuple):
     def of(cls, iteration: int, may_be_last: bool, settings: GraphSettings) -> _Effort:
         if settings.has_few_rows:
             return cls(True, may_be_last or iteration % 2 == 0, may_be_last)
-        if settings.graph_weight <= _WEAK_GRAPH and iteration <= _MOST_QUICK_ITERATIONS:
+        if settings.graph_weight <= WEAK_GRAPH and iteration <= MOST_QUICK_ITERATIONS:
             # By the fourth iteration the distrusted rows have left their first neighbours.
             return cls(False, may_be_last or iteration == 4, may_be_last)
         # Rows move most at first, so searches come ever more rarely.

@@ -12,7 +12,7 @@ from steadfit._robust.matrix import (
 )
 from steadfit._robust.order import find_copies
 from steadfit._robust.sampling import Sampler, shuffled_rows
-from steadfit._robust.scale import ColumnSummary, column_spreads, summarise_columns
+from steadfit._robust.scale import ColumnSummary, summarise_columns
 from steadfit._robust.scatter import (
     Scatter,
     distance_cutoff,
@@ -24,6 +24,7 @@ from steadfit._robust.start import (
     Start,
     StartSample,
     held_out_factor,
+    leading_axes,
     principal_axes,
     robust_start,
     sample_size,

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from steadfit._backend import Backend
+from steadfit._robust.constants import CLEAR_GAP, IRREGULAR_RATE, SEARCHED_SHARE
 from steadfit._robust.matrix import squared_norms
 from steadfit._robust.scatter import distance_cutoff, noise_edge
 from steadfit._robust.start import (
@@ -17,10 +18,6 @@ from steadfit._robust.start import (
 )
 from steadfit._typing import Array
 
-_CLEAR_GAP = 3  # chance alone leaves neighbouring variances far closer than this factor
-# Gaps among the last variances only show that a few columns follow from others.
-_SEARCHED_SHARE = 2 / 3
-_IRREGULAR_RATE = 1e-3
 _ROUNDING = 1e-13
 
 
@@ -50,7 +47,7 @@ def count_above_noise(variances: Array, noise: Array | float, n_rows: float, n_c
 
 
 def _is_regular(squared: Array) -> Array:
-    return squared <= max(distance_cutoff(squared, _IRREGULAR_RATE) ** 2, np.median(squared))
+    return squared <= max(distance_cutoff(squared, IRREGULAR_RATE) ** 2, np.median(squared))
 
 
 def _count(points: Array, n_columns: int) -> int:
@@ -58,6 +55,6 @@ def _count(points: Array, n_columns: int) -> int:
     variances = np.linalg.eigvalsh(centred.T @ centred)[::-1]
     variances = np.maximum(variances, _ROUNDING * variances[0] + 1e-300)
     count = count_above_noise(variances, variances.sum() / n_columns, len(points), n_columns)
-    last = int(_SEARCHED_SHARE * min(len(points) - 1, n_columns))
+    last = int(SEARCHED_SHARE * min(len(points) - 1, n_columns))
     gaps = (variances[:-1] / variances[1:])[count - 1 : last]
-    return count + int(gaps.argmax()) if gaps.max(initial=0) > _CLEAR_GAP else count
+    return count + int(gaps.argmax()) if gaps.max(initial=0) > CLEAR_GAP else count

@@ -47,6 +47,13 @@ class Matrix(ABC):
     def reweighted_scatter(self, subspace: Subspace, loss: RobustLoss) -> Reweighted:
         """The weights for this subspace, and the weighted scatter about its mean."""
 
+    def reweighted_along(self, probes: Subspace, n_components: int, loss: RobustLoss) -> Reweighted:
+        """The same for the span of the first probes, with the probes times the scatter."""
+        scores, squared = self.locate(probes)
+        squared += squared_norms(scores[:, n_components:])
+        weights, total = self.backend.robust_weights(squared, loss)
+        return Reweighted(weights, total, *self.weighted_cross(probes.mean, weights, scores))
+
     def _centred(self, dense: Array, mean: Array) -> CentredRows:
         if not dense.flags.aligned:
             dense = dense.copy()
@@ -63,6 +70,12 @@ class DenseMatrix(Matrix):
     def reweighted_scatter(self, subspace: Subspace, loss: RobustLoss) -> Reweighted:
         rows = self._centred(self.X, subspace.mean)
         return self.backend.reweighted_scatter(rows, subspace.basis, loss)
+
+    def reweighted_along(self, probes: Subspace, n_components: int, loss: RobustLoss) -> Reweighted:
+        if len(probes.basis) > n_components:
+            return super().reweighted_along(probes, n_components, loss)
+        rows = self._centred(self.X, probes.mean)
+        return self.backend.reweighted_scatter(rows, probes.basis, loss, along_basis=True)
 
 
 class SparseMatrix(Matrix):

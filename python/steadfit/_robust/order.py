@@ -24,6 +24,8 @@ class Copies(NamedTuple):
 def find_copies(X: Any) -> Copies:
     """Among the rows of a dense or canonical CSR matrix. NaN equals NaN."""
     order, is_new = sort_rows(lambda *asked: sort_keys(X, *asked), X.shape[0], key_count(X))
+    if is_new.all():
+        return Copies(np.arange(len(order)), ~is_new)
     starts = np.flatnonzero(is_new)
     is_repeated = np.empty(len(order), bool)
     is_repeated[order] = ~(is_new & np.append(is_new[1:], True))
@@ -41,11 +43,8 @@ def sort_rows(
     `keys_of` is as `sort_keys`, and is asked only about rows that are still tied. If only some
     ranks are `wanted`, ties elsewhere are left as they are.
     """
-    keys = keys_of(None, 0, 1)[:, 0]
-    order = np.argsort(keys)
-    keys = keys[order]
-    is_new = np.append(True, keys[1:] != keys[:-1])
-    done = 1
+    order, is_new = sort_roughly(keys_of(None, 0, 1)[:, 0])
+    done = 0
     while done < n_keys and not is_new.all():
         groups = is_new.cumsum() - 1
         is_open = np.bincount(groups) > 1
@@ -62,6 +61,20 @@ def sort_rows(
             order[tied], keys = order[tied[within]], keys[within]
             is_new[tied[1:]] |= (keys[1:] != keys[:-1]).any(axis=1)
     return order, is_new
+
+
+def sort_roughly(keys: Array) -> tuple[Array, Array]:
+    """The order of float64 keys by their leading bits, and where those change in it.
+
+    The other bits carry each key's position through a sort, which is much faster than `argsort`.
+    """
+    low_bits = (1 << len(keys).bit_length()) - 1
+    bits = (np.clip(keys, -1e308, 1e308) + 0.0).view(np.int64)  # -0.0 becomes 0.0
+    bits ^= (bits >> 63) & np.iinfo(np.int64).max  # these integers are in the floats' order
+    bits &= ~low_bits
+    bits |= np.arange(len(keys))
+    bits.sort()
+    return bits & low_bits, np.append(True, (bits[1:] ^ bits[:-1]) & ~low_bits != 0)
 
 
 def key_count(X: Any) -> int:

@@ -7,13 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._robust.order import key_count, sort_keys, sort_rows
+from steadfit._robust.constants import MOST_SORTED_ROWS
+from steadfit._robust.order import key_count, sort_keys, sort_roughly, sort_rows
 from steadfit._runtime import InMemory, Result, RowBlock, Shards, stack_rows
 from steadfit._typing import Array
-
-# Sorting takes about 40 bytes a row in one process, also for a table on a cluster. A longer table
-# is drawn from as it stands.
-_MOST_SORTED_ROWS = 20_000_000
 
 
 class Sampler:
@@ -24,13 +21,13 @@ class Sampler:
         self._blocks, self._firsts = blocks, firsts
         self._starts, n = np.cumsum([0, *counts]), sum(counts)
         self.n_rows: int = n
-        if n > _MOST_SORTED_ROWS:
+        if n > MOST_SORTED_ROWS:
             self.positions = rng.choice(n, min(most, n), replace=False)
             return
         # Each rank draws its own lot, so rows with no values, which sort last, move no other.
         lots = rng.random(n)
         ranks = np.argpartition(lots, most)[:most] if most < n else np.arange(n)
-        ranks = ranks[np.argsort(lots[ranks])]
+        ranks = ranks[sort_roughly(lots[ranks])[0]]
         self.positions = sort_rows(self._keys, n, max(n_keys), ranks)[0][ranks]
 
     def rows(self, size: int) -> Any:

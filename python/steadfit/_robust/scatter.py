@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtr, chdtri, fdtri, stdtrit
 
-from steadfit._robust.constants import TRUSTED_SHARE
+from steadfit._robust.constants import (
+    KEPT_LEVEL,
+    MEDIAN_ROWS,
+    REWEIGHTING_STEPS,
+    ROWS_PER_STEADY_AXIS,
+    SETTLED_SHARE,
+    TRUSTED_SHARE,
+)
 from steadfit._typing import Array
-
-# The share of Gaussian rows that count as the bulk. Their variance is corrected for the rest.
-_KEPT_LEVEL = 0.99
-# The kept rows usually settle in three or four steps.
-_REWEIGHTING_STEPS = 10
-# With fewer rows for each axis, the last axes are thin by chance, and say nothing of outliers.
-_ROWS_PER_STEADY_AXIS = 4
-_MEDIAN_ROWS = 1000  # for a first, rough cut
 
 
 class Scatter(NamedTuple):
@@ -29,7 +29,9 @@ class Scatter(NamedTuple):
         deviation = np.sqrt(self.variance + 1e-14 * self.variance[0]) + 1e-150
         with np.errstate(over="ignore"):
             # With a point in each column: numpy is slow along rows of a few entries.
-            whitened = (self.axes / deviation[:, None]) @ (points - self.location).T
+            whitened = (self.axes / deviation[:, None]) @ np.subtract(
+                points.T, self.location[:, None], order="C"
+            )
             return np.einsum("ji,ji->i", whitened, whitened)
 
 
@@ -61,16 +63,17 @@ def robust_scatter(points: Array, bulk_share: float = TRUSTED_SHARE) -> Scatter:
     if n <= d + 2:
         return _scatter(points)
     at_least = max(int(bulk_share * n), (n + d + 1) // 2)
+    points = np.asfortranarray(points)
     kept = _not_gross(points, at_least)
-    bulk = _scatter(points.compress(kept, axis=0))
+    bulk = _scatter(points.T.compress(kept, axis=1).T)
     if n <= 2 * d + 2:  # the scatter of fewer rows would be too wild to judge the others by
         return bulk
-    for _ in range(_REWEIGHTING_STEPS):
-        bound = hotelling_bound(d, bulk.n_rows, 1 - _KEPT_LEVEL)
+    for _ in range(REWEIGHTING_STEPS):
+        bound = hotelling_bound(d, bulk.n_rows, 1 - KEPT_LEVEL)
         previous, kept = kept, _within(bulk.squared_mahalanobis(points), bound, at_least)
-        bulk = _scatter(points.compress(kept, axis=0))
+        bulk = _scatter(points.T.compress(kept, axis=1).T)
         bulk = bulk._replace(variance=bulk.variance / _shrinkage(d))
-        if np.count_nonzero(kept != previous) <= n // 2000:  # far below the sampling error
+        if np.count_nonzero(kept != previous) <= SETTLED_SHARE * n:
             break
     return bulk
 
@@ -93,32 +96,34 @@ def _robust_moments(values: Array) -> tuple[float, float, int]:
         return moments(median, np.inf)
     typical = _medians(np.abs(ordered - median)[None]).item()
     mean, variance, m = moments(median, typical * np.sqrt(2 * _gross_factor(1)))
-    for _ in range(_REWEIGHTING_STEPS if n > 4 else 0):
-        reach, last = np.sqrt(hotelling_bound(1, m, 1 - _KEPT_LEVEL) * variance), m
+    for _ in range(REWEIGHTING_STEPS if n > 4 else 0):
+        reach, last = np.sqrt(hotelling_bound(1, m, 1 - KEPT_LEVEL) * variance), m
         mean, variance, m = moments(mean, reach)
         variance /= _shrinkage(1)
-        if abs(m - last) <= n // 2000:
+        if abs(m - last) <= SETTLED_SHARE * n:
             break
     return mean, variance, m
 
 
+@functools.cache
 def _shrinkage(dimensions: int) -> float:
     """The share of a Gaussian's variance that its bulk holds."""
-    return float(chdtr(dimensions + 2, chdtri(dimensions, 1 - _KEPT_LEVEL))) / _KEPT_LEVEL
+    return float(chdtr(dimensions + 2, chdtri(dimensions, 1 - KEPT_LEVEL))) / KEPT_LEVEL
 
 
+@functools.cache
 def _gross_factor(dimensions: int) -> float:
     """The usual bound on a squared distance, over its median."""
-    return float(chdtri(dimensions, 1 - _KEPT_LEVEL) / chdtri(dimensions, 0.5))
+    return float(chdtri(dimensions, 1 - KEPT_LEVEL) / chdtri(dimensions, 0.5))
 
 
 def _not_gross(points: Array, at_least: int) -> Array:
     """The rows within twice the usual bound, in median distances along each axis."""
     n, d = points.shape
-    columns = np.ascontiguousarray(points.T)
-    offsets = np.abs(columns - _medians(columns[:, :_MEDIAN_ROWS]))
-    typical = _medians(offsets[:, :_MEDIAN_ROWS])
-    if n < _ROWS_PER_STEADY_AXIS * d:
+    columns = points.T
+    offsets = np.abs(columns - _medians(columns[:, :MEDIAN_ROWS]))
+    typical = _medians(offsets[:, :MEDIAN_ROWS])
+    if n < ROWS_PER_STEADY_AXIS * d:
         typical = np.maximum(typical, np.median(typical))
     offsets /= np.where(typical > 0, typical, offsets.mean(axis=1, keepdims=True) + 1e-150)
     squared = np.einsum("ji,ji->i", offsets, offsets)

@@ -11,18 +11,17 @@ from scipy.linalg.lapack import dpstrf
 from sklearn.utils.extmath import randomized_svd
 
 from steadfit._backend import Backend
-from steadfit._robust.constants import TRUSTED_SHARE
+from steadfit._robust.constants import (
+    CHANCE_TIGHT_RATE,
+    CLEAR_GAP,
+    CONCENTRATION_STEPS,
+    SURVEYED_ROWS,
+    TRUSTED_SHARE,
+)
 from steadfit._robust.matrix import Subspace, orthonormalise, squared_norms
 from steadfit._robust.order import find_copies
 from steadfit._robust.outlyingness import in_tight_cluster, outlyingness
 from steadfit._typing import Array
-
-# Chance alone leaves neighbouring variances far closer than this factor.
-_DECISIVE_GAP = 3
-# As in FAST-MCD, the first two or three steps do nearly all the work.
-_CONCENTRATION_STEPS = 3
-# Their share of outliers is that of the table within 1.5 points.
-_SURVEYED_ROWS = 1000
 
 
 def sample_size(n_features: int, n_components: int) -> int:
@@ -55,22 +54,22 @@ class StartSample:
     def start(self, rows: Array, n_components: int) -> Start:
         """PCA of the given rows, in the space of X."""
         d, points = n_components, self.points[rows]
-        mean, axes = principal_axes(points, d + 1)
-        scores = (points - mean) @ axes.T
-        variance = scores.var(axis=0)
+        points -= np.ones(len(rows)) @ points / len(rows)
+        squares, axes = leading_axes(points, d + 1)
+        variance = squares / len(rows)
         is_decisive = (
-            len(axes) > d and len(rows) > 4 * d and variance[d - 1] > _DECISIVE_GAP * variance[d]
+            len(axes) > d and len(rows) > 4 * d and variance[d - 1] > CLEAR_GAP * variance[d]
         )
         axes = axes[:d]
         chosen = self._centred[rows]
         offset = np.asarray(chosen.mean(axis=0)).ravel()
         if self.points is not self._centred:
-            unit_scores = scores[:, :d] / (np.sqrt(variance[:d] + 1e-16 * variance[0]) + 1e-150)
+            unit_scores = points @ axes.T / (np.sqrt(variance[:d] + 1e-16 * variance[0]) + 1e-150)
             axes = (chosen.T @ unit_scores).T - np.outer(unit_scores.sum(axis=0), offset)
         basis = np.zeros((n_components, len(offset)))
         basis[: len(axes)] = axes
         subspace = Subspace(self._centre + offset, orthonormalise(basis))
-        return Start(subspace, float(points.var(axis=0).sum()) or 1.0, bool(is_decisive))
+        return Start(subspace, float(np.vdot(points, points)) / len(rows) or 1.0, bool(is_decisive))
 
 
 def robust_start(X: Any, n_components: int, rng: np.random.Generator, backend: Backend) -> Start:
@@ -87,19 +86,19 @@ def trusted_rows(
     pool = np.arange(n)
     if n <= d + 2:
         return pool
-    count = max(_SURVEYED_ROWS, 4 * d)
-    rows = _lowest(outlyingness(points[:count], rng), d)
+    count = max(SURVEYED_ROWS, 4 * d)
+    rows = _lowest(outlyingness(points[:count], rng, backend), d)
     if d >= points.shape[1]:  # every row lies in the subspace, so there is nothing to refine
         return rows
     # A tight cluster inside the cloud looks least outlying of all, and would win any robust score.
     # It says no more about the subspace than one row does, so start again without it.
     subspace = principal_axes(points[rows], d)
     spread_out = pool[~in_tight_cluster((points - subspace.mean) @ subspace.basis.T, backend)]
-    if d + 2 < len(spread_out) < 0.98 * n:  # a few rows look tight by chance
+    if d + 2 < len(spread_out) < (1 - CHANCE_TIGHT_RATE) * n:
         pool, points = spread_out, points[spread_out]
-        rows = _lowest(outlyingness(points[:count], rng), d)
+        rows = _lowest(outlyingness(points[:count], rng, backend), d)
         subspace = principal_axes(points[rows], d)
-    for step in range(_CONCENTRATION_STEPS):
+    for step in range(CONCENTRATION_STEPS):
         if step:
             subspace = principal_axes(points[rows], d)
         previous, rows = rows, _lowest(squared_distances(points, subspace), d)
@@ -119,13 +118,18 @@ def held_out_factor(n_rows: int, n_components: int) -> float:
 def principal_axes(points: Array, count: int) -> Subspace:
     """The mean, and at most `count` leading principal axes."""
     mean = np.ones(len(points)) @ points / len(points)  # numpy sums columns far more slowly
-    centred = points - mean
+    return Subspace(mean, leading_axes(points - mean, count)[1])
+
+
+def leading_axes(centred: Array, count: int) -> tuple[Array, Array]:
+    """The sums of squares along at most `count` leading principal axes, and those axes."""
     if min(centred.shape) > max(300, 8 * count):  # from about here it beats a full decomposition
-        return Subspace(mean, randomized_svd(centred, count, n_iter=7, random_state=0)[2])
-    if count < len(centred) < 0.8 * centred.shape[1]:  # the rows' own products are fewer
-        mixes = np.linalg.eigh(centred @ centred.T)[1][:, ::-1][:, :count]
-        return Subspace(mean, np.linalg.qr(centred.T @ mixes)[0].T)
-    return Subspace(mean, np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count].T)
+        _, roots, axes = randomized_svd(centred, count, n_iter=7, random_state=0)
+        return roots**2, axes
+    is_wide = count < len(centred) < 0.8 * centred.shape[1]  # the rows' own products are fewer
+    squares, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+    squares, vectors = np.maximum(squares[::-1][:count], 0), vectors[:, ::-1][:, :count]
+    return squares, (np.linalg.qr(centred.T @ vectors)[0] if is_wide else vectors).T
 
 
 def squared_distances(points: Array, subspace: Subspace) -> Array:

@@ -18,6 +18,7 @@ from steadfit._estimator import Columns, Fitted, IterativeEstimator, Table, as_d
 from steadfit._input import check_features, check_option
 from steadfit._optim import Stopping
 from steadfit._runtime import InMemory, RowBlock, Shards, single_threaded_blas
+from steadfit._subspace.constants import MOST_COMPONENTS_PER_ROW
 from steadfit._subspace.fitting import FitSettings, SubspaceFit, SubspaceFitter
 from steadfit._subspace.model import SubspaceModel
 from steadfit._subspace.outlier_map import OutlierMap, make_outlier_map
@@ -28,9 +29,6 @@ if TYPE_CHECKING:
 
 # Makes one array of the blocks' parts, given the shape of one row's entry.
 JoinRows = Callable[[Shards[Array], tuple[int, ...]], Any]
-
-# With more components than this share of the rows, the subspace can pass through the outliers too.
-_MOST_COMPONENTS_PER_ROW = 0.75
 
 
 class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IterativeEstimator):
@@ -171,7 +169,7 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
             fitter = self._fitter(table, settings, block_rows)
             fit = fitter.fit()
         d = fit.model.projection.n_components
-        if fit.n_distinct == sum(block_rows) and d > _MOST_COMPONENTS_PER_ROW * fit.n_distinct:
+        if fit.n_distinct == sum(block_rows) and d > MOST_COMPONENTS_PER_ROW * fit.n_distinct:
             warnings.warn(
                 f"{d} components are at or near the full rank of {fit.n_distinct} rows, so the "
                 "subspace passes through outliers too, and outlier_map cannot see them. "

@@ -20,19 +20,10 @@ from steadfit._robust import (
     principal_axes,
     squared_distances,
 )
-from steadfit._subspace.constants import CUTOFF_ROWS
+from steadfit._subspace.constants import CUTOFF_ROWS, FOLDS, IRREGULAR_RATE, TIE_ROWS, TIED_SHARE
 from steadfit._subspace.outliers import Evidence, noise_floor
 from steadfit._subspace.projection import Projection, join
 from steadfit._typing import Array
-
-# The share of regular rows that may be mistaken for outliers, where only the bulk matters.
-_IRREGULAR_RATE = 0.005
-# A fit on four fifths of the rows overstates the optimism by a quarter: a small error, and on the
-# side of fewer false alarms.
-_FOLDS = 5
-# A value that this share of the rows hold is a group of its own, and 500 rows suffice to see it.
-_TIED_SHARE = 0.25
-_TIE_ROWS = 500
 
 
 def gather_evidence(
@@ -67,14 +58,16 @@ def gather_evidence(
     rows = np.flatnonzero(is_telling) if has_enough else np.arange(n)
     # Without enough such rows the others must serve, and their filled cells act as ties do.
     is_tied = has_ties(sample.X) or not (has_enough or is_telling.all())
+    if len(rows) < n:
+        located, repaired, optimism = located.take(rows), repaired.take(rows), optimism[rows]
     return Evidence(
-        located.take(rows),
+        located,
         # On tied data the trusted rows may be one clump. The columns' own spreads count all groups.
         max(fitted.spread, column_variance()) if is_tied else fitted.spread,
         floor,
         is_tied,
-        optimism[rows],
-        repaired.take(rows) if projection.is_cellwise else None,
+        optimism,
+        repaired if projection.is_cellwise else None,
     )
 
 
@@ -91,18 +84,18 @@ def _locate(X: Any, projection: Projection, backend: Backend) -> tuple[Located, 
 
 
 def _is_regular(squared: Array, floor: float) -> Array:
-    return squared <= max(distance_cutoff(squared, _IRREGULAR_RATE) * (1 + 1e-9), floor) ** 2
+    return squared <= max(distance_cutoff(squared, IRREGULAR_RATE) * (1 + 1e-9), floor) ** 2
 
 
 def has_ties(X: Any) -> bool:
     """Whether many of these distinct rows share a value in a column that is not constant."""
-    X = X[:_TIE_ROWS]
+    X = X[:TIE_ROWS]
     if sp.issparse(X):
         counts = np.bincount(X.indices[X.data != 0], minlength=X.shape[1])
-        if ((counts > 0) & (counts <= (1 - _TIED_SHARE) * X.shape[0])).any():
+        if ((counts > 0) & (counts <= (1 - TIED_SHARE) * X.shape[0])).any():
             return True
         X = X[:, np.flatnonzero(counts)].toarray()
-    run = max(int(_TIED_SHARE * len(X)), 2)
+    run = max(int(TIED_SHARE * len(X)), 2)
     ordered = np.sort(X, axis=0)
     return bool(((ordered[run:] == ordered[:-run]) & (ordered[0] != ordered[-1])).any())
 
@@ -119,8 +112,8 @@ def _measure_optimism(points: Array, is_regular: Array, n_components: int) -> Ar
         return optimism
     seen = squared_distances(regular, principal_axes(regular, n_components))
     unseen = np.empty(len(regular))
-    for fold in range(min(_FOLDS, len(regular))):
-        held_out = slice(fold, None, _FOLDS)
+    for fold in range(min(FOLDS, len(regular))):
+        held_out = slice(fold, None, FOLDS)
         others = np.delete(regular, held_out, axis=0)
         subspace = principal_axes(others, min(n_components, max(len(others) - 1, 1)))
         unseen[held_out] = squared_distances(regular[held_out], subspace)

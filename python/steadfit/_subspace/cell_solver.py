@@ -15,18 +15,8 @@ from steadfit._backend import Backend, unpack
 from steadfit._backend.types.cells import FactorModel, RowSums
 from steadfit._optim import Descent, Stopping
 from steadfit._runtime import Shards
+from steadfit._subspace.constants import FEW_CELLS, FIRST_NOISE_CELLS, LEAST_NOISE, ROWS_PER_LOADING
 from steadfit._typing import Array
-
-# Of the total variance. A row with few cells has a system this ill-conditioned, which float64
-# still solves to six digits.
-LEAST_NOISE = 1e-10
-# Rows for each unknown. A column with fewer would fit their noise, so it keeps its first loadings.
-_ROWS_PER_LOADING = 3
-# A few cells can be fitted exactly, and J then creeps down for ever. So the first estimate of the
-# noise counts as this many cells, and the noise cannot fall below their share of it.
-_FIRST_NOISE_CELLS = 20
-# Here the default `tol` is a hundredth of a unit of log likelihood. Smaller tables stop there too.
-_FEW_CELLS = 2000
 
 
 class WeightedTable(NamedTuple):
@@ -48,8 +38,8 @@ def solve(
     sums = RowSums(*tables.total(_solve_rows, model, backend))
     n_cells = _count_cells(sums)
     solvable = LEAST_NOISE * float((model.loadings**2).sum())
-    least_noise = min(model.noise, max(solvable, model.noise * _FIRST_NOISE_CELLS / n_cells))
-    stopping = stopping._replace(tol=stopping.tol * max(_FEW_CELLS / n_cells, 1))
+    least_noise = min(model.noise, max(solvable, model.noise * FIRST_NOISE_CELLS / n_cells))
+    stopping = stopping._replace(tol=stopping.tol * max(FEW_CELLS / n_cells, 1))
     descent = Descent(_objective(sums), stopping)
     while descent.goes_on:
         moved = _solve_columns(model, sums, least_noise, backend)
@@ -78,7 +68,7 @@ def _solve_columns(
     p, d = model.loadings.shape
     grams = sums.moments - sums.left_out
     counts, n_rows = grams[:, -1], sums.moments[-1]
-    free = counts >= min(_ROWS_PER_LOADING * (d + 1), n_rows / 2)
+    free = counts >= min(ROWS_PER_LOADING * (d + 1), n_rows / 2)
     solved = np.column_stack([model.loadings, np.zeros(p)])  # and the change of the mean
     solved[free] = backend.solve_columns(grams[free], sums.cross.T[free])
 

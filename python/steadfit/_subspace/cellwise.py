@@ -12,14 +12,12 @@ from steadfit._backend.types.subspace import RobustLoss
 from steadfit._cells import CellMap, CellModel
 from steadfit._optim import Stopping
 from steadfit._robust import Start, StartSample, Subspace, as_matrix, sample_size, trusted_rows
-from steadfit._runtime import SILENT, InMemory, RowBlock, Shards
+from steadfit._runtime import InMemory, RowBlock, Shards
 from steadfit._subspace import cell_solver, row_solver
 from steadfit._subspace.cell_solver import WeightedTable
+from steadfit._subspace.constants import LEAST_NOISE, SAMPLE_STOPPING
 from steadfit._subspace.footprint import require_solver_memory
 from steadfit._typing import Array
-
-# The sample's fit only has to settle the weights of the rows.
-_SAMPLE_STOPPING = Stopping(max_iter=10, tol=1e-3, progress=SILENT)
 
 
 class CellFit(NamedTuple):
@@ -57,7 +55,7 @@ def fit_subspace(
     start = sample.start(trusted_rows(sample.points[: sample_size(p, d)], d, rng, backend), d)
     matrix = as_matrix(sample.X, np.ones(p), backend)
     loss = row_solver.choose_loss(matrix.locate(start.subspace).squared, start)
-    rough = row_solver.solve(InMemory(matrix), start.subspace, loss, _SAMPLE_STOPPING, rng)
+    rough = row_solver.solve(InMemory(matrix), start.subspace, loss, SAMPLE_STOPPING, rng)
     tables = blocks.map(_weigh, _Weighing(cells, scale, rough.subspace, loss), backend)
 
     if d >= min(p, n_sampled - 1):  # the subspace holds every row, whatever fills its holes
@@ -77,7 +75,7 @@ def _as_factors(
     d, p = subspace.basis.shape
     shares = weights / weights.sum()
     variances, axes = np.linalg.eigh((scores.T * shares) @ scores)
-    noise = max(float(shares @ squared) / (p - d), cell_solver.LEAST_NOISE * float(variances.sum()))
+    noise = max(float(shares @ squared) / (p - d), LEAST_NOISE * float(variances.sum()))
     # A component with no loadings would never gain any.
     lengths = np.sqrt(np.maximum(variances - noise, 0.1 * noise))
     return FactorModel(scale, subspace.mean, subspace.basis.T @ axes * lengths, noise)

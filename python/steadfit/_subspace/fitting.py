@@ -11,7 +11,14 @@ import scipy.sparse as sp
 
 from steadfit._backend import Backend
 from steadfit._backend.types.subspace import RobustLoss
-from steadfit._cells import CellModel, Learnt, draw_sample, learn_cells
+from steadfit._cells import (
+    CellModel,
+    Learnt,
+    PendingCells,
+    describe_cells,
+    draw_sample,
+    learn_cells,
+)
 from steadfit._cleaning import Repairs
 from steadfit._estimator import Convergence, Table, as_dense, replace_field
 from steadfit._optim import Stopping
@@ -22,7 +29,6 @@ from steadfit._robust import (
     StartSample,
     as_matrix,
     choose_components,
-    column_spreads,
     held_out_factor,
     sample_size,
     summarise_columns,
@@ -31,8 +37,7 @@ from steadfit._robust import (
 from steadfit._runtime import RowBlock, Shards
 from steadfit._subspace.calibration import gather_evidence
 from steadfit._subspace.cellwise import fit_subspace
-from steadfit._subspace.constants import CUTOFF_ROWS
-from steadfit._subspace.described import PendingCells
+from steadfit._subspace.constants import CUTOFF_ROWS, DESCRIBED_CELLS, LEAST_DESCRIBED_ROWS
 from steadfit._subspace.footprint import require_cell_memory, require_subspace_memory
 from steadfit._subspace.fraction import fewest_components, next_count, robust_spectrum
 from steadfit._subspace.model import SubspaceModel
@@ -87,7 +92,7 @@ class SubspaceFitter:
         self.drawn: Any
         if self.judges_cells:
             self.drawn = draw_sample(table, self.sampler)
-            summary = summarise_columns(self.drawn, self.backend.thread_count())
+            summary = summarise_columns(self.drawn, self.backend)
             self.learnt = learn_cells(
                 self.drawn, summary, settings.flag_rate, settings.cellwise, self.backend
             )
@@ -113,8 +118,11 @@ class SubspaceFitter:
         if sp.issparse(self.drawn):
             return model
         if self.learnt is None:
-            cells = PendingCells(model, self.drawn, self.settings.flag_rate, self.backend)
-            model = replace_field(model, ["projection", "cells"], cells)
+            rows = self.drawn[: max(DESCRIBED_CELLS // self.drawn.shape[1], LEAST_DESCRIBED_ROWS)]
+            describe = functools.partial(
+                _describe, model, rows, self.settings.flag_rate, self.backend
+            )
+            model = replace_field(model, ["projection", "cells"], PendingCells(describe))
         repairs = Repairs.later(self.drawn, self.table.seed, self.backend, header)
         return dataclasses.replace(model, repairs=repairs)
 
@@ -146,7 +154,7 @@ class SubspaceFitter:
 
     @functools.cached_property
     def spreads(self) -> Array:
-        return column_spreads(self.drawn)
+        return summarise_columns(self.drawn, self.backend).spreads
 
     def _column_variance(self) -> float:
         return float(np.sum((self.spreads / self.divisors) ** 2))
@@ -221,6 +229,12 @@ class SubspaceFitter:
             Convergence.of(draft.history, draft.converged, self.backend.name),
         )
         return SubspaceFit(model, draft, rotation, n_distinct)
+
+
+def _describe(model: SubspaceModel, rows: Array, flag_rate: float, backend: Backend) -> CellModel:
+    scores = model.score(rows, backend)
+    is_regular = scores >= min(-1, np.median(scores))
+    return describe_cells(rows, summarise_columns(rows, backend), is_regular, flag_rate)
 
 
 def _snapped(learnt: Learnt) -> Array:

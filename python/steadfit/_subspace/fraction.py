@@ -10,18 +10,16 @@ import numpy as np
 from steadfit._backend import Backend
 from steadfit._robust import Located, StartSample, principal_axes, squared_distances, trusted_rows
 from steadfit._subspace.calibration import has_ties
+from steadfit._subspace.constants import (
+    GUESS_FLAG_RATE,
+    LONGEST_STEP,
+    NEGLIGIBLE_EXCESS,
+    ROWS_PER_COMPONENT,
+)
 from steadfit._subspace.outliers import Evidence, fit_outlier_model, noise_floor
 from steadfit._typing import Array
 
 Fitted = TypeVar("Fitted")
-
-# Few enough components that the subspace does not lean towards the rows that it was fitted on.
-_ROWS_PER_COMPONENT = 20
-_FLAG_RATE = 0.01
-# On heavy-tailed data the share is erratic in the count, so no step may go further than this.
-_LONGEST_STEP = 1.5
-# Another fit is not worth dropping less than this share of the components.
-_NEGLIGIBLE_EXCESS = 0.02
 
 
 def robust_spectrum(
@@ -31,13 +29,13 @@ def robust_spectrum(
     points = sample.points
     trusted = trusted_rows(points, 1, rng, backend)
     variances = _variances(points[trusted])
-    d = min(_count_for(fraction, _cumulative(variances)), 1 + len(trusted) // _ROWS_PER_COMPONENT)
+    d = min(_count_for(fraction, _cumulative(variances)), 1 + len(trusted) // ROWS_PER_COMPONENT)
     # The trusted majority is too tight, so admit every row that is regular by its standard.
     subspace = principal_axes(points[trusted], d)
     scores = (points - subspace.mean) @ subspace.basis.T
     located, spread = Located(scores, squared_distances(points, subspace)), variances.sum()
     evidence = Evidence(located, spread, noise_floor(spread, subspace.mean), has_ties(sample.X))
-    model, rotation, _ = fit_outlier_model(evidence, _FLAG_RATE)
+    model, rotation, _ = fit_outlier_model(evidence, GUESS_FLAG_RATE)
     is_regular = ~model.flags(model.distances(located._replace(scores=scores @ rotation.T)))
     is_regular[trusted] = True
     return _cumulative(_variances(points[is_regular]))
@@ -48,7 +46,7 @@ def fewest_components(
 ) -> Fitted:
     """`fit(d)` gives the d components' shares of variance, and what to return if d is chosen."""
     d, too_few, best, best_count = min(_count_for(fraction, spectrum), most), 0, None, most + 1
-    while best is None or d < (1 - _NEGLIGIBLE_EXCESS) * best_count:
+    while best is None or d < (1 - NEGLIGIBLE_EXCESS) * best_count:
         ratios, fitted = fit(d)
         if ratios.sum() >= fraction or d == most:
             best, best_count = fitted, d
@@ -64,7 +62,7 @@ def next_count(fraction: float, spectrum: Array, ratios: Array) -> int:
     """The count to try after components with these `ratios` fell short."""
     d = len(ratios)
     goal = spectrum[min(d, len(spectrum)) - 1] + fraction - ratios.sum()
-    count = min(_count_for(goal, spectrum) * (1 + _NEGLIGIBLE_EXCESS / 2), _LONGEST_STEP * d)
+    count = min(_count_for(goal, spectrum) * (1 + NEGLIGIBLE_EXCESS / 2), LONGEST_STEP * d)
     return max(d + 1, int(count))
 
 

@@ -19,13 +19,8 @@ from steadfit._robust import (
     robust_scatter,
     squared_norms,
 )
+from steadfit._subspace.constants import FLAT_SHARE, LEAST_DISTINCT_SHARE
 from steadfit._typing import Array
-
-# Copies count once, so that they cannot shrink the spread of the other rows. But where less than
-# this share of the rows is distinct, the copies are the data, and the rest may all be outliers.
-_LEAST_DISTINCT_SHARE = 0.2
-# Ties can also flatten the bulk: a variance of it falls below this share of the total.
-_FLAT_SHARE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +72,7 @@ class OutlierFit(NamedTuple):
 def fit_outlier_model(evidence: Evidence, flag_rate: float) -> OutlierFit:
     located, n = evidence.located, len(evidence.located.squared)
     distinct, is_repeated = find_copies(np.column_stack([located.squared, located.scores]))
-    is_mostly_copies = len(distinct) < _LEAST_DISTINCT_SHARE * n
+    is_mostly_copies = len(distinct) < LEAST_DISTINCT_SHARE * n
     counted = np.arange(n) if is_mostly_copies else distinct
     is_plain = evidence.has_ties | (is_mostly_copies & is_repeated)
     if is_plain.any():
@@ -141,7 +136,7 @@ def _score_cutoff(bulk: Scatter, rate: float) -> float:
 
 def _bulk(scores: Array, evidence: Evidence) -> Scatter:
     bulk = robust_scatter(scores)
-    if evidence.has_ties and bulk.variance[-1] < _FLAT_SHARE * evidence.spread:
+    if evidence.has_ties and bulk.variance[-1] < FLAT_SHARE * evidence.spread:
         return robust_scatter(scores, 1 - 2 * MOST_TIED_RATE)
     return bulk
 

@@ -11,16 +11,16 @@ import numpy as np
 
 from steadfit._backend.types.subspace import Reweighted, RobustLoss
 from steadfit._optim import Descent, Stopping
-from steadfit._robust import Matrix, Start, Subspace, distance_cutoff, squared_norms
+from steadfit._robust import Matrix, Start, Subspace, distance_cutoff
 from steadfit._runtime import Shards
+from steadfit._subspace.constants import (
+    FEW_FEATURES,
+    REJECTED_RATE,
+    SQUARED_SCALE_PER_MEDIAN,
+    STEEP_DROP,
+)
 from steadfit._typing import Array
 
-# a is twice the median distance, which leaves a typical row 64% of the largest weight.
-SQUARED_SCALE_PER_MEDIAN = 4
-# The share of regular rows that lie beyond the rejection distance.
-_REJECTED_RATE = 1e-4
-# Up to here the whole scatter matrix costs little more than reading X, and its step is exact.
-_FEW_FEATURES = 128
 # Of a sum of eigenvalues. Where J is as small as that error, only J itself can tell a gain.
 _ROUNDING = 1e-14
 
@@ -56,7 +56,7 @@ def choose_loss(squared: Array, start: Start, least_squared_scale: float = 0) ->
         return RobustLoss(scale)
     # Geman-McClure's tail lets many moderate outliers tilt the subspace. Cut it off, but only if
     # the majority fills every component: a spare one may belong to a minority.
-    return RobustLoss(scale, max(scale, distance_cutoff(squared, _REJECTED_RATE) ** 2))
+    return RobustLoss(scale, max(scale, distance_cutoff(squared, REJECTED_RATE) ** 2))
 
 
 def solve(
@@ -97,12 +97,14 @@ def _rounding(probes: _Probes, moments: _Moments) -> float:
     """The error in J. Where the subspace holds every row, J is nothing else."""
     products, directions = moments.products, probes.directions
     scatter = float(np.trace(products) if directions is None else np.sum(products * directions))
-    return _ROUNDING * (np.sqrt(abs(scatter)) * np.sqrt(moments.loss) + 1e-4 * scatter)
+    # Distances come from residuals or, while they are not much smaller, from differences of norms.
+    from_distances = np.sqrt(abs(scatter)) * np.sqrt(moments.loss)
+    return _ROUNDING * (from_distances + min(scatter, 1e3 * moments.loss) + 1e-4 * scatter)
 
 
 def _first_probes(subspace: Subspace, rng: np.random.Generator) -> _Probes:
     d, p = subspace.basis.shape
-    if p <= max(_FEW_FEATURES, 2 * probe_count(d)):
+    if p <= max(FEW_FEATURES, 2 * probe_count(d)):
         return _Probes(subspace, None)
     directions = np.vstack([subspace.basis, rng.standard_normal((probe_count(d) - d, p))])
     return _Probes(subspace, np.linalg.qr(directions.T)[0].T)
@@ -127,7 +129,10 @@ def _step(probes: _Probes, moments: _Moments) -> tuple[_Probes, float]:
     gain = max(variances[:d].sum() - held, 0) + _ROUNDING * held
     gain += moments.weight * np.sum((shift - basis @ shift @ basis) ** 2)
     moved = Subspace(mean + shift, np.ascontiguousarray(axes[:d]))
-    return _Probes(moved, None if directions is None else axes), float(gain)
+    if directions is not None:
+        return _Probes(moved, axes), float(gain)
+    basis_suffices = 4 * d < len(mean) and variances[d - 1] > STEEP_DROP * variances[d] > 0
+    return _Probes(moved, moved.basis if basis_suffices else None), float(gain)
 
 
 def _nystrom_axes(probes: Array, products: Array) -> tuple[Array, Array]:
@@ -148,10 +153,7 @@ def _weigh(matrix: Matrix, probes: _Probes, loss: RobustLoss) -> Reweighted:
     (mean, basis), directions = probes
     if directions is None:
         return matrix.reweighted_scatter(probes.subspace, loss)
-    scores, squared = matrix.locate(Subspace(mean, directions))
-    squared += squared_norms(scores[:, len(basis) :])
-    weights, total = matrix.backend.robust_weights(squared, loss)
-    return Reweighted(weights, total, *matrix.weighted_cross(mean, weights, scores))
+    return matrix.reweighted_along(Subspace(mean, directions), len(basis), loss)
 
 
 def _moments(part: Reweighted) -> _Moments:

@@ -4,12 +4,16 @@
 // For many rows each lane therefore takes one row, and keeps its list sorted without any branch.
 // For a single row each lane takes one reference. Both add a distance's terms in the same order,
 // so a row's result does not depend on its batch.
+//
+// A search that is given the references' squared norms measures |r|^2 - 2 x'r, and leaves |x|^2 to
+// its caller. That takes half the operations of summing squared differences, but can cancel.
 #pragma once
 
 #include <limits>
 #include <vector>
 
 #include "steadfit/panels.hpp"
+#include "steadfit/sorting.hpp"
 
 namespace steadfit::detector {
 
@@ -23,97 +27,148 @@ class BatchSearch {
   using Floats = Simd<float, 2>;  // two vectors share each broadcast of a reference's value
   static constexpr Index kRows = Floats::kLanes;
 
-  BatchSearch(Matrix<const float> references, Index longest)
+  BatchSearch(Matrix<const float> references, const float* norms, Index longest)
       : references_(references),
+        norms_(norms),
         longest_(longest),
         rows_(references.cols * kRows),
-        nearest_(longest * kRows),
+        distances_(kChunk * kRows),
+        lists_(kGroup * longest * kRows),
         ids_(longest * kRows) {
     std::fill_n(rows_.data(), references.cols * kRows, 0.0f);
   }
 
   void set_row(Index lane, const float* row) {
     float* column = rows_.data() + lane;
-    for (Index j = 0; j < references_.cols; ++j) column[j * kRows] = row[j];
+    const float factor = norms_ ? -2 : 1;
+    for (Index j = 0; j < references_.cols; ++j) column[j * kRows] = factor * row[j];
   }
 
-  void clear() { std::fill_n(nearest_.data(), longest_ * kRows, kInfinity); }
+  void clear() { std::fill_n(list(1), longest_ * kRows, kInfinity); }
 
   // Offers the references [begin, end) to the first `length` ranks of each list.
+  //
+  // They are sorted in groups. The j-th of a group is among the nearest only along with those
+  // before it, so at most length / j groups need theirs kept, each in a list for that j.
   void scan(Index begin, Index end, Index length) {
-    for_each_tile<kTile>(end - begin, [&](auto size, Index first) STEADFIT_INLINED {
-      Floats distances[decltype(size)::value];
-      measure(begin + first, distances);
-      insert(distances, length);
-    });
+    Index lengths[kGroup];
+    for (int j = 1; j <= kGroup; ++j) lengths[j - 1] = length / j;
+    for (int j = 2; j <= kGroup; ++j) std::fill_n(list(j), lengths[j - 1] * kRows, kInfinity);
+    for (Index first = begin; first < end; first += kChunk) {
+      const Index count = std::min(kChunk, end - first);
+      measure(first, count);
+      for (Index group = 0; group < count; group += kGroup) offer_group(group, lengths);
+    }
+    for (int j = 2; j <= kGroup; ++j) {
+      for (Index rank = 0; rank < lengths[j - 1]; ++rank) {
+        const Index n_nearer = j * (rank + 1) - 1;
+        insert(Floats::load(list(j) + rank * kRows), list(1) + n_nearer * kRows, length - n_nearer);
+      }
+    }
   }
 
-  // All the references, at more than twice the work for the lists.
+  // All the references, at several times the work for the lists.
   void scan_with_ids() {
     std::fill_n(ids_.data(), longest_ * kRows, 0.0f);
-    for_each_tile<kTile>(references_.rows, [&](auto size, Index first) STEADFIT_INLINED {
-      Floats distances[decltype(size)::value];
-      measure(first, distances);
-      insert_with_ids(first, distances);
-    });
+    for (Index first = 0; first < references_.rows; first += kChunk) {
+      const Index count = std::min(kChunk, references_.rows - first);
+      measure(first, count);
+      for (Index r = 0; r < count; ++r) {
+        insert_with_id(Floats::load(distances_.data() + r * kRows), float(first + r));
+      }
+    }
   }
 
-  float squared(Index lane, Index rank) const { return nearest_.data()[rank * kRows + lane]; }
+  float squared(Index lane, Index rank) const { return list(1)[rank * kRows + lane]; }
   RowId id(Index lane, Index rank) const { return RowId(ids_.data()[rank * kRows + lane]); }
 
  private:
-  static constexpr int kTile = kAccumulators / 3;  // two vectors each, and room for differences
+  static constexpr int kGroup = 8;
+  static constexpr Index kChunk = 48;  // whole groups and whole tiles
 
-  // Differences, not dot products: a row that is a reference must be exactly 0 away.
-  template <int Size>
-  STEADFIT_INLINE void measure(Index first, Floats (&distances)[Size]) const {
-    STEADFIT_UNROLL for (int r = 0; r < Size; ++r) distances[r] = 0.0f;
+  float* list(int j) const { return lists_.data() + (j - 1) * longest_ * kRows; }
+
+  // Fills `distances_`, up to a whole group.
+  void measure(Index first, Index count) {
+    const auto on_tile = [&](auto by_products) {
+      return [this, first](auto size, Index at) STEADFIT_INLINED {
+        measure_tile<decltype(size)::value, decltype(by_products)::value>(
+            first + at, distances_.data() + at * kRows);
+      };
+    };
+    if (norms_) {
+      for_each_tile<kAccumulators / 2>(count, on_tile(std::true_type{}));
+    } else {  // the differences need registers too
+      for_each_tile<kAccumulators / 3>(count, on_tile(std::false_type{}));
+    }
+    float* const distances = distances_.data();
+    std::fill(distances + count * kRows, distances + ceil_div(count, kGroup) * kGroup * kRows,
+              kInfinity);
+  }
+
+  template <int Size, bool ByProducts>
+  STEADFIT_INLINE void measure_tile(Index first, float* out) const {
+    Floats totals[Size];
+    STEADFIT_UNROLL for (int r = 0; r < Size; ++r) totals[r] = ByProducts ? norms_[first + r] : 0;
     const Index p = references_.cols;
     const float *tile = references_[first], *rows = rows_.data();
     for (Index j = 0; j < p; ++j) {
       const Floats values = Floats::load(rows + j * kRows);
       STEADFIT_UNROLL for (int r = 0; r < Size; ++r) {
-        const Floats difference = values - tile[r * p + j];
-        distances[r] = mul_add(difference, difference, distances[r]);
+        if constexpr (ByProducts) {
+          totals[r] = mul_add(values, tile[r * p + j], totals[r]);
+        } else {
+          const Floats difference = values - tile[r * p + j];
+          totals[r] = mul_add(difference, difference, totals[r]);
+        }
+      }
+    }
+    STEADFIT_UNROLL for (int r = 0; r < Size; ++r) totals[r].store(out + r * kRows);
+  }
+
+  STEADFIT_INLINE void offer_group(Index first, const Index (&lengths)[kGroup]) {
+    using Half = Vec<float>;  // a group of whole rows would not fit in the registers
+    const float* const distances = distances_.data() + first * kRows;
+    float* const lists = list(1);
+    const Index stride = longest_ * kRows;
+    for (Index lane = 0; lane < kRows; lane += Half::kLanes) {
+      Half group[kGroup];
+      STEADFIT_UNROLL for (int j = 0; j < kGroup; ++j) {
+        group[j] = Half::load(distances + j * kRows + lane);
+      }
+      sort_eight(group);
+      STEADFIT_UNROLL for (int j = 0; j < kGroup; ++j) {
+        insert(group[j], lists + j * stride + lane, lengths[j]);
       }
     }
   }
 
-  // Each rank keeps the nearest of its own entry and the candidates, and passes the others on.
-  template <int Size>
-  STEADFIT_INLINE void insert(Floats (&candidates)[Size], Index length) {
-    float* entry = nearest_.data();
+  // Each rank keeps the nearer of its own entry and the candidate, and passes the other on.
+  template <class Lanes>
+  static STEADFIT_INLINE void insert(Lanes candidate, float* entry, Index length) {
     for (const float* end = entry + length * kRows; entry < end; entry += kRows) {
-      Floats held = Floats::load(entry);
-      STEADFIT_UNROLL for (int r = 0; r < Size; ++r) {
-        const Floats passed = max(held, candidates[r]);
-        held = min(held, candidates[r]);
-        candidates[r] = passed;
-      }
+      Lanes held = Lanes::load(entry);
+      compare_exchange(held, candidate);
       held.store(entry);
     }
   }
 
-  template <int Size>
-  STEADFIT_INLINE void insert_with_ids(Index first, Floats (&candidates)[Size]) {
-    float *const nearest = nearest_.data(), *const ids = ids_.data();
-    const Index size = longest_ * kRows;
-    STEADFIT_UNROLL for (int r = 0; r < Size; ++r) {
-      Floats candidate = candidates[r], id = float(first + r);
-      for (Index at = 0; at < size; at += kRows) {
-        const Floats held = Floats::load(nearest + at), held_id = Floats::load(ids + at);
-        const auto is_nearer = candidate < held;
-        min(held, candidate).store(nearest + at);
-        where(is_nearer, id, held_id).store(ids + at);
-        candidate = max(held, candidate);
-        id = where(is_nearer, held_id, id);
-      }
+  STEADFIT_INLINE void insert_with_id(Floats candidate, Floats id) {
+    float *const nearest = list(1), *const ids = ids_.data();
+    for (Index at = 0, size = longest_ * kRows; at < size; at += kRows) {
+      const Floats held = Floats::load(nearest + at), held_id = Floats::load(ids + at);
+      const auto is_nearer = candidate < held;
+      min(held, candidate).store(nearest + at);
+      where(is_nearer, id, held_id).store(ids + at);
+      candidate = max(held, candidate);
+      id = where(is_nearer, held_id, id);
     }
   }
 
   const Matrix<const float> references_;
+  const float* const norms_;
   const Index longest_;
-  const Buffer<float> rows_, nearest_, ids_;
+  const Buffer<float> rows_, distances_, lists_, ids_;
 };
 
 // The sorted list of one row, with BatchSearch's methods.
@@ -121,17 +176,25 @@ class SingleSearch {
  public:
   static constexpr Index kRows = 1;
 
-  SingleSearch(Panels<const float> references, Index longest)
-      : references_(references), distances_(references.count * kLanes), nearest_(longest) {}
+  // `norms` has an entry for each row of the panels.
+  SingleSearch(Panels<const float> references, const float* norms, Index longest)
+      : references_(references),
+        norms_(norms),
+        distances_(references.count * kLanes),
+        nearest_(longest) {}
 
   void set_row(Index, const float* row) {
     using Floats = Line<float, kGroup>;
     for (Index panel = 0; panel < references_.count; panel += kGroup) {
       const auto group = references_.group<kGroup>(panel);
-      Floats total = 0.0f;
-      for (Index j = 0; j < references_.cols; ++j) {
-        const Floats difference = row[j] - group[j];
-        total = mul_add(difference, difference, total);
+      Floats total = norms_ ? Floats::load(norms_ + panel * kLanes) : 0.0f;
+      if (norms_) {
+        for (Index j = 0; j < references_.cols; ++j) total = mul_add(-2 * row[j], group[j], total);
+      } else {
+        for (Index j = 0; j < references_.cols; ++j) {
+          const Floats difference = row[j] - group[j];
+          total = mul_add(difference, difference, total);
+        }
       }
       total.store(distances_.data() + panel * kLanes);
     }
@@ -163,6 +226,7 @@ class SingleSearch {
   static constexpr int kGroup = kPanelMultiple / kVecsPerLine;  // four vectors of sums
 
   const Panels<const float> references_;
+  const float* const norms_;
   const Buffer<float> distances_;
   std::vector<float> nearest_;
 };
@@ -179,7 +243,7 @@ inline void nearest_references(Matrix<const float> references, Matrix<const floa
   const Index k = squared.cols;
   const double work = double(references.rows) * (rows.cols + 2 * k);
   const auto search_block = [&](Index begin, Index end) {
-    detail::BatchSearch search(references, k);
+    detail::BatchSearch search(references, nullptr, k);
     for (Index first = begin; first < end; first += kRows) {
       const Index count = std::min(kRows, end - first);
       for (Index lane = 0; lane < count; ++lane) search.set_row(lane, rows[first + lane]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "steadfit/detector/references.hpp"
@@ -30,6 +31,9 @@ struct Neighborhood {
 constexpr float kLinearRange = 2;
 // For each feature. A smaller squared distance is float32's rounding of the same row.
 constexpr double kSameRow = 1e-10;
+// Dot products serve where the squared distance between neighbouring references is at least this
+// share of the largest squared norm. Cancellation then leaves five of float32's seven digits.
+constexpr double kLeastSpacing = 0.01;
 
 namespace detail {
 
@@ -47,6 +51,23 @@ inline double largest(const Doubles& values) {
   double lanes[Doubles::kLanes];
   values.store(lanes);
   return *std::max_element(lanes, lanes + Doubles::kLanes);
+}
+
+// The references' squared norms, padded as their panels are; or none, if dot products would cancel.
+inline std::vector<float> norms_for_products(Matrix<const float> references) {
+  std::vector<float> norms(padded_panels<float>(references.rows) * Panel<float>::kRows, 0.0f);
+  for (Index r = 0; r < references.rows; ++r) {
+    const float* row = references[r];
+    norms[r] = float(std::inner_product(row, row + references.cols, row, 0.0));
+  }
+  constexpr Index kProbes = 32;
+  const Index n = std::min(kProbes, references.rows);
+  double squared[kProbes][2];  // from itself, and from its neighbour
+  nearest_references(references, {references.data, n, references.cols}, nullptr, {squared[0], n, 2},
+                     Execution{1});
+  const double least = kLeastSpacing * *std::max_element(norms.begin(), norms.end());
+  const auto is_apart = [=](const double* probe) { return probe[1] > least; };
+  return 2 * std::count_if(squared, squared + n, is_apart) > n ? norms : std::vector<float>();
 }
 
 // Multiplies rows by a Symmetric.
@@ -109,9 +130,11 @@ class Scorer {
     std::atomic<bool> is_complete{true};
     const double work = double(n_references_) * (p_ + longest_) + product_.row_work();
     const auto score_task = [&](Index begin, Index end) {
-      const bool all = end - begin <= kFewRows
-                           ? score_rows(SingleSearch(panels(), longest_), x, begin, end, out)
-                           : score_rows(BatchSearch(references(), longest_), x, begin, end, out);
+      const float* norms = norms_.empty() ? nullptr : norms_.data();
+      const bool all =
+          end - begin <= kFewRows
+              ? score_rows(SingleSearch(panels(), norms, longest_), x, begin, end, out)
+              : score_rows(BatchSearch(references(), norms, longest_), x, begin, end, out);
       if (!all) is_complete = false;
     };
     parallel_for(execution, x.rows, block_rows(work, BatchSearch::kRows), x.rows * work,
@@ -123,11 +146,12 @@ class Scorer {
   // Scratch memory for a block of rows.
   struct Block {
     Padded rows, inner, products;
-    Eigen::ArrayXf point;  // one row, as the references are; padded with zeros to whole lines
+    Eigen::ArrayXXf points;  // a column a row, as the references are; padded to whole lines
     Index count;
   };
 
-  Scorer(Units units, Symmetric matrix, Matrix<const float> references, Index longest)
+  Scorer(Units units, Symmetric matrix, Matrix<const float> references, Index longest,
+         bool may_round)
       : p_(references.cols),
         product_(matrix, p_),
         n_references_(references.rows),
@@ -137,6 +161,7 @@ class Scorer {
         limit_(padded_row(units.limit, p_)),
         by_row_(references.data, references.data + references.size()),
         by_panel_(padded_panels<float>(n_references_) * p_ * Panel<float>::kRows) {
+    if (may_round) norms_ = norms_for_products(references);
     for (Index j = 0; j < p_; ++j) factor_[j] = 1 / units.scale[j];
     const std::vector<double> zeros(p_, 0.0), ones(p_, 1.0);
     pack_panels(references, zeros.data(), ones.data(), panels(), Execution{1});
@@ -144,11 +169,15 @@ class Scorer {
 
   // Passes over an exact match, so that a training row is no closer than a new one.
   template <class Search>
-  double mean_squared(const Search& search, Index lane, Index k) const {
-    const Index first = search.squared(lane, 0) < kSameRow * p_;
+  double mean_squared(const Search& search, const Block& block, Index lane,
+                      Neighborhood among) const {
+    const auto point = block.points.col(lane);
+    const double own = norms_.empty() ? 0 : point.square().sum();
+    const bool may_match = search.squared(lane, 0) + own < kSameRow * p_ + 1e-4 * own;
+    const Index first = may_match && (norms_.empty() || is_reference(point.data(), among));
     double total = 0;
-    for (Index rank = first; rank < first + k; ++rank) total += search.squared(lane, rank);
-    return total / k;
+    for (Index rank = first; rank < first + among.k; ++rank) total += search.squared(lane, rank);
+    return std::max(total / among.k + own, 0.0);
   }
 
   Index p_;
@@ -162,12 +191,25 @@ class Scorer {
     return {by_panel_.data(), padded_panels<float>(n_references_), p_};
   }
 
+  bool is_reference(const float* point, Neighborhood among) const {
+    const double same = kSameRow * p_;
+    for (Index r = among.begin; r < among.end; ++r) {
+      const float* reference = references()[r];
+      double squared = 0;
+      for (Index j = 0; j < p_ && squared < same; ++j) {
+        squared += double(point[j] - reference[j]) * (point[j] - reference[j]);
+      }
+      if (squared < same) return true;
+    }
+    return false;
+  }
+
   template <class Search, class T>
   bool score_rows(Search&& search, const linear::CentredRows<T>& x, Index begin, Index end,
                   Matrix<double> out) const {
     constexpr Index kRows = Search::kRows;
     Block block{Padded(kRows, p_), Padded(kRows, product_.inner_width()), Padded(kRows, p_),
-                Eigen::ArrayXf::Zero(linear::detail::round_up(p_, Panel<float>::kRows)), 0};
+                Eigen::ArrayXXf::Zero(linear::detail::round_up(p_, Panel<float>::kRows), kRows), 0};
     Index n_finite = 0;
     for (Index first = begin; first < end; first += kRows) {
       block.count = std::min(kRows, end - first);
@@ -207,22 +249,22 @@ class Scorer {
   Index n_references_, longest_;
   std::vector<double> centre_, factor_;
   Padded limit_;
-  std::vector<float> by_row_;
+  std::vector<float> by_row_, norms_;
   Buffer<float> by_panel_;
 };
 
-// kLinearRange asinh(x / kLinearRange), on whole lines. Returns the sum of the sizes.
-inline double soften(const double* values, Index count, Eigen::ArrayXf& out) {
+// kLinearRange asinh(x / kLinearRange), on whole vectors. Returns the sum of the sizes.
+inline double soften(const double* values, Index count, float* out) {
   for (Index j = 0; j < count; ++j) out[j] = float(std::clamp(values[j], -1e30, 1e30));
   using Floats = Vec<float>;
   Floats total = 0.0f;
-  for (Index j = 0; j < out.size(); j += Floats::kLanes) {
-    const Floats x = Floats::load(out.data() + j), size = abs(x) * (1 / kLinearRange);
+  for (Index j = 0; j < count; j += Floats::kLanes) {
+    const Floats x = Floats::load(out + j), size = abs(x) * (1 / kLinearRange);
     const Floats squarable = min(size, 1e9f);
     Floats root = mul_add(squarable, squarable, 1.0f);
     root.part[0] = Eigen::internal::psqrt(root.part[0]);
     const Floats softened = kLinearRange * log(size + max(size, root));
-    where(x < 0.0f, 0.0f - softened, softened).store(out.data() + j);
+    where(x < 0.0f, 0.0f - softened, softened).store(out + j);
     total += softened;
   }
   return sum(total);
@@ -237,11 +279,13 @@ class OutlierScorer : public detail::Scorer<OutlierScorer> {
  public:
   static constexpr Index kTerms = 5;
 
-  // The trusted references come first. The regular ones begin with them, or after them.
+  // The trusted references come first. The regular ones begin with them or, in a detector that
+  // an earlier release stored, after them. Its scores keep all their digits.
   OutlierScorer(Units units, const double* mean, Symmetric precision,
                 Matrix<const float> references, Neighborhood trusted, Neighborhood regular,
                 const double* weights)
-      : Scorer(units, precision, references, std::max(trusted.k, regular.k) + 1),
+      : Scorer(units, precision, references, std::max(trusted.k, regular.k) + 1,
+               regular.begin == 0),
         mean_(mean, mean + p_),
         variances_(1, p_),
         trusted_(trusted),
@@ -264,9 +308,9 @@ class OutlierScorer : public detail::Scorer<OutlierScorer> {
     double terms[Search::kRows][kTerms];
     for (Index i = 0; i < block.count; ++i) {
       double* row = block.rows[i];
-      const double manhattan = detail::soften(row, p_, block.point);
+      const double manhattan = detail::soften(row, p_, &block.points(0, i));
       terms[i][3] = manhattan * manhattan;
-      search.set_row(i, block.point.data());
+      search.set_row(i, &block.points(0, i));
       for (Index j = 0; j < p_; ++j) row[j] -= mean_[j];
     }
     product_.apply(block.rows, block.count, block.inner, block.products);
@@ -276,11 +320,11 @@ class OutlierScorer : public detail::Scorer<OutlierScorer> {
 
     search.clear();
     search.scan(0, trusted_.end, std::max(trusted_.k, regular_.k) + 1);
-    for (Index i = 0; i < block.count; ++i) terms[i][0] = mean_squared(search, i, trusted_.k);
+    for (Index i = 0; i < block.count; ++i) terms[i][0] = mean_squared(search, block, i, trusted_);
     if (regular_.begin > 0) search.clear();
     search.scan(trusted_.end, regular_.end, regular_.k + 1);
     for (Index i = 0; i < block.count; ++i) {
-      terms[i][4] = mean_squared(search, i, regular_.k);
+      terms[i][4] = mean_squared(search, block, i, regular_);
       if (out.cols == kTerms) {
         std::copy_n(terms[i], kTerms, out[i]);
       } else {
@@ -316,7 +360,7 @@ class OutlierScorer : public detail::Scorer<OutlierScorer> {
 class NoveltyScorer : public detail::Scorer<NoveltyScorer> {
  public:
   NoveltyScorer(Units units, Symmetric stretch, Matrix<const float> references, Index k)
-      : Scorer(units, stretch, references, k + 1), nearest_{0, references.rows, k} {}
+      : Scorer(units, stretch, references, k + 1, true), nearest_{0, references.rows, k} {}
 
  private:
   friend Scorer;
@@ -329,12 +373,12 @@ class NoveltyScorer : public detail::Scorer<NoveltyScorer> {
     }
     product_.apply(block.rows, block.count, block.inner, block.products);
     for (Index i = 0; i < block.count; ++i) {
-      std::copy_n(block.products[i], p_, block.point.data());
-      search.set_row(i, block.point.data());
+      std::copy_n(block.products[i], p_, &block.points(0, i));
+      search.set_row(i, &block.points(0, i));
     }
     search.clear();
     search.scan(0, nearest_.end, nearest_.k + 1);
-    for (Index i = 0; i < block.count; ++i) out[i][0] = mean_squared(search, i, nearest_.k);
+    for (Index i = 0; i < block.count; ++i) out[i][0] = mean_squared(search, block, i, nearest_);
   }
 
   Neighborhood nearest_;

@@ -131,6 +131,26 @@ inline void add_scatter(const Padded& a, Index depth, const Padded& c) {
   }
 }
 
+inline void scale_rows(const Padded& a, Index rows, const double* factors) {
+  for (Index i = 0; i < rows; ++i) {
+    const Doubles factor = factors[i];
+    for (double *at = a[i], *end = at + a.cols(); at < end; at += Doubles::kLanes) {
+      (Doubles::load(at) * factor).store(at);
+    }
+  }
+}
+
+// sums += weights' a, for the first `rows` rows of a.
+inline void add_weighted_rows(const Padded& a, Index rows, const double* weights, double* sums) {
+  for_each_tile<8>(a.cols() / Doubles::kLanes, [&](auto vectors, Index first) STEADFIT_INLINED {
+    using Tile = Simd<double, decltype(vectors)::value>;
+    const Index column = first * Doubles::kLanes;
+    Tile total = Tile::load(sums + column);
+    for (Index i = 0; i < rows; ++i) total = mul_add(weights[i], Tile::load(a[i] + column), total);
+    total.store(sums + column);
+  });
+}
+
 template <class T>
 void load_block(const CentredRows<T>& x, Index first, Index count, const Padded& block) {
   const T* corner = x.data + first * x.row_stride;
@@ -170,6 +190,31 @@ class Projector {
   void locate(const Padded& block, Index count, const Padded& z, double* squared) const {
     z.clear();
     add_product(Factor::plain(block), forward_, p_, z, count);
+    measure_residuals(block, count, z, squared);
+  }
+
+  // By Pythagoras, at half the work, unless that would leave a distance fewer than 13 digits.
+  void locate_quickly(const Padded& block, Index count, const Padded& z, double* squared) const {
+    z.clear();
+    add_product(Factor::plain(block), forward_, p_, z, count);
+    for (Index i = 0; i < count; ++i) {
+      const double whole = squared_norm(block, i);
+      squared[i] = whole - squared_norm(z, i);
+      if (!(squared[i] > 1e-3 * whole)) return measure_residuals(block, count, z, squared);
+    }
+  }
+
+ private:
+  static double squared_norm(const Padded& rows, Index i) {
+    Doubles total = 0.0;
+    for (Index j = 0; j < rows.cols(); j += Doubles::kLanes) {
+      const Doubles values = Doubles::load(rows[i] + j);
+      total = mul_add(values, values, total);
+    }
+    return sum(total);
+  }
+
+  void measure_residuals(const Padded& block, Index count, const Padded& z, double* squared) const {
     Doubles squares[kTallestBlock];
     std::fill_n(squares, round_up(count, kProductRows), Doubles(0.0));
     for_each_tile<kProductVectors>(
@@ -182,7 +227,6 @@ class Projector {
     for (Index i = 0; i < count; ++i) squared[i] = sum(squares[i]);
   }
 
- private:
   Index d_, p_;
   Padded forward_, backward_;
 };
@@ -252,10 +296,9 @@ void weighted_cross(const CentredRows<T>& x, const double* weights, Matrix<const
     for (Index first = begin; first < end; first += height) {
       const Index count = std::min(height, end - first);
       load_block(x, first, count, block);
+      add_weighted_rows(block, count, weights + first, part.sums[0]);
       for (Index i = 0; i < count; ++i) {
-        const double *row = block[i], weight = weights[first + i];
-        for (Index j = 0; j < p; ++j) part.sums[0][j] += weight * row[j];
-        for (Index k = 0; k < d; ++k) weighted[i][k] = weight * z[first + i][k];
+        for (Index k = 0; k < d; ++k) weighted[i][k] = weights[first + i] * z[first + i][k];
       }
       add_product(Factor::transposed(weighted), block, count, part.products, d);
     }
@@ -264,37 +307,40 @@ void weighted_cross(const CentredRows<T>& x, const double* weights, Matrix<const
 }
 
 // A whole iteration in one read of a finite X: each row's robust weight by its distance from the
-// span of `basis`, out = X' diag(weights) X, and sums = weights' X. Returns the sum of the losses.
+// span of `basis`, sums = weights' X, and out = X' diag(weights) X. If `out` has only as many rows
+// as `basis`, it gets their product. Returns the sum of the losses.
 template <class T>
 double reweighted_scatter(const CentredRows<T>& x, Matrix<const double> basis, RobustLoss loss,
                           double* weights, Matrix<double> out, double* sums, Execution execution) {
   using namespace detail;
-  const Index p = x.cols, height = block_height(p, p);
+  const Index p = x.cols, height = block_height(p, out.rows);
+  const bool is_whole = out.rows == p;
   const Projector projector(basis);
   const auto compute = [&](Index begin, Index end) {
-    Moments part{Padded(p, p), Padded(1, p)};
+    Moments part{Padded(out.rows, p), Padded(1, p)};
     const Padded block(height, p), z(height, basis.rows);
-    std::vector<double> squared(height), losses(height);
+    Eigen::ArrayXd squared(height), losses(height), roots(height);
     for (Index first = begin; first < end; first += height) {
       const Index count = std::min(height, end - first);
+      double* const block_weights = weights + first;
       load_block(x, first, count, block);
-      projector.locate(block, count, z, squared.data());
-      part.loss += weigh_rows(squared.data(), count, loss, losses.data(), weights + first);
-      for (Index i = 0; i < count; ++i) {
-        const double root = std::sqrt(weights[first + i]);
-        for (Index j = 0; j < block.cols(); j += Doubles::kLanes) {
-          const Doubles scaled = Doubles::load(block[i] + j) * root;
-          scaled.store(block[i] + j);
-          mul_add(scaled, root, Doubles::load(part.sums[0] + j)).store(part.sums[0] + j);
-        }
+      projector.locate_quickly(block, count, z, squared.data());
+      part.loss += weigh_rows(squared.data(), count, loss, losses.data(), block_weights);
+      add_weighted_rows(block, count, block_weights, part.sums[0]);
+      if (is_whole) {
+        for (Index i = 0; i < count; ++i) roots[i] = std::sqrt(block_weights[i]);
+        scale_rows(block, count, roots.data());
+        add_scatter(block, count, part.products);
+      } else {
+        scale_rows(z, count, block_weights);
+        add_product(Factor::transposed(z), block, count, part.products, out.rows);
       }
-      add_scatter(block, count, part.products);
     }
     return part;
   };
-  const double row_work = projector.row_work() + 0.5 * p * p;
+  const double row_work = projector.row_work() + 0.5 * p * out.rows;
   const double total = reduce_moments(x.rows, row_work, out, sums, execution, compute);
-  for (Index i = 0; i < p; ++i) {
+  for (Index i = 0; is_whole && i < p; ++i) {
     for (Index j = 0; j < i; ++j) out[i][j] = out[j][i];
   }
   return total;

@@ -18,6 +18,7 @@ class SubspaceCore(Protocol):
         squared_scale: float,
         squared_rejection: float,
         rejected_slope: float,
+        along_basis: bool,
         threads: int,
         /,
     ) -> tuple[Array, float, Array, Array]: ...
@@ -30,3 +31,7 @@ class SubspaceCore(Protocol):
         threads: int,
         /,
     ) -> tuple[Array, float]: ...
+    def sorted_spreads(self, columns: Array, rule: tuple[float, ...], /) -> Array: ...
+    def tightest_majorities(
+        self, values: Array, starts: Array, size: int, threads: int, /
+    ) -> tuple[Array, Array]: ...

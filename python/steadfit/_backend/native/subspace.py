@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from steadfit._backend.native.base import NativeBase
-from steadfit._backend.types.subspace import CentredRows, Reweighted, RobustLoss
+from steadfit._backend.types.subspace import CentredRows, Reweighted, RobustLoss, SpreadRule
 from steadfit._typing import Array
 
 
@@ -14,8 +14,17 @@ class NativeSubspaceRoutines(NativeBase):
     def weighted_cross(self, rows: CentredRows, weights: Array, Z: Array) -> tuple[Array, Array]:
         return self.core.weighted_cross(*rows, weights, Z, self.threads)
 
-    def reweighted_scatter(self, rows: CentredRows, basis: Array, loss: RobustLoss) -> Reweighted:
-        return Reweighted(*self.core.reweighted_scatter(*rows, basis, *loss, self.threads))
+    def reweighted_scatter(
+        self, rows: CentredRows, basis: Array, loss: RobustLoss, along_basis: bool = False
+    ) -> Reweighted:
+        found = self.core.reweighted_scatter(*rows, basis, *loss, along_basis, self.threads)
+        return Reweighted(*found)
 
     def robust_weights(self, squared: Array, loss: RobustLoss) -> tuple[Array, float]:
         return self.core.robust_weights(squared, *loss, self.threads)
+
+    def sorted_spreads(self, columns: Array, rule: SpreadRule) -> Array:
+        return self.core.sorted_spreads(columns, rule)
+
+    def tightest_majorities(self, values: Array, starts: Array, size: int) -> tuple[Array, Array]:
+        return self.core.tightest_majorities(values, starts, size, self.threads)

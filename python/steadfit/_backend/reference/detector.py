@@ -12,6 +12,7 @@ from steadfit._backend.types.detector import (
     SAME_ROW,
     NoveltyPlan,
     OutlierPlan,
+    gaussian_terms,
     soften,
     stretched,
     without_itself,
@@ -63,13 +64,11 @@ class DetectorRoutines:
         return total / ids.shape[1]
 
     def _terms(self, plan: OutlierPlan, Z: Array) -> Array:
-        points, centred = soften(Z), Z - plan.mean
-        products = plan.precision.times(centred)
+        points = soften(Z)
         return np.column_stack(
             [
                 self._mean_squared(plan.references[: plan.n_trusted], points, plan.k_trusted),
-                np.maximum(np.einsum("ij,ij->i", centred, products), 0),
-                (products**2 / plan.precision.whole_diagonal()).max(axis=1),
+                gaussian_terms(Z - plan.mean, plan.precision),
                 np.abs(points).sum(axis=1, dtype=np.float64) ** 2,
                 self._mean_squared(plan.references[plan.first_regular :], points, plan.k_regular),
             ]

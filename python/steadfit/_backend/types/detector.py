@@ -77,11 +77,18 @@ class NoveltyPlan(NamedTuple):
 
 def soften(Z: Array) -> Array:
     """In float32, which is ample for choosing neighbours."""
-    softened = np.clip(Z, -1e30, 1e30).astype(np.float32, order="C")
-    softened /= LINEAR_RANGE
-    np.arcsinh(softened, out=softened)
-    softened *= LINEAR_RANGE
-    return softened
+    values = np.clip(Z, -1e30, 1e30).astype(np.float32, order="C")
+    sizes = np.abs(values) / LINEAR_RANGE
+    # numpy's own arcsinh is several times slower.
+    roots = np.maximum(np.sqrt(np.square(np.minimum(sizes, 1e9)) + 1), sizes)
+    return np.copysign(LINEAR_RANGE * np.log(sizes + roots), values)
+
+
+def gaussian_terms(centred: Array, precision: Symmetric) -> Array:
+    """Two columns: the squared Mahalanobis distance, and the worst cell's given the others."""
+    products = precision.times(centred)
+    mahalanobis = np.maximum(np.einsum("ij,ij->i", centred, products), 0)
+    return np.column_stack([mahalanobis, (products**2 / precision.whole_diagonal()).max(axis=1)])
 
 
 def stretched(Z: Array, stretch: Symmetric) -> Array:

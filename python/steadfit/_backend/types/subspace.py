@@ -33,3 +33,13 @@ class Reweighted(NamedTuple):
     loss: float
     sums: Array  # weights' rows
     products: Array  # their scatter matrix, or its product with some directions
+
+
+class SpreadRule(NamedTuple):
+    """Which values count towards a column's spread, and when a column is discrete."""
+
+    reach: float  # in median distances, of the values that differ from the median
+    group_quantile: float  # of all the distances
+    group_reach: float  # in that quantile; the larger reach holds
+    rounding: float  # a value within this share of the median equals it
+    discrete_share: float  # of the values must repeat
