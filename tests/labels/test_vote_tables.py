@@ -22,7 +22,7 @@ from sklearn.model_selection import (
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from steadfit import LDL4C, CrowdLDL4C, Votes, metrics
+from steadfit import LDL4C, Consensus, CrowdLDL4C, Votes, load, metrics, save
 from steadfit._labels.votes import ballots_of
 from steadfit.datasets import make_votes, votes_to_distribution
 from steadfit.model_selection import DistributionKFold, cross_val_predict_proba
@@ -93,6 +93,13 @@ def test_selecting_rows_keeps_their_votes_and_names_only_their_voters(rows):
     assert part.counts.shape == (len(chosen), 3)
     assert part.voters.tolist() == sorted({voter for _, voter, _ in triples(part)})
     assert triples(pickle.loads(pickle.dumps(part))) == triples(part)
+
+
+def test_a_file_names_only_those_who_voted_on_its_rows(tmp_path):
+    votes = long(items=[1, 0, 1, 2, 0], voters=list("xyyzx"))[:2]
+    for model in (Consensus().fit(votes), CrowdLDL4C().fit([[0.0], [1.0]], votes)):
+        save(model, tmp_path / "model.npz")
+        assert load(tmp_path / "model.npz").voters_.tolist() == ["x", "y"]
 
 
 def test_order_may_have_items_with_no_votes():
