@@ -95,6 +95,14 @@ def test_selecting_rows_keeps_their_votes_and_names_only_their_voters(rows):
     assert triples(pickle.loads(pickle.dumps(part))) == triples(part)
 
 
+@pytest.mark.parametrize("frame", FRAMES)
+def test_long_columns_of_text_with_gaps(frame):
+    labels = np.array(["b", None, "a", "b"])[np.arange(5000) % 4].tolist()
+    table = frame({"item": [f"i{row // 4}" for row in range(5000)], "label": labels})
+    votes = Votes.from_table(table["item"], None, table["label"])
+    assert (votes.classes.tolist(), votes.counts.tolist()) == (["a", "b"], [[1, 2]] * 1250)
+
+
 def test_a_file_names_only_those_who_voted_on_its_rows(tmp_path):
     votes = long(items=[1, 0, 1, 2, 0], voters=list("xyyzx"))[:2]
     for model in (Consensus().fit(votes), CrowdLDL4C().fit([[0.0], [1.0]], votes)):

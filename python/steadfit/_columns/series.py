@@ -17,6 +17,8 @@ from steadfit._typing import Array
 
 NUMERIC = ("integer", "float", "decimal", "boolean", "nothing")  # the last has only holes
 
+_FEW_CELLS = 4096  # up to here a dict is quicker than the fixed cost of a query in Polars
+
 _HOLDS_BY_DTYPE = dict.fromkeys("iu", "integer") | dict.fromkeys("mM", "date")
 _HOLDS_BY_DTYPE |= {"f": "float", "b": "boolean", "U": "text", "T": "text", "S": "bytes"}
 _HOLDS_BY_TYPE: dict[str, Any] = {
@@ -77,10 +79,8 @@ class Series:
     @functools.cached_property
     def distinct(self) -> tuple[list[Any], Array]:
         """The distinct values, and each cell's place among them: -1 for a hole."""
-        present = np.flatnonzero(~self.missing)
-        values, found = self._factorize(present)
-        places = np.full(len(self.missing), -1)
-        places[present] = found
+        present, places = np.flatnonzero(~self.missing), np.full(len(self.missing), -1)
+        values, places[present] = _factorize(self.values(present))
         return values, places
 
     def replace(self, rows: Array, values: list[Any]) -> Any:
@@ -126,11 +126,6 @@ class Series:
 
     def _numpy_type(self) -> Any:
         return self.native.dtype
-
-    def _factorize(self, present: Array) -> tuple[list[Any], Any]:
-        cells = self.values(present)
-        places = {value: place for place, value in enumerate(dict.fromkeys(cells))}
-        return list(places), np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
 
     def _replace(self, rows: Array, values: list[Any]) -> Any:
         dtype = self.native.dtype
@@ -226,26 +221,32 @@ class PolarsSeries(Series):
         )
 
     def floats(self) -> Array:
-        polars = get_polars()
-        single = self.native.dtype == polars.Float32
-        return (self.native if single else self.native.cast(polars.Float64)).to_numpy()
+        dtype = str(self.native.dtype)
+        if dtype in ("Float32", "Float64"):
+            return self.native.to_numpy()
+        if dtype == "Int64":  # a cast in Polars costs more than predicting a row
+            return self.native.to_numpy().astype(np.float64, copy=False)
+        return self.native.cast(get_polars().Float64).to_numpy()
 
     def values(self, rows: Array) -> list[Any]:
         return self.native.gather(rows).to_list()
+
+    @functools.cached_property
+    def distinct(self) -> tuple[list[Any], Array]:
+        if self.holds not in ("text", "category"):
+            return super().distinct
+        if len(self.native) <= _FEW_CELLS:
+            return _factorize(self.native.to_list())
+        cells = self.native.cast(str)
+        values = cells.unique(maintain_order=True).drop_nulls()
+        places = cells.cast(get_polars().Enum(values)).to_physical().cast(int).fill_null(-1)
+        return values.to_list(), places.to_numpy()
 
     def _levels(self) -> list[Any]:
         return [] if self.holds == "category" else self.distinct[0]  # its categories are text
 
     def _numpy_type(self) -> Any:
         return str(self.native.dtype).lower()
-
-    def _factorize(self, present: Array) -> tuple[list[Any], Any]:
-        cells = self.native.gather(present)
-        if self.holds != "text" and self.holds != "category":
-            return super()._factorize(present)
-        cells = cells.cast(str)
-        values = cells.unique(maintain_order=True)
-        return values.to_list(), cells.cast(get_polars().Enum(values)).to_physical().to_numpy()
 
     def _replace(self, rows: Array, values: list[Any]) -> Any:
         polars, dtype = get_polars(), self.native.dtype
@@ -287,6 +288,13 @@ class ArrowSeries(Series):
         return self._plain.take(rows).to_pylist()
 
     @functools.cached_property
+    def distinct(self) -> tuple[list[Any], Array]:
+        if self.holds not in ("text", "category"):
+            return super().distinct
+        encoded = self._plain.combine_chunks().dictionary_encode()
+        return encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy()
+
+    @functools.cached_property
     def _plain(self) -> Any:
         """Without a dictionary or views, which few of Arrow's functions take."""
         column = self.native
@@ -297,10 +305,6 @@ class ArrowSeries(Series):
 
     def _numpy_type(self) -> Any:
         return str(self.native.type)
-
-    def _factorize(self, present: Array) -> tuple[list[Any], Any]:
-        encoded = self._plain.take(present).combine_chunks().dictionary_encode()
-        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
 
     def _replace(self, rows: Array, values: list[Any]) -> Any:
         arrow, dtype = get_pyarrow(), self.native.type
@@ -319,6 +323,13 @@ class ArrowSeries(Series):
 
     def _from_list(self, cells: list[Any]) -> Any:
         return get_pyarrow().array(cells)
+
+
+def _factorize(cells: list[Any]) -> tuple[list[Any], Array]:
+    """The distinct values, and each cell's place among them: -1 for None."""
+    values = [value for value in dict.fromkeys(cells) if value is not None]
+    places = {None: -1} | {value: place for place, value in enumerate(values)}
+    return values, np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
 
 
 @functools.lru_cache

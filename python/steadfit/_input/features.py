@@ -28,6 +28,9 @@ def check_features(X: Any, estimator: Any = None, min_rows: int = 1) -> Any:
         X = _cells_to_numbers(X)
     elif is_polars_lazyframe(X):
         raise TypeError("X is a LazyFrame. Pass X.collect().")
+    is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS
+    if is_matrix and X.size and len(X) >= min_rows:  # the checks cost more than predicting a row
+        return X
     X = check_array(
         X,
         accept_sparse="csr",
