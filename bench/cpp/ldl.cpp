@@ -5,6 +5,7 @@
 #include "steadfit/ldl/head.hpp"
 #include "steadfit/ldl/objective.hpp"
 #include "steadfit/ldl/ridge.hpp"
+#include "steadfit/ldl/symmetric.hpp"
 #include "steadfit/optim/lbfgs.hpp"
 
 namespace steadfit::bench {
@@ -113,6 +114,19 @@ void distances(benchmark::State& state) {
 }
 STEADFIT_BENCHMARK(distances<1>)->Args({2500, 24})->Args({2500, 243});
 STEADFIT_BENCHMARK(distances<2>)->Args({2500, 24})->Args({2500, 243});
+
+template <int Power>
+void distances_among(benchmark::State& state) {
+  const Index n = rows(state.range(0)), p = state.range(1);
+  const auto x = Array<double>::uniform(n, p), scale = Array<double>::uniform(1, p);
+  const RandomPanels<double> landmarks(n, p + ldl::kOwnColumns, 1);
+  const Array<double> out(n, n);
+  measure(state, {1.0 * n * n * p, x.bytes() + landmarks.memory.bytes() + out.bytes()}, [&] {
+    ldl::distances_among<Power>(x.in(), scale.data(), scale.data(), landmarks.view, out.view);
+  });
+}
+STEADFIT_BENCHMARK(distances_among<1>)->Args({1200, 243});
+STEADFIT_BENCHMARK(distances_among<2>)->Args({1200, 243});
 
 void decay(benchmark::State& state) {
   const Index size = rows(state.range(0));

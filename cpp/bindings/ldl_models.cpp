@@ -6,9 +6,24 @@
 #include "steadfit/ldl/expansion.hpp"
 #include "steadfit/ldl/head.hpp"
 #include "steadfit/ldl/ridge.hpp"
+#include "steadfit/ldl/symmetric.hpp"
 
 namespace steadfit::bindings {
 namespace {
+
+Doubles distances_among(const Doubles& points, const Doubles& packed, const Doubles& shift,
+                        const Doubles& factor, int power, int threads) {
+  require(power == 1 || power == 2, "the power must be 1 or 2");
+  const Panels<const double> landmarks = panels(packed);
+  const auto x = matrix(points, -1, landmarks.cols - ldl::kOwnColumns);
+  require(landmarks.count == padded_panels<double>(x.rows), "the landmarks have the wrong shape");
+  const double *offsets = vector(shift, x.cols), *scales = vector(factor, x.cols);
+  Doubles result({x.rows, x.rows});
+  const auto out = writable(result);
+  const auto compute = power == 1 ? ldl::distances_among<1> : ldl::distances_among<2>;
+  run(threads, [&](Execution e) { compute(x, offsets, scales, landmarks, out, e); });
+  return result;
+}
 
 py::tuple kernel_ridge(const Doubles& distances, double gamma, const Doubles& penalties,
                        const Doubles& targets, int threads) {
@@ -62,6 +77,7 @@ Doubles expand_row(const Doubles& row, py::handle points, const Doubles& factor,
 }  // namespace
 
 void bind_ldl_models(py::module_& module) {
+  module.def("distances_among", distances_among);
   module.def("kernel_ridge", kernel_ridge);
   module.def("softmax_in_step", softmax_in_step);
   module.def("expand_row", expand_row);

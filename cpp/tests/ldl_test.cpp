@@ -4,6 +4,7 @@
 #include "steadfit/ldl/head.hpp"
 #include "steadfit/ldl/objective.hpp"
 #include "steadfit/ldl/ridge.hpp"
+#include "steadfit/ldl/symmetric.hpp"
 #include "steadfit/optim/lbfgs.hpp"
 
 namespace steadfit::tests::classifier {
@@ -153,6 +154,24 @@ TEST(a_head_pools_the_labels_that_pass_the_predicted_one) {
   ldl::softmax_in_step(logits.view(), deciding.view(), {nullptr, nullptr}, found.writable());
   for (Index j = 0; j < 4; ++j) CHECK_CLOSE(found[0][j], expected[0][j], 1e-5);
   CHECK(found[0][1] > found[0][0] && found[0][1] > found[0][2]);
+}
+
+TEST(distances_among_landmarks_fill_both_triangles) {
+  const Index n = 75, p = 3, count = padded_panels<double>(n), cols = p + ldl::kOwnColumns;
+  const auto x = gaussian(n, p, 1);
+  const std::vector<double> shift(p, 0.5), factor(p, 2.0);
+  const Buffer<double> memory(count * cols * Panel<double>::kRows);
+  const Panels<double> landmarks{memory.data(), count, cols};
+  ldl::pack_landmarks(x.view(), shift.data(), factor.data(), landmarks);
+  Table<double> found{n, n};
+  ldl::distances_among<1>(x.view(), shift.data(), factor.data(), landmarks, found.writable());
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = 0; j < n; ++j) {
+      double expected = 0;
+      for (Index f = 0; f < p; ++f) expected += 2 * std::abs(x[i][f] - x[j][f]);
+      CHECK(std::abs(found[i][j] - expected) < 1e-12);
+    }
+  }
 }
 
 TEST(one_row_expands_under_both_distances) {

@@ -228,6 +228,8 @@ def test_distances_to_landmarks(kernels, container, n, count, p, seed):
         expected = cdist(A * case.factor, B * case.factor, metric)
         for rows in (A, sp.csr_matrix(A)):
             assert_allclose(landmarks.distances(rows, power, kernels), expected, atol=1e-7)
+        among = landmarks.distances(landmarks.points, power, kernels)
+        assert_allclose(among, cdist(B * case.factor, B * case.factor, metric), atol=1e-7)
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

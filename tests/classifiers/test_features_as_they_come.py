@@ -14,8 +14,8 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from steadfit import LDL4C, LDL4CCV, KernelRidgeLDL, load, save
-from steadfit.datasets import make_label_distributions
+from steadfit import LDL4C, LDL4CCV, KernelRidgeLDL, Votes, load, save
+from steadfit.datasets import fetch, make_label_distributions
 
 X, D = make_label_distributions(1300, 8, 3, n_votes=7, random_state=0)
 TRAIN, TEST = slice(300), slice(300, None)
@@ -103,6 +103,18 @@ def test_free_text_and_dates_name_the_step_to_add(model, column, step):
         model.fit(pd.DataFrame({"x": X[TRAIN, 0], "extra": column}), D[TRAIN])
 
 
+def test_a_masked_share_is_refused(model):
+    with pytest.raises(ValueError, match="masked entries"):
+        model.fit(X[TRAIN], np.ma.masked_greater(D[TRAIN], 0.9))
+
+
+def test_a_label_is_scored_whatever_its_case(model):
+    votes = Votes.from_counts(np.rint(7 * D[TRAIN]), classes=["jazz", "pop", "rock"])
+    truth = votes.classes[D[TEST].argmax(axis=1)].astype(str)
+    model.fit(X[TRAIN], votes)
+    assert model.score(X[TEST], np.char.title(truth)) == model.score(X[TEST], truth) > 0.7
+
+
 def test_a_real_table_is_level_with_logistic_regression(data_dir):
     table = pd.read_csv(data_dir / "mixed" / "credit.csv")
     y = table.pop("Status")
@@ -146,6 +158,18 @@ def test_one_cell_cannot_hide_a_column(model, container, kind):
     column[17] = 0 if kind == "years" else 99999
     rows = container(np.column_stack([column, X[:600, 0]]))
     assert model.fit(rows[TRAIN], y[TRAIN]).score(rows[TEST], y[TEST]) > 0.97
+
+
+def test_a_wild_row_among_musics_costs_nothing(data_dir):
+    music = fetch("music", source=data_dir / "crowd")
+    votes = Votes.from_table(*(music.votes[name] for name in music.votes), order=music.X.index)
+
+    def accuracy(row):
+        wild = music.X.astype(float)
+        wild.iloc[row] = 99999
+        return LDL4C().fit(wild, votes).score(music.X_test, music.truth_test)
+
+    assert np.mean([accuracy(row) for row in range(3, 700, 150)]) > accuracy([]) - 0.015
 
 
 def test_a_common_code_is_clipped_in_new_rows_too():

@@ -94,6 +94,13 @@ def test_a_fold_with_one_label_is_left_out_of_an_auc():
     assert_array_equal(results["mean_test_score"], results["split1_test_score"])
 
 
+def test_a_scorer_may_ask_for_the_chance_of_the_top_label():
+    def excess(estimator, X, y):
+        return estimator.predict_top_proba(X).max(axis=1).mean() - estimator.score(X, y)
+
+    assert np.abs(scores(excess, D, alphas=[30.0])) < 0.06
+
+
 def test_a_scorers_own_error_is_raised():
     def broken(estimator, X, y):
         raise ValueError("a mistake of mine")

@@ -54,10 +54,10 @@ SPARE_FINALISTS, LEAST_FINALISTS = 4 / 3, 8
 CLEAR_DIFFERENCE = 0.6
 
 # KernelRidgeLDL's members: by similarity, gamma times the mean distance, and then the penalties. On
-# eight public sets these six are level with fifteen, to .001 in 0/1 loss and in KL divergence.
+# eight public sets these four are level with fifteen, in 0/1 loss and in KL divergence.
 RIDGE_KERNELS: dict[str, dict[float, tuple[float, ...]]] = {
-    "rbf": {2.0: (0.1, 3.0)},
-    "laplacian": {4.0: (0.1, 1.0), 0.5: (0.1, 3.0)},
+    "rbf": {2.0: (0.1,)},
+    "laplacian": {4.0: (0.1, 3.0), 0.5: (0.2,)},
 }
 # The smoother's choice of gamma times the mean distance. It is worth 2% of the KL divergence.
 SMOOTHER_GAMMAS = (4.0, 16.0, 64.0)

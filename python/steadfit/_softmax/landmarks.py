@@ -38,6 +38,8 @@ class Landmarks(Record, kind="landmarks"):
             if backend.name not in self._packed:
                 packed = backend.pack_landmarks(self.points, self._centre, self.factors)
                 self._packed[backend.name] = packed
+            if X is self.points:
+                return backend.distances_among(X, self._packed[backend.name], power)
             dense = X if isinstance(X, np.ndarray) else X.toarray()
             return backend.distances(dense, self._packed[backend.name], power)
         by_feature, own_distances = self._sparse_form

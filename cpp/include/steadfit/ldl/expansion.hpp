@@ -8,8 +8,9 @@
 
 namespace steadfit::ldl {
 
-// Landmarks are stored in groups of this many: by group, then by feature, then by landmark.
-constexpr Index kGroup = 32;
+// Landmarks are stored in groups of this many: by group, then by feature, then by landmark. The
+// two sums of a larger group would not fit in AVX2's registers.
+constexpr Index kGroup = 16;
 
 template <class T>
 struct Expansion {

@@ -80,6 +80,16 @@ class LDLCore(Protocol):
     def softmax_in_step(
         self, z: Array, deciding: Array, weights: Array | None, bias: Array | None, threads: int, /
     ) -> Array: ...
+    def distances_among(
+        self,
+        points: Array,
+        landmarks: Any,
+        shift: Array,
+        factor: Array,
+        power: int,
+        threads: int,
+        /,
+    ) -> Array: ...
     def expand_row(
         self, row: Array, points: Array, factor: Array, kernels: Array, coefficients: Array, /
     ) -> Array: ...

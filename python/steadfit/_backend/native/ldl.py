@@ -12,7 +12,7 @@ from steadfit._backend.reference.ldl import evaluate_unfused
 from steadfit._backend.types.ldl import Evaluation, RowObjective, RowTargets
 from steadfit._typing import Array
 
-_GROUP = 32  # kGroup of ldl/expansion.hpp
+_GROUP = 16  # kGroup of ldl/expansion.hpp
 _LINE_BYTES = 64
 
 
@@ -38,6 +38,10 @@ class NativeLDLRoutines(NativeBase):
     def distances(self, X: Array, landmarks: Any, power: int) -> Array:
         packed, count, shift, factor = landmarks
         return self.core.distances(X, packed, count, shift, factor, power, self.threads)
+
+    def distances_among(self, points: Array, landmarks: Any, power: int) -> Array:
+        packed, _, shift, factor = landmarks
+        return self.core.distances_among(points, packed, shift, factor, power, self.threads)
 
     def sparse_distances(self, X: Any, factor: Array, B: Any, own: Array, power: int) -> Array:
         return self.core.sparse_distances(

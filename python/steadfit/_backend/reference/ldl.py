@@ -58,6 +58,10 @@ class LDLRoutines:
                 return manhattan_distances(A, B)
             return np.maximum((A * A).sum(axis=1)[:, None] + (B * B).sum(axis=1) - 2 * A @ B.T, 0)
 
+    def distances_among(self, points: Array, landmarks: Any, power: int) -> Array:
+        """`distances` from the points that were packed as these landmarks."""
+        return self.distances(points, landmarks, power)
+
     def sparse_distances(self, X: Any, factor: Array, B: Any, own: Array, power: int) -> Array:
         """Like `distances`, from the rows of X * factor to the columns of B. Both are CSR.
 

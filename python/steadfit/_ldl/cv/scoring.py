@@ -25,9 +25,12 @@ from steadfit._softmax import (
     DataSchema,
     FeatureMap,
     Fold,
+    Head,
+    Heads,
     Rows,
     fit_temperature,
     likelihood_of_shares,
+    top_labels,
 )
 from steadfit._typing import Array
 
@@ -76,17 +79,21 @@ class FoldScorer:
     template: LDL4C
 
     def __call__(self, features: FeatureMap, theta: Array, logits: Array, fold: Fold) -> float:
-        test = fold.held_out
+        test, top_scale = fold.held_out, None
         if self.template.calibrate:
-            likelihood = likelihood_of_shares(self.rows.D[test])
-            temperature = fit_temperature(logits, fold.test[test], likelihood).value
+            D, weights = self.rows.D[test], fold.test[test]
+            temperature = fit_temperature(logits, weights, likelihood_of_shares(D)).value
             theta, logits = theta / temperature, logits / temperature
+            if self.X is not None:  # a scorer of the user's own may call predict_top_proba
+                of_top = likelihood_of_shares(top_labels(D))
+                top_scale = 1 / fit_temperature(logits, weights, of_top).value
         X = logits if self.X is None else take_rows(self.X, test)
         choices = [self._params(fold), *[{}] * (self.may_drop_params and bool(self.params))]
         errors = []
         for params, (y, labels) in itertools.product(choices, self._offers(test)):
             try:
-                return float(self.scorer(self._classifier(features, theta, labels), X, y, **params))
+                classifier = self._classifier(features, theta, labels, top_scale)
+                return float(self.scorer(classifier, X, y, **params))
             except (ValueError, TypeError) as error:
                 errors.append(error)
         if len(np.unique(self.targets.top[test])) == 1:  # such as an AUC, which needs two
@@ -117,16 +124,26 @@ class FoldScorer:
             params["sample_weight"] = np.ravel(params["sample_weight"]) * share
         return params
 
-    def _classifier(self, features: FeatureMap, theta: Array, labels: Array) -> Any:
+    def _classifier(
+        self, features: FeatureMap, theta: Array, labels: Array, top_scale: float | None
+    ) -> Any:
         columns, encoding, classes = self.schema
         if self.X is None:
             return _OnLogits(classes[labels], labels)
-        unknown = np.nan  # a scorer is there to call predict and predict_proba
+        unknown = np.nan  # a scorer is there only to predict
         ending = Convergence.of([unknown], True, self.template._get_backend().name)
         predictor = features.predictor(theta[labels])
+        no_bias = np.zeros(len(labels))
+        heads = None if top_scale is None else Heads(Head(1.0, no_bias), Head(top_scale, no_bias))
         estimator = clone(self.template)
         estimator._model = SingleModel(
-            columns, classes[labels], predictor, ending, *[unknown] * 4, encoding=encoding
+            columns,
+            classes[labels],
+            predictor,
+            ending,
+            *[unknown] * 4,
+            encoding=encoding,
+            heads=heads,
         )
         return estimator
 

@@ -35,7 +35,7 @@ _N_MEMBERS = sum(
 class KernelRidgeLDL(DistributionClassifier):
     """A classifier of label distributions with nothing to tune.
 
-    Six kernel ridge regressions (Saunders, Gammerman and Vovk, ICML 1998), with one Gaussian and
+    Four kernel ridge regressions (Saunders, Gammerman and Vovk, ICML 1998), with one Gaussian and
     two Laplacian kernels, estimate the roots of the shares and the top label. Their exact
     leave-one-out predictions decide how they are mixed, as in stacked regression (Breiman, Machine
     Learning, 1996). The targets of rows with like estimates are then averaged, and two softmax
