@@ -90,11 +90,16 @@ def simulate(bad_voters: str, bad_share: float, seed: int, n_items: int = 600) -
     return Crowd(X, table, gold, X_test, gold_test)
 
 
-def simulate_large(n_items: int, n_voters: int, n_labels: int, dtype: Any) -> Crowd:
-    """Five simulated votes an item, on 128 features. Voters range from guessing to 95% right."""
+def simulate_large(n_items: int, n_voters: int, n_labels: int, n_features: int) -> Crowd:
+    """Five simulated votes an item. Voters range from guessing to 95% right."""
     X, votes, gold, _ = make_votes(
-        n_items + TEST_ROWS, 128, n_labels, n_voters=max(n_voters, 5), n_votes=5, random_state=0
+        n_items + TEST_ROWS,
+        n_features,
+        n_labels,
+        n_voters=max(n_voters, 5),
+        n_votes=5,
+        random_state=0,
     )
-    X, ballots = X.astype(dtype, copy=False), ballots_of(votes[:n_items])
+    ballots = ballots_of(votes[:n_items])
     table = pd.DataFrame({"item": ballots.rows, "voter": ballots.voters, "label": ballots.labels})
     return Crowd(X[:n_items], table, gold[:n_items], X[n_items:], gold[n_items:])

@@ -1,46 +1,52 @@
-"""Time and peak memory of CrowdLDL4C() on large simulated crowds, as a Markdown table."""
+"""Time and peak memory of Consensus and CrowdLDL4C on large simulated crowds, as a table."""
 
 import argparse
+from collections.abc import Iterator
 
 import numpy as np
+from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from steadfit import CrowdLDL4C
+from steadfit import Consensus, CrowdLDL4C
 
 from ..runner.tables import markdown, number
 from ..speed.case import Work
 from ..speed.worker import first_run
-from .data import Crowd, simulate_large
+from .data import simulate_large
 
-# Items, voters, labels and the type of X.
+# Items, voters, labels and features. Each item has five votes.
 SIZES = {
-    "100k": (100_000, 1000, 10, np.float64),
-    "million": (1_000_000, 10_000, 10, np.float64),
-    "million32": (1_000_000, 10_000, 10, np.float32),
-    "labels": (50_000, 1000, 200, np.float64),
+    "1m-votes": (200_000, 1000, 10, 0),
+    "10m-votes": (2_000_000, 10_000, 10, 0),
+    "1m-votes-100-labels": (200_000, 1000, 100, 0),
+    "100k-rows": (100_000, 1000, 10, 128),
+    "1m-rows": (1_000_000, 10_000, 10, 128),
+    "200-labels": (50_000, 1000, 200, 128),
 }
-HEADER = ["Items", "Voters", "Labels", "X", "Threads", "Seconds", "µs a vote"]
-HEADER += ["Extra memory, times X", "Consensus / majority right"]
+HEADER = ["Fit", "Items", "Voters", "Labels", "Threads", "Seconds", "Extra MiB"]
+HEADER += ["Consensus / majority right"]
 
 
-def measure(crowd: Crowd, threads: int) -> list[str]:
+def measure(size: tuple[int, int, int, int], thread_counts: list[int]) -> Iterator[list[str]]:
+    *counts, n_features = size
+    crowd = simulate_large(*counts, max(n_features, 2))
     votes = crowd.votes()
+    model, arguments = (CrowdLDL4C(), [crowd.X, votes]) if n_features else (Consensus(), [votes])
 
-    def quality(model: CrowdLDL4C) -> str:
-        found = model.consensus_.argmax(axis=1), votes.counts.argmax(axis=1)
+    def quality(fitted: Consensus | CrowdLDL4C) -> str:
+        found = fitted.consensus_.argmax(axis=1), fitted.vote_counts_.argmax(axis=1)
         return " / ".join(number(np.mean(labels == crowd.gold)) for labels in found)
 
-    with threadpool_limits(threads):
-        run = first_run(Work(lambda: CrowdLDL4C().fit(crowd.X, votes), quality))
-    return [
-        *(f"{count:,}" for count in (len(votes), len(votes.voters), len(votes.classes))),
-        str(crowd.X.dtype),
-        str(threads),
-        f"{run['first']:.1f}",
-        f"{1e6 * run['first'] / len(crowd.table):.1f}",
-        f"{run['memory'] / crowd.X.nbytes:.1f}",
-        run["quality"],
-    ]
+    for threads in thread_counts:
+        with threadpool_limits(threads):
+            run = first_run(Work(lambda: clone(model).fit(*arguments), quality))
+        yield [
+            type(model).__name__,
+            *(f"{count:,}" for count in (*counts, threads)),
+            f"{run['first']:.2f}",
+            f"{run['memory'] / 2**20:,.0f}",
+            run["quality"],
+        ]
 
 
 def main() -> None:
@@ -48,10 +54,7 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     options = parser.parse_args()
-    rows = []
-    for name in options.sizes:
-        crowd = simulate_large(*SIZES[name])
-        rows += [measure(crowd, threads) for threads in options.threads]
+    rows = [row for name in options.sizes for row in measure(SIZES[name], options.threads)]
     print(markdown(HEADER, rows))
 
 

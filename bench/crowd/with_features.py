@@ -36,6 +36,7 @@ def _real(method: Method, name: str, run: Run) -> Figures:
     majority, priority = crowd.votes().counts.argmax(axis=1), answer.priority
     if priority is None:
         priority = -answer.consensus[np.arange(len(majority)), majority]
+    if not np.isin(answer.consensus, [0, 1]).all():
         figures["sureness"] = answer.consensus.max(axis=1).mean()
     first = np.argsort(-priority, kind="stable")[:REVIEWED]
     figures["consensus"] = accuracy(answer.consensus, crowd.gold)

@@ -43,7 +43,7 @@ def crowd_kit(name: str, vote_set: VoteSet) -> np.ndarray:
 
     table = vote_set.table.drop_duplicates().rename(columns={"item": "task", "voter": "worker"})
     found = getattr(crowdkit.aggregation, name)().fit_predict_proba(table)
-    found = found.reindex(np.unique(table["task"]), columns=np.unique(table["label"]))
+    found = found.sort_index().reindex(columns=sorted(table["label"].unique()))
     found = found.fillna(0).to_numpy(float)
     return found / found.sum(axis=1, keepdims=True)
 

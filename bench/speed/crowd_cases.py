@@ -1,9 +1,8 @@
-"""CrowdLDL4C beside the peers. Imports are local, for the peers' environments."""
+"""Consensus and CrowdLDL4C beside the peers. Imports are local, for the peers' environments."""
 
 from functools import partial
 from typing import Any
 
-import numpy as np
 from sklearn.linear_model import LogisticRegressionCV
 
 from .case import US, Case, Contender, Inputs, Work
@@ -36,7 +35,24 @@ def simulated(n_items: int, name: str, inputs: Inputs) -> Work:
     from ..crowd.data import simulate_large
 
     n_items = inputs.rows(n_items)
-    return _fit(name, simulate_large(n_items, n_items // 100, 10, np.float64))
+    return _fit(name, simulate_large(n_items, n_items // 100, 10, 128))
+
+
+def consensus(set_name: str, name: str, inputs: Inputs) -> Work:
+    """From the table, as read from its file, to the probabilities."""
+    from ..crowd import vote_sets, without_features
+
+    vote_set = vote_sets.load_vote_set(inputs.data / "votes", set_name)
+    truth, method = vote_set.truth(vote_set.votes()), without_features.METHODS[name]
+    return Work(lambda: method(vote_set), lambda P: f"accuracy {vote_sets.accuracy(P, truth):.3f}")
+
+
+def _consensus_case(name: str, set_name: str, **options: bool) -> Case:
+    contenders = {
+        US: Contender(partial(consensus, set_name, "Consensus")),
+        "crowd-kit's DawidSkene": Contender(partial(consensus, set_name, "Dawid-Skene"), "peers"),
+    }
+    return Case("crowd", name, contenders, needs_data=True, **options)
 
 
 def _case(name: str, prepare: Any, **options: bool) -> Case:
@@ -45,6 +61,8 @@ def _case(name: str, prepare: Any, **options: bool) -> Case:
 
 
 CASES = [
+    _consensus_case("Consensus(), from a table of 8,070 real votes", "dog", headline=True),
+    _consensus_case("Consensus(), from a table of 98,453 real votes", "relevance"),
     _case(
         "CrowdLDL4C(), 27,746 real votes on 4,999 sentences",
         partial(real, "sentiment_polarity"),

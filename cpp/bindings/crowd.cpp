@@ -11,8 +11,9 @@ using ItemArrays = std::tuple<Starts, Ids, Ids>;
 using VoterArrays = std::tuple<Starts, Ids>;
 using ConfusionArrays = std::tuple<Doubles, Doubles, Doubles, Ids, Doubles>;
 using PriorArrays = std::tuple<Doubles, double, Doubles, Doubles, Doubles>;
-using DoubtArrays = std::tuple<Doubles, double, double>;
-using BeliefArrays = std::tuple<ConfusionArrays, Doubles, Doubles, std::optional<DoubtArrays>>;
+using DoubtArrays = std::tuple<Doubles, double, double, double>;
+using BeliefArrays =
+    std::tuple<ConfusionArrays, Doubles, Doubles, std::optional<DoubtArrays>, double>;
 
 crowd::VotesByItem by_item(const ItemArrays& arrays) {
   const auto& [starts, voters, labels] = arrays;
@@ -115,15 +116,15 @@ py::tuple update_posterior(py::array_t<double, py::array::c_style> posterior,
                            const std::optional<Doubles>& offsets, const std::optional<Ids>& gold,
                            const std::optional<Doubles>& weights, int threads) {
   const crowd::VotesByItem votes = by_item(arrays);
-  const auto& [confusion_arrays, caseload, prior, doubts] = belief_arrays;
+  const auto& [confusion_arrays, caseload, prior, doubts, trust] = belief_arrays;
   const Index n = votes.items, v = matrix(caseload).rows, m = caseload.shape(1);
   require(m > 0 && posterior.ndim() == 2 && posterior.shape(0) == n && posterior.shape(1) == m,
           "a matrix has the wrong shape");
   crowd::Beliefs beliefs{
-      confusions(confusion_arrays, v, m), matrix(caseload), vector(prior, m), {}};
+      confusions(confusion_arrays, v, m), matrix(caseload), vector(prior, m), {}, trust};
   if (doubts) {
-    const auto& [voter_weights, correlation, blend] = *doubts;
-    beliefs.doubts = crowd::Doubts{vector(voter_weights, v), correlation, blend};
+    const auto& [voter_weights, correlation, dissent, blend] = *doubts;
+    beliefs.doubts = crowd::Doubts{vector(voter_weights, v), correlation, dissent, blend};
   }
   const crowd::ItemFacts facts{offsets ? matrix(*offsets, n, m).data : nullptr,
                                gold ? vector(*gold, n) : nullptr,

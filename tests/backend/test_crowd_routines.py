@@ -66,9 +66,11 @@ def test_counts_and_sums(kernels, n, m):
         assert_allclose(part, expected)
 
 
-@pytest.mark.parametrize("doubts", [None, Doubts(np.arange(VOTERS) / 4, 0.3, 0.2)])
+@pytest.mark.parametrize(
+    ("doubts", "power"), [(None, 1), (None, 0.4), (Doubts(np.arange(VOTERS) / 4, 0.3, 0.6, 0.2), 1)]
+)
 @pytest.mark.parametrize(("n", "m"), SHAPES)
-def test_the_posterior_is_its_formula(kernels, n, m, doubts):
+def test_the_posterior_is_its_formula(kernels, n, m, doubts, power):
     job = Job(n, m, most_votes=20)
     shared, attention, guess, own_of, own = job.confusions
     prior, evidence, counts = job.beliefs.prior, np.zeros((n, m)), np.zeros((n, m))
@@ -77,10 +79,11 @@ def test_the_posterior_is_its_formula(kernels, n, m, doubts):
         chances = mixed if own_of[a] < 0 else own[own_of[a], label]
         evidence[i] += np.log(chances * job.beliefs.caseload[a])
         counts[i, label] += a / 4
-    logits = job.values + np.log(prior) + evidence
+    logits = job.values + power * (np.log(prior) + evidence)
     expected = softmax(logits, axis=1)
     for i, n_votes in enumerate(counts.sum(axis=1) if doubts else []):
-        trust, blend = 1 / (1 + 0.3 * max(n_votes - 1, 0)), 0.2 * min(n_votes, 1)
+        n_correlated = 0.4 * counts[i].max() + 0.6 * n_votes
+        trust, blend = 1 / (1 + 0.3 * max(n_correlated - 1, 0)), 0.2 * min(n_votes, 1)
         tempered = softmax(job.values[i] + trust * (np.log(prior) + evidence[i]))
         correlated = softmax(job.values[i] + np.log(prior) + trust * evidence[i])
         capped = np.minimum(tempered, np.maximum(expected[i], correlated))
@@ -91,7 +94,7 @@ def test_the_posterior_is_its_formula(kernels, n, m, doubts):
     expected *= job.weights[:, None]
     likelihoods = np.where(is_gold, logits[np.arange(n), job.gold], logsumexp(logits, axis=1))
 
-    found, beliefs = np.ones((n, m)), job.beliefs._replace(doubts=doubts)
+    found, beliefs = np.ones((n, m)), job.beliefs._replace(doubts=doubts, trust=power)
     sums = kernels.update_posterior(found, job.votes, beliefs, job.values, job.gold, job.weights)
     assert_allclose(found, expected, atol=1e-12)
     assert sums.log_likelihood == pytest.approx(job.weights @ likelihoods)

@@ -116,6 +116,16 @@ def test_useless_features_leave_the_consensus_to_the_votes():
     assert model.predict_proba(X).max() < 0.55
 
 
+@pytest.mark.parametrize("n_labels", [2, 3])
+def test_rare_labels_stay_rare(n_labels):
+    X, votes, truth, _ = make_votes(3000, 10, n_labels, sharpness=1.5, random_state=1)
+    rows = np.flatnonzero((truth == 0) | (np.arange(3000) % 4 == 0))
+    X, votes, truth = X[rows], votes[rows], truth[rows]
+    model, on_gold = CrowdLDL4C(kernel="linear").fit(X, votes), LogisticRegression().fit(X, truth)
+    assert model.predict_proba(X)[:, 0].mean() == pytest.approx(np.mean(truth == 0), abs=0.05)
+    assert model.score(X, truth) > on_gold.score(X, truth) - 0.015
+
+
 def test_a_stray_label_does_not_come_to_mean_disagreement():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 2))
@@ -219,6 +229,7 @@ def test_bad_input_names_its_cause_and_leaves_the_model():
     model = CrowdLDL4C(alpha=1.0).fit(X, VOTES)
     before = model.predict_proba(X)
     for arguments, message in [
+        ({"X": None}, r"Consensus\(\).fit\(votes\)"),
         ({"y": VOTES[:9]}, "240 rows and y has 9.*order=X.index"),
         ({"y": VOTES.counts}, "sum to 1.*Votes.from_counts"),
         ({"y": np.full((240, 2), "a")}, "Votes.from_wide"),
@@ -241,7 +252,7 @@ def test_bad_input_names_its_cause_and_leaves_the_model():
 @pytest.mark.heavy
 @pytest.mark.parametrize(
     ("name", "accuracy", "consensus"),
-    [("music", 0.69, 0.83), ("labelme", 0.85, 0.82), ("sentiment_polarity", 0.745, 0.91)],
+    [("music", 0.72, 0.83), ("labelme", 0.87, 0.86), ("sentiment_polarity", 0.745, 0.91)],
 )
 def test_real_crowds(data_dir, name, accuracy, consensus):
     crowd = load_real(data_dir / "crowd", name)

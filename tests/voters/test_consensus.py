@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
@@ -13,7 +14,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from bench.crowd.vote_sets import accuracy
-from steadfit import Consensus, Votes, load, save
+from steadfit import Consensus, Votes, load, save, trusted_types
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -68,6 +69,30 @@ def test_it_recovers_the_voters_and_beats_the_majority(backend):
         np.mean((report["accuracy_low"] < ACCURACIES) & (report["accuracy_high"] > ACCURACIES))
         > 0.8
     )
+
+
+@pytest.mark.parametrize("n_labels", [2, 3])
+def test_the_intervals_hold_the_worst_voters_too(n_labels):
+    accuracies, holds = np.linspace(1 / n_labels, 0.95, 20), []
+    for seed in range(10):
+        votes = read(simulate(accuracies, n_labels, 1000, seed=seed)[0])
+        report = Consensus().fit(votes).voter_report()
+        holds.append((report["accuracy_low"] < accuracies) & (report["accuracy_high"] > accuracies))
+    assert np.mean(holds) >= 0.9
+    assert np.mean(np.array(holds)[:, :3]) >= 0.85
+
+
+def test_mistakes_that_scatter_over_many_labels_cast_little_doubt():
+    """And the same number of mistakes, all for one rival label, cast much."""
+    table, truth = simulate(np.linspace(0.3, 0.9, 100), 50, 2000, n_votes=5)
+    P = Consensus().fit(read(table)).consensus_
+    assert P.max(axis=1).mean() == pytest.approx(accuracy(P, truth), abs=0.05)
+    of_vote = truth[table["item"]]
+    rivals = (of_vote + 1 + table["item"] % 49) % 50
+    alike = table.assign(label=table["label"].where(table["label"] == of_vote, rivals))
+    is_unanimous = read(table).counts[np.arange(2000), truth] == 5
+    assert P[is_unanimous].max(axis=1).min() > 0.98
+    assert Consensus().fit(read(alike)).consensus_[is_unanimous].max() < 0.98
 
 
 def test_names_and_order_do_not_matter():
@@ -264,12 +289,19 @@ def test_calibrate_matches_by_id_and_replaces_an_earlier_call():
     assert np.abs(both.consensus_ - once.consensus_).mean() < 0.02
 
 
+def test_calibrate_does_not_match_by_position_what_was_sorted_by_id():
+    model = Consensus().fit(read(NAMED))
+    with pytest.raises(ValueError, match="order"):
+        model.calibrate(pd.Series(np.array(["cat", "dog", "eel"])[TRUTH]))
+
+
 def test_it_saves_loads_and_pickles(tmp_path):
     table, truth = rules()
     votes = read(pd.concat([table, TABLE.assign(voter=TABLE["voter"] + 12)]))
     model = Consensus().fit(votes, gold={0: truth[0]}).calibrate(dict(enumerate(truth[:30])))
     save(model, tmp_path / "consensus.npz")
-    for other in (load(tmp_path / "consensus.npz"), pickle.loads(pickle.dumps(model))):
+    by_skops = skops.io.loads(skops.io.dumps(model), trusted=trusted_types())
+    for other in (load(tmp_path / "consensus.npz"), pickle.loads(pickle.dumps(model)), by_skops):
         assert_array_equal(other.predict_proba(votes), model.predict_proba(votes))
         pd.testing.assert_frame_equal(other.item_report(), model.item_report())
         pd.testing.assert_frame_equal(other.voter_report(), model.voter_report())

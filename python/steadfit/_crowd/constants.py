@@ -6,9 +6,9 @@ They were chosen by cross-validation on the training items of five real crowds.
 FOLDS = 4
 # With fewer rows, held-out scores are mostly noise, and the usual penalty is safer.
 LEAST_ROWS_TO_SEARCH = 40
-# This many held-out rows tell candidates apart well enough, and fix a temperature. More
+# This many rows tell candidates apart well enough, and this many fix a temperature or a mean. More
 # would only cost time.
-ENOUGH_HELD_OUT, ROWS_FOR_A_TEMPERATURE = 4000, 20_000
+ENOUGH_HELD_OUT, ENOUGH_FOR_A_MEAN = 4000, 10_000
 # Beyond this many rows a second feature map costs much time and memory, so it must be asked for.
 MOST_ROWS_FOR_RIVALS = 10_000
 # Below this share of non-zero values, as in text, all rows are about equally far apart.
@@ -18,9 +18,8 @@ LEAST_DENSITY_FOR_A_KERNEL = 0.25
 LEAST_ACTIVATIONS, DENSITY_OF_ACTIVATIONS = 32, (0.25, 0.8)
 
 # The most turns of the voters with the usual linear model, which are cheap and can undo a mistake
-# that most voters make; and then with the chosen one, fold by fold. Each fold of the search gets a
-# posterior of its own from the last number.
-FIRST_TURNS, LAST_TURNS, TURNS_IN_A_FOLD = 16, 3, 2
+# that most voters make; and the turns that give each fold of the search a posterior of its own.
+MOST_TURNS, TURNS_IN_A_FOLD = 16, 2
 # The turns end early when one moves less than this share of the probability.
 TURN_TOL = 5e-3
 # In a turn: the iterations of L-BFGS, and then of EM.
@@ -29,5 +28,6 @@ MODEL_STEPS, VOTER_STEPS = 4, 3
 # `music` would lose four points. So the trust falls to this, as the features' information on the
 # label rises to this share of the votes'. With weaker features, the turns would drift to nothing.
 LEAST_TRUST, ENOUGH_INFORMATION = 0.2, 0.8
-# A label is stray below this share of the mean label's votes.
-STRAY_SHARE = 0.1
+# The deviation of the logarithm of a label's share by the votes from that of its true share. It is
+# 0.2 to 0.45 on the real crowds that are mostly right.
+BIAS_OF_SHARES = 0.35

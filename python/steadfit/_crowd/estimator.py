@@ -2,25 +2,41 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from steadfit._crowd.fitting import find_truth, fit_classifier
 from steadfit._crowd.inputs import read_crowd_targets
-from steadfit._crowd.model import CrowdModel
 from steadfit._crowd.search import ModelSearch
-from steadfit._estimator import Fitted
+from steadfit._estimator import Convergence, Fitted
 from steadfit._input import check_number, check_option
-from steadfit._labels import check_class_weight, class_weights
+from steadfit._labels import Votes, check_class_weight, class_weights
 from steadfit._optim import Stopping
 from steadfit._runtime import InMemory, single_threaded_blas
 from steadfit._softmax import (
     FeatureOptions,
+    Predictor,
     SoftmaxClassifier,
+    SoftmaxModel,
     feature_kinds,
     make_rows,
     summarise_rows,
 )
-from steadfit._voters import VotersMixin
+from steadfit._voters import Items, Voters, VotersMixin
+
+
+@dataclass(frozen=True, eq=False)
+class CrowdModel(SoftmaxModel, kind="crowd model"):
+    predictor: Predictor
+    convergence: Convergence
+    alpha: float
+    temperature: float
+    voters: Voters
+    items: Items
+
+    @property
+    def kernel(self) -> str:
+        return getattr(self.predictor, "similarity", "linear")
 
 
 class CrowdLDL4C(VotersMixin, SoftmaxClassifier):
@@ -95,6 +111,10 @@ class CrowdLDL4C(VotersMixin, SoftmaxClassifier):
     n_iter_, converged_, backend_
         The iterations of that fit, whether there were enough, and "native" or "numpy".
 
+    See Also
+    --------
+    Consensus : The same voters, for items that have no features.
+
     Examples
     --------
     >>> from steadfit.datasets import make_votes
@@ -161,6 +181,11 @@ class CrowdLDL4C(VotersMixin, SoftmaxClassifier):
             This estimator.
         """
         self._check_parameters()
+        if X is None or isinstance(X, Votes):
+            raise ValueError(
+                "CrowdLDL4C needs the items' features as X, and then the votes. If there are only "
+                "votes, use Consensus().fit(votes)."
+            )
         (features, columns, encoding), backend = self._read_features(X), self._get_backend()
         targets = read_crowd_targets(X, features.shape[0], y, gold, sample_weight)
         classes = targets.classes
@@ -176,8 +201,8 @@ class CrowdLDL4C(VotersMixin, SoftmaxClassifier):
             search = ModelSearch(shards.part, summary, options, self.alpha, stopping, backend)
             choice, posterior, voters, items = find_truth(search, targets)
             classifier = fit_classifier(search, choice, posterior, classes, self.class_weight)
-        model = CrowdModel(columns, classes, *classifier, voters, items, encoding=encoding)
-        self._finish_fit(model)
+        fields = *classifier, choice.alpha, choice.temperature, voters, items
+        self._finish_fit(CrowdModel(columns, classes, *fields, encoding=encoding))
         return self
 
     def _check_parameters(self) -> None:

@@ -2,7 +2,7 @@
 
 1. Learn the voters from the votes alone, and then in turn with the usual linear model.
 2. Choose the features and the penalty by how well they predict held-out items' votes.
-3. Learn the voters in turn with that model, and find the consensus.
+3. Take one more turn with that model, and find the consensus.
 4. Fit the classifier to the posterior of the true labels.
 
 Labels and distributions are their own posterior, and skip steps 1 and 3.
@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadfit._backend.types.crowd import Beliefs
 from steadfit._crowd import constants
 from steadfit._crowd.inputs import CrowdTargets
 from steadfit._crowd.joint import Joint, JointLearner
@@ -34,15 +33,7 @@ from steadfit._softmax import (
     likelihood_of_votes,
 )
 from steadfit._typing import Array
-from steadfit._voters import (
-    EM_STOPPING,
-    Crowd,
-    Items,
-    VoterLearner,
-    Voters,
-    learn_voters,
-    record_findings,
-)
+from steadfit._voters import EM_STOPPING, Crowd, Items, VoterLearner, Voters, learn_voters
 
 
 class Findings(NamedTuple):
@@ -50,13 +41,6 @@ class Findings(NamedTuple):
     posterior: Array  # of the true labels, which the classifier is to learn
     voters: Voters
     items: Items
-
-
-class Classifier(NamedTuple):
-    predictor: Predictor
-    convergence: Convergence
-    alpha: float
-    temperature: float
 
 
 def find_truth(search: ModelSearch, targets: CrowdTargets) -> Findings:
@@ -74,57 +58,49 @@ def _from_votes(search: ModelSearch, votes: Votes, gold: Array) -> Findings:
     weights, usual = search.rows.weights, search.usual()
     alone = VoterLearner.of(Crowd.of(votes, gold, weights, search.backend))
     beliefs, voters = learn_voters(alone, EM_STOPPING).beliefs, alone.with_other_evidence()
-    learner = JointLearner(voters, search, beliefs)
-    prior = QuickPrior(search, usual, weights)
-    first = learner.take_turns(Joint(beliefs), prior, constants.FIRST_TURNS)
+    learner = JointLearner(voters, search, voters.posterior(voters.with_rules(beliefs)))
+    quick_prior = QuickPrior(search, usual, weights)
+    first = learner.take_turns(Joint(beliefs), quick_prior, constants.MOST_TURNS)
 
     # The turns blur the voters, so whatever judges by them lets them settle at full trust first.
-    beliefs = voters.run(first.beliefs, EM_STOPPING, first.offsets).beliefs
-    likelihood_of = functools.partial(_likelihood_of_votes, learner, beliefs)
-    posterior_without = functools.partial(_posterior_without, learner, beliefs, usual)
+    settled = Joint(voters.run(first.beliefs, EM_STOPPING, first.offsets).beliefs)
+    by_votes = learner.posterior(settled)
+
+    def likelihood_of(rows: Array) -> Likelihood:
+        evidence = np.maximum(by_votes[rows] / settled.beliefs.prior, np.finfo(float).tiny)
+        return likelihood_of_votes(np.log(evidence))
+
+    posterior_without = functools.partial(_posterior_without, learner, settled, by_votes, usual)
     choice = search.best(usual, posterior_without, likelihood_of)
 
     held_out_prior = HeldOutPrior(search, choice, likelihood_of)
-    last = learner.take_turns(first, held_out_prior, constants.LAST_TURNS)
-    posterior = _mix(learner.posterior(first), learner.posterior(last._replace(trust=1.0)), weights)
+    last = learner.take_turns(first, held_out_prior, most_turns=1)
+    # This mean of low and full trust teaches a classifier more safely than either.
+    posterior = (learner.posterior(first) + learner.posterior(last._replace(trust=1.0))) / 2
     offsets, _ = learner.as_offsets(held_out_prior(posterior))
     if choice is not usual:
         choice = choice._replace(temperature=held_out_prior.temperature)
 
     beliefs = voters.run(last.beliefs, EM_STOPPING, offsets).beliefs
     probabilities = voters.posterior(voters.honest(beliefs), offsets, with_gold=False)
-    return Findings(choice, posterior, *record_findings(votes, voters, beliefs, probabilities))
+    items = Items.of(votes, voters.crowd, probabilities)
+    return Findings(choice, posterior, Voters.of(votes, voters, beliefs, items), items)
 
 
-def _mix(by_features: Array, by_votes: Array, weights: Array) -> Array:
-    """The mean of two posteriors, which teaches a classifier better than either.
-
-    Low trust in the votes has evened out the first one's labels, so it gets the second's shares.
-    """
-    logits = np.log(np.maximum(by_features, np.finfo(float).tiny))
-    by_features = by_features * np.exp(intercept_shift(logits, by_votes, weights))
-    by_features /= by_features.sum(axis=1, keepdims=True)
-    return (by_features + by_votes) / 2
-
-
-def _likelihood_of_votes(learner: JointLearner, beliefs: Beliefs, rows: Array) -> Likelihood:
-    evidence = learner.posterior(Joint(beliefs))[rows] / beliefs.prior
-    return likelihood_of_votes(np.log(np.maximum(evidence, np.finfo(float).tiny)))
-
-
-def _posterior_without(learner: JointLearner, beliefs: Beliefs, usual: Choice, fold: Fold) -> Array:
+def _posterior_without(
+    learner: JointLearner, joint: Joint, posterior: Array, usual: Choice, fold: Fold
+) -> Array:
     """The joint posterior has seen the held-out votes, and would pass them on."""
-    posterior = learner.posterior(Joint(beliefs))
     prior = QuickPrior(learner.search, usual, fold.train)
     for _ in range(constants.TURNS_IN_A_FOLD):
         offsets, _ = learner.as_offsets(prior(posterior))
-        posterior = learner.posterior(Joint(beliefs, offsets))
+        posterior = learner.posterior(joint._replace(offsets=offsets))
     return posterior
 
 
 def fit_classifier(
     search: ModelSearch, choice: Choice, posterior: Array, classes: Array, class_weight: Any
-) -> Classifier:
+) -> tuple[Predictor, Convergence]:
     weights, backend, stopping = search.rows.weights, search.backend, search.stopping
     factors = class_weights(class_weight, classes, weights @ posterior)
     D, tilted = apply_class_weights(posterior, weights, factors)
@@ -137,5 +113,4 @@ def fit_classifier(
     if choice.temperature != 1:
         theta[:, -1] += intercept_shift(backend.logits(choice.mapped.rows, theta), D, tilted)
     convergence = Convergence.of(solution.history, solution.converged, backend.name)
-    predictor = choice.mapped.features.predictor(theta)
-    return Classifier(predictor, convergence, choice.alpha, choice.temperature)
+    return choice.mapped.features.predictor(theta), convergence

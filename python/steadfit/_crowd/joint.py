@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
+from scipy.special import entr, softmax
 
 from steadfit._backend.types.crowd import Beliefs
 from steadfit._crowd import constants
@@ -16,75 +16,67 @@ from steadfit._crowd.search import ModelSearch
 from steadfit._typing import Array
 from steadfit._voters import VoterLearner
 
-_TINY = float(np.finfo(float).tiny)
-
 
 class Joint(NamedTuple):
     beliefs: Beliefs
     offsets: Array | None = None  # (n, m) ln of the model's probabilities, over their mean
-    trust: float = 1.0  # the power to which the votes' own posterior is raised
+    trust: float = 1.0  # the power to which the votes' likelihood is raised
 
 
 @dataclass(frozen=True)
 class JointLearner:
     voters: VoterLearner
     search: ModelSearch
-    by_votes_alone: Beliefs
+    by_votes_alone: Array  # the posterior
 
     @functools.cached_property
-    def information_of_votes(self) -> float:
-        logits = np.log(np.maximum(self.posterior(Joint(self.by_votes_alone)), _TINY))
-        return max(_label_information(logits, self.search.rows.weights)[1], _TINY)
+    def label_shares(self) -> Array:
+        """Those by the votes alone, drawn towards even ones by the rule of James and Stein.
+
+        A crowd favours some labels, so shares that differ little may not differ at all. Clearly
+        uneven shares keep nearly all of their spread, and those of two or three labels keep all.
+        """
+        logs = np.log(self.search.rows.weights @ self.by_votes_alone + 1)
+        logs -= logs.mean()
+        by_bias = max(len(logs) - 3, 0) * constants.BIAS_OF_SHARES**2
+        return softmax(logs * (1 - by_bias / (logs @ logs)) if logs @ logs > by_bias else 0 * logs)
 
     def posterior(self, joint: Joint) -> Array:
         beliefs, offsets, trust = joint
-        beliefs = self.voters.with_rules(beliefs)
-        if offsets is None or trust == 1:
-            return self.voters.posterior(beliefs, offsets)
-        odds = _normalised(self.voters.posterior(beliefs, offsets / trust) ** trust)
-        # Less trust lifts rare labels, and a stray one would come to mean "the voters disagree".
-        is_stray = self.voters.usual * odds.shape[1] < constants.STRAY_SHARE
-        if not is_stray.any():
-            return odds
-        np.minimum(odds, self.voters.posterior(beliefs, offsets), out=odds, where=is_stray)
-        return _normalised(odds)
+        if offsets is not None and trust < 1:
+            # The shares are fixed here. Learned at low trust, a rare label would die out; and
+            # distrusted as the votes are, it would grow as common as the others.
+            offsets = offsets + (np.log(self.label_shares) - trust * np.log(beliefs.prior))
+        return self.voters.posterior(self.voters.with_rules(beliefs)._replace(trust=trust), offsets)
 
     def take_turns(self, joint: Joint, prior: Callable[[Array], Array], most_turns: int) -> Joint:
         """Fit the prior to the posterior, and the voters to the new posterior, until that rests."""
-        voters, weights = self.voters, self.search.rows.weights
+        voters, (rows, shares) = self.voters, self.search.sample
+        enough = constants.ENOUGH_INFORMATION * _information(self.by_votes_alone[rows], shares)
         beliefs, posterior = joint.beliefs, self.posterior(joint)
         for _ in range(most_turns):
-            before = posterior
+            before = posterior[rows]
             offsets, information = self.as_offsets(prior(posterior))
-            ratio = min(information / (constants.ENOUGH_INFORMATION * self.information_of_votes), 1)
+            ratio = 1.0 if information >= enough else information / enough
             trust = 1 - (1 - constants.LEAST_TRUST) * ratio**2
             for _ in range(constants.VOTER_STEPS):
                 posterior = self.posterior(Joint(beliefs, offsets, trust))
                 totals = voters.weights @ posterior
                 beliefs = voters.step(beliefs, posterior * voters.weights[:, None], totals)
             self.search.stopping.progress.advance()
-            change = (weights @ np.abs(posterior - before)).sum() / weights.sum()
+            change = (shares @ np.abs(posterior[rows] - before)).sum()
             if change <= constants.TURN_TOL * voters.movable:
                 break
         return Joint(beliefs, offsets, trust)
 
     def as_offsets(self, logits: Array) -> tuple[Array, float]:
         """What the features add to the labels' prevalence, and their information on the label."""
-        mean, information = _label_information(logits, self.search.rows.weights)
-        return logits - np.log(np.maximum(mean, _TINY)), information
+        rows, shares = self.search.sample
+        probabilities = softmax(logits[rows], axis=1)
+        mean = np.maximum(shares @ probabilities, np.finfo(float).tiny)
+        return logits - np.log(mean), _information(probabilities, shares)
 
 
-def _normalised(odds: Array) -> Array:
-    odds /= np.einsum("ij->i", odds)[:, None]
-    return odds
-
-
-def _label_information(logits: Array, weights: Array) -> tuple[Array, float]:
-    """The mean of the rows' softmax, and the mutual information of a row and its label."""
-    by_label = np.array(logits.T, order="C")  # numpy reduces this layout several times faster
-    by_label -= by_label.max(axis=0)
-    odds, shares = np.exp(by_label), weights / weights.sum()
-    totals = odds.sum(axis=0)
-    mean = odds @ (shares / totals)
-    entropies = np.log(totals) - np.einsum("ji,ji->i", odds, by_label) / totals
-    return mean, float(entr(mean).sum() - shares @ entropies)
+def _information(probabilities: Array, shares: Array) -> float:
+    """The mutual information of a row and its label."""
+    return float(entr(shares @ probabilities).sum() - (shares @ entr(probabilities)).sum())

@@ -50,20 +50,15 @@ class HeldOutPrior:
     ) -> None:
         self._search, self._choice, self._folds = search, choice, search.folds()
         self._thetas: list[Array | None] = [None] * len(self._folds)
-        used = np.flatnonzero(search.rows.weights)
-        self._scored = used[:: 1 + len(used) // constants.ROWS_FOR_A_TEMPERATURE]
-        self._likelihood = likelihood_of(self._scored)
+        self._likelihood = likelihood_of(search.sample[0])
         self.temperature = 1.0
 
     def __call__(self, posterior: Array) -> Array:
-        logits, rows = self._held_out_logits(posterior), self._scored
-        weights = self._search.rows.weights[rows]
+        logits, (rows, shares) = self._held_out_logits(posterior), self._search.sample
         self.temperature, shift, _ = fit_temperature(
-            logits[rows], weights, self._likelihood, True, factors=FACTORS_ON_WEIGHTS
+            logits[rows], shares, self._likelihood, True, factors=FACTORS_ON_WEIGHTS
         )
-        logits /= self.temperature
-        logits += shift
-        return logits
+        return logits / self.temperature + shift
 
     def _held_out_logits(self, posterior: Array) -> Array:
         weights, logits = self._search.rows.weights, np.zeros(posterior.shape)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -47,6 +48,13 @@ class ModelSearch:
     stopping: Stopping
     backend: Backend
 
+    @functools.cached_property
+    def sample(self) -> tuple[Array, Array]:
+        """Evenly spaced rows that have weight, and their shares of it."""
+        used = np.flatnonzero(self.rows.weights)
+        rows = used[:: 1 + len(used) // constants.ENOUGH_FOR_A_MEAN]
+        return rows, self.rows.weights[rows] / self.rows.weights[rows].sum()
+
     def usual(self) -> Choice:
         kernel = "linear" if self.options.kernel == "auto" else self.options.kernel
         mapped = self._map(self.options._replace(kernel=kernel))
@@ -66,17 +74,11 @@ class ModelSearch:
         if not folds:
             return usual
         likelihood = likelihood_of(np.concatenate([fold.held_out for fold in folds]))
-        arguments = (
-            folds,
-            [targets_of(fold) for fold in folds],
-            likelihood,
-            self.summary,
-            self.backend,
-        )
-        best = best_penalty(usual.mapped, *arguments, self.stopping.progress)
+        targets, progress = [targets_of(fold) for fold in folds], self.stopping.progress
+        arguments = folds, targets, likelihood, self.summary, self.backend, progress
+        best = best_penalty(usual.mapped, *arguments)
         for change in self._rivals():
-            mapped = self._map(best.mapped.options._replace(**change))
-            rival = best_penalty(mapped, *arguments, self.stopping.progress)
+            rival = best_penalty(self._map(best.mapped.options._replace(**change)), *arguments)
             best = rival if rival.score > best.score + LEAST_GAIN else best
         return best
 

@@ -48,7 +48,7 @@ class VotersMixin:
         """
         model = self._model
         n_items = len(model.items.majority)
-        ids = RowIds.of_items(model.items.ids, n_items)
+        ids = RowIds.of_items(model.items.ids, n_items, model.items.is_unordered)
         audit = read_gold(gold, model.classes, n_items, votes=ids)
         if (audit == EMPTY).all():
             raise ValueError("gold has no label. Pass the true labels of a random sample of items.")
@@ -91,7 +91,7 @@ class VotersMixin:
               commonest mistake, and the share of that true label's items on which they make it.
         """
         model = self._model
-        columns = voter_columns(model.voters, model.classes)
+        columns = voter_columns(model.voters, model.items, model.classes)
         return frames.from_columns(columns, model.voters.table_kind, model.voters.ids)
 
     def voter_confusion(self, voter: Any) -> Array:

@@ -20,8 +20,9 @@ _GOLD_MARGIN = 3
 _CAMP_SHARE, _CAMP_SKILL = 0.15, 0.4
 
 
-def side_with_gold(learner: VoterLearner, learned: Learned, stopping: Stopping) -> Learned:
-    """Learn again under other names, if gold and a camp of voters both speak for them."""
+def learn_voters(learner: VoterLearner, stopping: Stopping) -> Learned:
+    """Run EM, and again under other names if gold and a camp of voters both speak for them."""
+    learned = learner.run(learner.start(), stopping)
     crowd, m = learner.crowd, learner.crowd.n_labels
     known = np.flatnonzero((crowd.gold != EMPTY) & (learner.weights > 0))
     if len(known) < _GOLD_MARGIN:

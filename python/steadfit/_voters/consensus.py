@@ -9,22 +9,14 @@ import numpy as np
 
 from steadfit._backend.types.crowd import Beliefs, Doubts, VotesByItem
 from steadfit._estimator import Axes, Convergence, Fitted, IterativeEstimator, Record
-from steadfit._labels import (
-    EMPTY,
-    Votes,
-    as_list,
-    find_ids,
-    find_labels,
-    read_gold,
-    some,
-)
+from steadfit._labels import EMPTY, Votes, as_list, find_ids, find_labels, read_gold, some
 from steadfit._optim import Stopping
 from steadfit._typing import Array
 from steadfit._voters.base import VotersMixin
+from steadfit._voters.camps import learn_voters
 from steadfit._voters.confusions import AttentionConfusions
 from steadfit._voters.crowd import Crowd, require_memory_for_consensus, votes_by_item
 from steadfit._voters.em import EM_STOPPING, VoterLearner
-from steadfit._voters.findings import learn_voters, record_findings
 from steadfit._voters.model import Items, Voters
 
 
@@ -37,13 +29,14 @@ class ConsensusModel(Record, kind="consensus model"):
     caseloads: Annotated[Array, Axes("voters and one", "labels")]
     voter_weights: Annotated[Array, Axes("voters and one")]
     correlation: float
+    dissent: float
     blend: float
 
     @property
     def beliefs(self) -> Beliefs:
         confusions = self.voters.confusions
         assert isinstance(confusions, AttentionConfusions)
-        doubts = Doubts(self.voter_weights, self.correlation, self.blend)
+        doubts = Doubts(self.voter_weights, self.correlation, self.dissent, self.blend)
         return Beliefs(confusions.arrays, self.caseloads, self.voters.prevalence, doubts)
 
 
@@ -159,28 +152,20 @@ class Consensus(VotersMixin, IterativeEstimator):
                 "nobody voted for in classes when you read the votes."
             )
         require_memory_for_consensus(votes)
-        backend, known = (
-            self._get_backend(),
-            read_gold(gold, votes.classes, len(votes), votes=votes),
-        )
-        crowd = Crowd.of(votes, known, np.ones(len(votes)), backend)
+        known = read_gold(gold, votes.classes, len(votes), votes=votes)
+        crowd = Crowd.of(votes, known, np.ones(len(votes)), self._get_backend())
         if not len(crowd.by_item.labels):
             raise ValueError("votes has no votes: every cell is missing or abstains.")
         learner = VoterLearner.of(crowd)
         with self._progress() as progress:
             learned = learn_voters(learner, Stopping(self.max_iter, self.tol, progress))
         beliefs = learner.honest(learned.beliefs)
-        probabilities = learner.posterior(beliefs, with_gold=False)
-        voters, items = record_findings(votes, learner, beliefs, probabilities)
-        model = ConsensusModel(
-            votes.classes.copy(),
-            Convergence.of(learned.history, learned.converged, backend.name),
-            voters,
-            items,
-            beliefs.caseload,
-            *learner.doubts(beliefs),
-        )
-        self._finish_fit(model)
+        items = Items.of(votes, crowd, learner.posterior(beliefs, with_gold=False))
+        voters = Voters.of(votes, learner, beliefs, items)
+        convergence = Convergence.of(learned.history, learned.converged, crowd.backend.name)
+        assert beliefs.doubts is not None
+        fields = convergence, voters, items, beliefs.caseload, *beliefs.doubts
+        self._finish_fit(ConsensusModel(votes.classes.copy(), *fields))
         return self
 
     def predict_proba(self, votes: Votes) -> Array:

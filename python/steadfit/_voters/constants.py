@@ -24,9 +24,12 @@ CASELOAD_ITEMS = 20.0
 RULE_KNOWLEDGE, RULE_ITEMS = 0.8, 5.0
 # Votes share their mistakes, so n are worth n / (1 + rho (n - 1)) independent ones. rho is the
 # first number, plus the second over the number of voters: a small panel's quirks do not cancel.
-# No held-out vote can estimate it, because a shared mistake leaves no trace in the votes.
+# The votes cannot estimate it: a mistake that all share leaves no trace.
 CORRELATION, PANEL_VOTERS = 0.15, 5.0
+# In 28 real crowds, two wrong votes on an item name the same label more often than this. Where
+# they scatter over many labels instead, they are noise, and cast less doubt on the other votes.
+ALIKE_MISTAKES = 0.2
 # The share of an item's probability that follows its plain votes, in case the model is wrong.
-BLEND = 0.2
+BLEND = 0.25
 # The precisions of `calibrate`'s Gaussian priors, on its slope around 1 and its offsets around 0.
 SLOPE_PRECISION, OFFSET_PRECISION = 4.0, 1.0

@@ -44,11 +44,6 @@ class Crowd(NamedTuple):
     def n_labels(self) -> int:
         return self.given.shape[1]
 
-    @property
-    def votes_per_voter(self) -> Array:
-        """Whatever the weights of their items."""
-        return np.diff(self.by_voter.starts[:: self.n_labels])
-
 
 def votes_by_item(votes: Votes, voters: Array) -> VotesByItem:
     """`voters` has the position to give each of `votes.voters`, and then that of the anonymous."""

@@ -66,17 +66,9 @@ class VoterLearner:
         rules, of_rules = None, np.empty((0, m))
         if is_rule.any():
             rules, of_rules = judge_rules(crowd, is_rule, ordinary, usual)
-        weights = _teaching_weights(crowd, ordinary.totals)
+        weights, is_voted = _teaching_weights(crowd, ordinary.totals), ordinary.totals > 0
         return cls(
-            crowd,
-            rules,
-            of_rules,
-            caseloads,
-            usual,
-            priors,
-            first_attention,
-            weights,
-            ordinary.totals > 0,
+            crowd, rules, of_rules, caseloads, usual, priors, first_attention, weights, is_voted
         )
 
     @property
@@ -155,9 +147,7 @@ class VoterLearner:
 
     def honest(self, beliefs: Beliefs) -> Beliefs:
         """What the consensus follows. Inside EM, these would blur the voters."""
-        return self.with_rules(beliefs)._replace(doubts=self.doubts(beliefs))
-
-    def doubts(self, beliefs: Beliefs) -> Doubts:
+        beliefs = self.with_rules(beliefs)
         n_votes = self.crowd.given.sum(axis=1)
         shares = n_votes / (n_votes.sum() or 1)
         # One over the effective number of voters, of which the anonymous are any number.
@@ -167,7 +157,24 @@ class VoterLearner:
         weights = np.minimum(beliefs.confusions.attention / (constants.ATTENTION / 2), 1)
         if self.rules is not None:
             weights[self.rules.voters] = self.rules.is_useful
-        return Doubts(weights, correlation, constants.BLEND)
+        dissent = self._weight_of_dissent(beliefs)
+        doubts = Doubts(weights, correlation, dissent, dissent * constants.BLEND)
+        return beliefs._replace(doubts=doubts)
+
+    def _weight_of_dissent(self, beliefs: Beliefs) -> float:
+        """From 0, where two wrong votes on an item never name the same label, up to 1."""
+        crowd = self.crowd
+        if (crowd.n_labels - 1) * constants.ALIKE_MISTAKES <= 1:
+            return 1.0  # chance alone makes enough of them alike
+        posterior, (counts, n_votes, _) = self.posterior(beliefs), crowd.counts
+        # Each item's expected number of right votes, and of its square.
+        right = np.einsum("iz,iz->i", posterior, counts)
+        squared = np.einsum("iz,iz,iz->i", posterior, counts, counts)
+        n_wrong = n_votes - right
+        n_pairs = crowd.weights @ (n_votes**2 - 2 * n_votes * right + squared - n_wrong)
+        n_alike = crowd.weights @ (np.einsum("iz,iz->i", counts, counts) - squared - n_wrong)
+        prior = constants.CROWD_VOTES  # pairs, so that a small job keeps its doubts
+        return min(float(n_alike / constants.ALIKE_MISTAKES + prior) / (n_pairs + prior), 1.0)
 
     @functools.cached_property
     def _usual_confusion(self) -> Array:

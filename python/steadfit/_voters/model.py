@@ -10,12 +10,13 @@ import numpy as np
 
 from steadfit._backend.types.crowd import Beliefs
 from steadfit._estimator import Axes, Record
-from steadfit._labels import EMPTY
+from steadfit._labels import EMPTY, Votes, is_unordered, table_kind_of
 from steadfit._runtime import require_memory, row_blocks
 from steadfit._typing import Array
 from steadfit._voters.calibration import Calibration
 from steadfit._voters.caseloads import Rules
 from steadfit._voters.confusions import AttentionConfusions, Confusions
+from steadfit._voters.crowd import Crowd
 from steadfit._voters.em import VoterLearner
 
 
@@ -36,15 +37,13 @@ class Voters(Record, kind="voters"):
             raise ValueError("its confusions do not match its voters")
 
     @classmethod
-    def of(
-        cls, ids: Array, learner: VoterLearner, beliefs: Beliefs, consensus: Array, kind: str | None
-    ) -> Voters:
-        crowd = learner.crowd
-        n_votes = crowd.votes_per_voter[:-1]
-        sums = crowd.backend.sum_by_voter(crowd.by_voter, consensus, np.ones(len(consensus)))
+    def of(cls, votes: Votes, learner: VoterLearner, beliefs: Beliefs, items: Items) -> Voters:
+        crowd, ids, kind = learner.crowd, votes.voters.copy(), table_kind_of(votes)
+        n_votes = np.diff(crowd.by_voter.starts[:: crowd.n_labels])[:-1]
+        sums = crowd.backend.sum_by_voter(crowd.by_voter, items.consensus, np.ones(len(votes)))
         agreement = np.where(n_votes > 0, sums.agreed[:-1] / np.maximum(n_votes, 1), np.nan)
         confusions = AttentionConfusions(*beliefs.confusions)
-        return cls(ids.copy(), confusions, beliefs.prior, n_votes, agreement, kind, learner.rules)
+        return cls(ids, confusions, beliefs.prior, n_votes, agreement, kind, learner.rules)
 
     @classmethod
     def none(cls, prevalence: Array) -> Voters:
@@ -92,6 +91,15 @@ class Items(Record, kind="voted items"):
     gold: Annotated[Array | None, Axes("items", holds="integers")] = None  # passed to `fit`
     audit: Annotated[Array | None, Axes("items", holds="integers")] = None  # and to `calibrate`
     calibration: Calibration | None = None
+    is_unordered: bool = False  # whether the items stand sorted by id, and not in the user's order
+
+    @classmethod
+    def of(cls, votes: Votes, crowd: Crowd, probabilities: Array) -> Items:
+        counts, _, majority = crowd.counts
+        ids = None if votes.items is None else votes.items.copy()
+        gold = crowd.gold if crowd.gold.max() > EMPTY else None
+        fields = probabilities, majority, counts.astype(np.int32), ids, gold
+        return cls(*fields, is_unordered=is_unordered(votes))
 
     @property
     def is_calibrated(self) -> bool:

@@ -35,9 +35,9 @@ def item_columns(items: Items, classes: Array) -> dict[str, Array]:
     }
 
 
-def voter_columns(voters: Voters, classes: Array) -> dict[str, Array]:
+def voter_columns(voters: Voters, items: Items, classes: Array) -> dict[str, Array]:
     true, voted, rate, top_share = _commonest_answers(voters)
-    low, high = _accuracy_interval(voters)
+    low, high = _accuracy_interval(voters, items.probabilities)
     return {
         "voter": voters.ids,
         "n_votes": voters.n_votes,
@@ -52,12 +52,15 @@ def voter_columns(voters: Voters, classes: Array) -> dict[str, Array]:
     }
 
 
-def _accuracy_interval(voters: Voters) -> tuple[Array, Array]:
+def _accuracy_interval(voters: Voters, probabilities: Array) -> tuple[Array, Array]:
     """Jeffreys' interval, around two estimates at once.
 
-    `accuracy` is right if voters err independently. `agreement` allows for shared mistakes.
+    `accuracy` is right if voters err independently. `agreement` allows for shared mistakes. The
+    truth is hidden, so a vote counts only as the share of its variance that the consensus explains.
     """
-    n_votes, accuracy = voters.n_votes.astype(float), voters.accuracy
+    explained = probabilities.var(axis=0).sum()
+    hidden = np.vdot(probabilities, 1 - probabilities) / len(probabilities)
+    n_votes, accuracy = voters.n_votes * explained / (explained + hidden or 1), voters.accuracy
     if voters.rules is not None:
         n_votes[voters.rules.voters] = voters.rules.n_items
 

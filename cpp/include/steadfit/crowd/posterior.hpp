@@ -12,7 +12,7 @@ namespace steadfit::crowd {
 // How the posterior allows for shared mistakes. _backend/types/crowd.py has the formula.
 struct Doubts {
   const double* voter_weights;
-  double correlation, blend;
+  double correlation, dissent, blend;
 };
 
 struct Beliefs {
@@ -20,6 +20,7 @@ struct Beliefs {
   Matrix<const double> caseload;
   const double* prior;
   std::optional<Doubts> doubts;
+  double trust = 1;  // multiplies ln prior + evidence
 };
 
 // What is known of each item beside its votes. Any of these may be null.
@@ -113,8 +114,8 @@ class PosteriorBlock {
     if (facts_.offsets) offsets_ = Eigen::Map<const Rows>(facts_.offsets + begin * m_, count, m_);
 
     const bool has_logs = multiply(begin, count);
-    if (has_logs || facts_.offsets || facts_.gold || beliefs_.doubts) {
-      logits_ += values_.log();
+    if (has_logs || facts_.offsets || facts_.gold || beliefs_.doubts || beliefs_.trust != 1) {
+      logits_ = beliefs_.trust * (logits_ + values_.log());
       values_ = logits_;
       softmax(values_);
       log_totals_ = largest_ + totals_.log();
@@ -182,7 +183,10 @@ class PosteriorBlock {
         n_votes_[i] += doubts.voter_weights[votes_.voters[k]];
       }
     }
-    trust_ = (1 + doubts.correlation * (n_votes_ - 1).max(0.0)).inverse();
+    largest_ = counts_.col(0);
+    for (Index z = 1; z < m_; ++z) largest_ = largest_.max(counts_.col(z));
+    const auto n_correlated = largest_ + doubts.dissent * (n_votes_ - largest_);
+    trust_ = (1 + doubts.correlation * (n_correlated - 1).max(0.0)).inverse();
     tempered_ = logits_.colwise() * trust_;
     correlated_.resize(count, m_);
     for (Index z = 0; z < m_; ++z) {

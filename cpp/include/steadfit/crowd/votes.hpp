@@ -78,14 +78,19 @@ inline Index voters_per_block(const VotesByVoter& votes) {
   return 1 + Index(double(std::max<Index>(8192, 8 * votes.labels)) / (per_voter + 1));
 }
 
+// The item of a later vote, whose id may not have been checked yet.
+STEADFIT_INLINE Index item_ahead(const VotesByVoter& votes, Index k, Index items) {
+  const auto later = std::uint32_t(votes.items[std::min(k + kVotesAhead, votes.size - 1)]);
+  return std::min<Index>(later, items - 1);
+}
+
 // out = the sum of the rows of `values` for the votes from `begin` to `end`.
 inline void sum_rows(const VotesByVoter& votes, Index begin, Index end, Matrix<const double> values,
                      double* out) {
   for_each_tile<kLabelTile>(values.cols, [&](auto size, Index first) STEADFIT_INLINED {
     Labels<size> total = Labels<size>::Zero();
     for (Index k = begin; k < end; ++k) {
-      const auto later = std::uint32_t(votes.items[std::min(k + kVotesAhead, votes.size - 1)]);
-      const double* row = values[std::min<Index>(later, values.rows - 1)] + first;
+      const double* row = values[item_ahead(votes, k, values.rows)] + first;
       prefetch(row);
       prefetch(row + size - 1);
       total += labels_at<size>(values[votes.items[k]] + first);
@@ -166,23 +171,28 @@ inline void sum_by_voter(const VotesByVoter& votes, Matrix<const double> values,
     for (Index a = begin; a < end; ++a) {
       const std::int64_t* starts = votes.starts_of(a);
       double agreed = 0;
-      for (Index l = 0; l < m; ++l) {
-        double total = 0;
-        for (Index k = starts[l]; k < starts[l + 1]; ++k) {
-          total += weights[votes.items[k]];
-          agreed += weights[votes.items[k]] * values[votes.items[k]][l];
-        }
-        out.by_label[a][l] = total;
-      }
-      out.agreed[a] = agreed;
       for_each_tile<detail::kLabelTile>(m, [&](auto size, Index first) STEADFIT_INLINED {
-        detail::Labels<size> total = detail::Labels<size>::Zero();
-        for (Index k = starts[0]; k < starts[m]; ++k) {
-          total +=
-              weights[votes.items[k]] * detail::labels_at<size>(values[votes.items[k]] + first);
+        detail::Labels<size> seen = detail::Labels<size>::Zero();
+        for (Index l = 0; l < m; ++l) {
+          detail::Labels<size> total = detail::Labels<size>::Zero();
+          double n_votes = 0;
+          for (Index k = starts[l]; k < starts[l + 1]; ++k) {
+            const Index later = detail::item_ahead(votes, k, values.rows);
+            prefetch(weights + later);
+            prefetch(values[later] + first);
+            const double weight = weights[votes.items[k]];
+            total += weight * detail::labels_at<size>(values[votes.items[k]] + first);
+            n_votes += weight;
+          }
+          if (first <= l && l < first + size) {
+            out.by_label[a][l] = n_votes;
+            agreed += total[l - first];
+          }
+          seen += total;
         }
-        Eigen::Map<detail::Labels<size>>(out.seen[a] + first) = total;
+        Eigen::Map<detail::Labels<size>>(out.seen[a] + first) = seen;
       });
+      out.agreed[a] = agreed;
     }
   };
   parallel_for(execution, votes.voters, detail::voters_per_block(votes),

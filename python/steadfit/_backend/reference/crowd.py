@@ -94,12 +94,13 @@ class CrowdRoutines:
         n, m = posterior.shape
         prior, evidence = np.log(beliefs.prior), _evidence(votes, beliefs)
         offsets = np.zeros(m) if offsets is None else offsets
-        logits = offsets + prior + evidence
+        logits = offsets + beliefs.trust * (prior + evidence)
         found, log_totals = _softmax(logits)
         if (doubts := beliefs.doubts) is not None:
             counts = self.count_votes(votes, doubts.voter_weights, m)
-            n_votes = counts.totals[:, None]
-            trust = 1 / (1 + doubts.correlation * np.maximum(n_votes - 1, 0))
+            n_votes, most = counts.totals[:, None], counts.counts.max(axis=1, keepdims=True)
+            n_correlated = most + doubts.dissent * (n_votes - most)
+            trust = 1 / (1 + doubts.correlation * np.maximum(n_correlated - 1, 0))
             ceiling = np.maximum(found, _softmax(offsets + prior + trust * evidence)[0])
             found = np.minimum(_softmax(offsets + trust * (prior + evidence))[0], ceiling)
             found /= found.sum(axis=1, keepdims=True)

@@ -62,8 +62,9 @@ class VoterPriors(NamedTuple):
 class Doubts(NamedTuple):
     """How a posterior allows for shared mistakes, and for a wrong model.
 
-    An item's votes, each times its voter's weight, add up to n. With the trust
-    t = 1 / (1 + correlation (n - 1)), a label's probability is in proportion to::
+    An item's votes, each times its voter's weight, add up to n, of which c are for its commonest
+    label. With the trust t = 1 / (1 + correlation (c + dissent (n - c) - 1)), a label's probability
+    is in proportion to::
 
         min(softmax(t (ln prior + evidence)),
             max(softmax(ln prior + evidence), softmax(ln prior + t evidence)))
@@ -75,20 +76,22 @@ class Doubts(NamedTuple):
 
     voter_weights: Array  # (v,)
     correlation: float
+    dissent: float
     blend: float
 
 
 class Beliefs(NamedTuple):
     """All that turns an item's votes into the probability of its true label.
 
-    Without `doubts` that is softmax(ln prior + evidence). The evidence for z is the sum, over the
-    votes, of ln P(vote | z) + ln caseload[voter, z].
+    Without `doubts` that is softmax(trust (ln prior + evidence)). The evidence for z is the sum,
+    over the votes, of ln P(vote | z) + ln caseload[voter, z].
     """
 
     confusions: ConfusionArrays
     caseload: Array  # (v, m)
     prior: Array  # (m,)
     doubts: Doubts | None = None
+    trust: float = 1.0  # only without `doubts`
 
 
 class PosteriorSums(NamedTuple):
