@@ -287,7 +287,8 @@ def refuse_other_counts(tallies: Array, names: list[Any]) -> None:
 
 
 def _dwarfs(column: Array, others: Array) -> bool:
-    return others.any() and np.median(column[others > 0]) > _FACTOR_OF_NO_COUNT * others.max()
+    beside = column[others > 0]
+    return len(beside) > 0 and float(np.median(beside)) > _FACTOR_OF_NO_COUNT * others.max()
 
 
 def refuse_crossed_names(names: list[Any], labels: list[Any]) -> None:

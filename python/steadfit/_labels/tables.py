@@ -210,7 +210,8 @@ def read_count_table(counts: Any, classes: Any) -> VoteTable:
     tallies = _read_tallies(counts)
     n_items, names = len(tallies), _column_names(counts, tallies.shape[1])
     if frames.is_frame(counts):  # a separator at the end of each line makes an empty column
-        is_kept = ~np.isnan(tallies).all(axis=0) | [not _is_unnamed(name) for name in names]
+        is_unnamed = np.array([name == "" or str(name).startswith("Unnamed: ") for name in names])
+        is_kept = ~(is_unnamed & np.isnan(tallies).all(axis=0))
         tallies, names = tallies[:, is_kept], list(itertools.compress(names, is_kept))
     tallies = np.nan_to_num(tallies)
     if classes is None:
@@ -231,10 +232,6 @@ def read_count_table(counts: Any, classes: Any) -> VoteTable:
     labels = np.repeat(labels, tallies[:, by_label].astype(np.int64).ravel())
     starts = starts_of(tallies.sum(axis=1).astype(np.int64))
     return VoteTable(header.values, [], None, Ballots(starts, np.full_like(labels, EMPTY), labels))
-
-
-def _is_unnamed(name: Any) -> bool:
-    return name == "" or str(name).startswith("Unnamed: ")
 
 
 def _header_from_classes(names: list[Any], labels: list[Any], has_names: bool) -> Cells:

@@ -63,7 +63,7 @@ def vote_facts(model: Any, X: Any) -> Facts:
             if np.isnan(alpha)
             else f" (Krippendorff's alpha is {alpha:.2f}, where 0 is chance and 1 is perfect)."
         ),
-        f"{basis}, about {n_wrong:,.0f} of the labels that it chose "
+        f"{basis}, about {float(f'{n_wrong:.3g}'):,.0f} of the labels that it chose "
         f"({percent(n_wrong / n_items)}) {'is' if round(n_wrong) == 1 else 'are'} wrong.",
         *_who_to_check(voters),
     ]
