@@ -57,12 +57,4 @@ inline Csr csr(const Starts& starts, const Ids& columns, const Doubles& values, 
   return {starts.data(), columns.data(), values.data(), starts.size() - 1, cols};
 }
 
-void bind_ldl(py::module_& module);
-void bind_crowd(py::module_& module);
-void bind_affine(py::module_& module);
-void bind_subspace(py::module_& module);
-void bind_cells(py::module_& module);
-void bind_neighbors(py::module_& module);
-void bind_graph(py::module_& module);
-
 }  // namespace steadfit::bindings

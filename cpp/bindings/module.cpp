@@ -2,7 +2,14 @@
 #include "arrays.hpp"
 
 namespace steadfit::bindings {
+void bind_ldl(py::module_& module);
+void bind_crowd(py::module_& module);
+void bind_affine(py::module_& module);
+void bind_subspace(py::module_& module);
+void bind_cells(py::module_& module);
 void bind_cleaning(py::module_& module);
+void bind_neighbors(py::module_& module);
+void bind_graph(py::module_& module);
 void bind_detector(py::module_& module);
 }  // namespace steadfit::bindings
 

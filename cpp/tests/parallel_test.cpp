@@ -1,5 +1,7 @@
 #include "steadfit/parallel.hpp"
 
+#include <thread>
+
 #include "check.hpp"
 
 namespace steadfit::tests::parallel {
@@ -23,6 +25,24 @@ TEST(blocks_merge_in_order_on_any_number_of_threads) {
         [&](Index begin) { in_order &= begin == next++; });
     CHECK(in_order && next == 500);
   }
+}
+
+TEST(a_slow_block_lets_few_others_run_ahead_and_its_failure_ends_the_sum) {
+  std::atomic<int> computed{0};
+  int ahead = 0;
+  bool caught = false;
+  const auto compute = [&](Index begin, Index) {
+    if (begin > 0) return ++computed;
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    ahead = computed;
+    throw std::range_error("block 0");
+  };
+  try {
+    parallel_reduce({3}, 500, 1, kEnoughForThreads, compute, [](int) {});
+  } catch (const std::range_error&) {
+    caught = true;
+  }
+  CHECK(caught && ahead < 12 && computed < 12);
 }
 
 TEST(an_exception_reaches_the_caller) {

@@ -4,8 +4,11 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <exception>
+#include <mutex>
 #include <optional>
+#include <vector>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -65,6 +68,47 @@ class Supervisor {
   Clock::time_point next_poll_ = Clock::now() + kInterval;
   std::atomic<bool> failed_{false};
   std::exception_ptr error_;
+};
+
+// Merges results in the order of their tasks, whatever order they finish in. A thread may run
+// ahead of a slower one, but only by `window` tasks, which bounds the results that are held.
+template <class Partial>
+class MergeQueue {
+ public:
+  explicit MergeQueue(Index window) : window_(window), places_(window) {}
+
+  void wait_for_room(Index task) {
+    std::unique_lock lock(mutex_);
+    room_.wait(lock, [&] { return task < next_ + window_; });
+  }
+
+  // `partial` is empty if the loop has failed.
+  template <class Merge>
+  void hand_in(Index task, std::optional<Partial> partial, Merge& merge) {
+    const std::lock_guard lock(mutex_);
+    place_of(task).is_finished = true;
+    if (partial) place_of(task).partial.emplace(std::move(*partial));
+    for (; place_of(next_).is_finished; ++next_) {
+      Place& place = place_of(next_);
+      if (place.partial) merge(*place.partial);
+      place.partial.reset();
+      place.is_finished = false;
+    }
+    room_.notify_all();
+  }
+
+ private:
+  struct Place {
+    bool is_finished = false;
+    std::optional<Partial> partial;
+  };
+  Place& place_of(Index task) { return places_[task % window_]; }
+
+  const Index window_;
+  std::vector<Place> places_;
+  Index next_ = 0;  // the first task that is not merged
+  std::mutex mutex_;
+  std::condition_variable room_;
 };
 
 inline bool is_calling_thread([[maybe_unused]] int team) {
@@ -135,11 +179,12 @@ void parallel_reduce(Execution execution, Index count, Index block, double work,
     }
   } else {
 #ifdef _OPENMP
-#pragma omp parallel for ordered schedule(dynamic) num_threads(team)
-    for (Index task = 0; task < tasks; ++task) {
-      const auto partial = run(task);
-#pragma omp ordered
-      if (partial) merge(*partial);
+    detail::MergeQueue<Partial> queue(4 * team);
+    std::atomic<Index> untaken{0};
+#pragma omp parallel num_threads(team)
+    for (Index task = untaken++; task < tasks; task = untaken++) {
+      queue.wait_for_room(task);
+      queue.hand_in(task, run(task), merge);
     }
 #endif
   }
