@@ -1,4 +1,6 @@
+import contextlib
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -30,6 +32,14 @@ def pytest_runtest_makereport(item):
         report.outcome = "failed"
         report.longrepr = f"skipped although the data are present: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def no_cluster():
+    """Dask would otherwise turn to a client that another module's test has closed."""
+    dask = sys.modules.get("dask")
+    with dask.config.set(scheduler="synchronous") if dask else contextlib.nullcontext():
+        yield
 
 
 @pytest.fixture(params=BACKENDS)

@@ -30,7 +30,7 @@ def test_a_folder_is_imported_through_its_init():
 
 
 @pytest.mark.parametrize("name", [name for name, source in SOURCES.items() if ">>> " in source])
-def test_the_examples_in_docstrings_run(name, tmp_path, monkeypatch):
+def test_the_examples_in_docstrings_run(name, tmp_path, monkeypatch, no_cluster):
     monkeypatch.chdir(tmp_path)
     module = importlib.import_module(name.removesuffix(".__init__"))
     result = doctest.testmod(module, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)

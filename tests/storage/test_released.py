@@ -1,6 +1,5 @@
 """What earlier releases stored still opens. tools/pin_release.py wrote each release's folder."""
 
-import contextlib
 import pickle
 import subprocess
 import sys
@@ -20,15 +19,10 @@ pytest.importorskip("numpy", minversion="1.26.1", reason="the pickles hold numpy
 
 RELEASES = sorted((Path(__file__).parents[1] / "fixtures").glob("release*"))
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-
-
-@pytest.fixture(autouse=True)
-def _no_cluster():
-    """Dask would otherwise turn to a client that another module's test has closed."""
-    dask = sys.modules.get("dask")
-    with dask.config.set(scheduler="synchronous") if dask else contextlib.nullcontext():
-        yield
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning"),
+    pytest.mark.usefixtures("no_cluster"),
+]
 
 
 def unpickle(path):
