@@ -215,7 +215,9 @@ def test_votes_that_look_odd_as_counts_get_their_report():
     assert "12 items" in report(model).summary[0]
 
 
-def test_mistakes_are_named(cleaner, consensus):
+def test_mistakes_are_named(cleaner, detector, consensus):
+    with pytest.raises(ValueError, match="X has no rows"):
+        report(detector, TABLE[:0])
     with pytest.raises(TypeError, match="got RobustPCA"):
         report(RobustPCA(), TABLE)
     with pytest.raises(NotFittedError):

@@ -31,6 +31,8 @@ _REACH = 1000  # the histogram's ends are at most this factor from the cutoff
 
 def alarm_facts(detector: Any, X: Any) -> Facts:
     table = Table.of(X)
+    if not table.n_rows:
+        raise ValueError("X has no rows, so there are no scores to report on.")
     scores, cutoff = -np.asarray(detector.score_samples(X), np.float64), -float(detector.offset_)
     is_alarm = scores > cutoff
     n_rows, n_alarms = len(scores), int(is_alarm.sum())

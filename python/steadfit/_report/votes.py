@@ -69,7 +69,7 @@ def vote_facts(model: Any, X: Any) -> Facts:
     ]
     figures = [
         (f"{n_items:,}", "items"),
-        (f"{n_votes / n_items:.3g}", "votes an item"),
+        (f"{n_votes / n_items:.3g}", "votes per item"),
         ("n/a" if np.isnan(alpha) else f"{alpha:.2f}", "agreement (alpha)"),
         (percent(1 - n_wrong / n_items), "estimated accuracy"),
     ]
