@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "steadfit/cells/products.hpp"
 #include "steadfit/cells/trust.hpp"
 #include "steadfit/parallel.hpp"
 
@@ -11,69 +12,60 @@ namespace steadfit::cells {
 
 namespace detail {
 
-// One row at a time. Leaving a cell out is one step of a pivoted Cholesky factorisation of the
-// precision matrix P, so a row with m cells out costs m^2 p, and nothing is ever inverted whole.
+// One row at a time. Leaving a cell out is one step of a Cholesky factorisation of the precision
+// matrix P, so a row with m cells out costs m^2 p, and nothing is ever inverted whole.
+//
+// With M'M the covariance of the cells that are out, `steps_` holds M P in the trusted columns and
+// M itself in the others. As with the sweep operator, one update then serves both kinds of cell:
+//
+//                trusted                           out
+//   gradient_    P x, given the trusted cells      its mean, less its entry in `values_`
+//   remaining_   the diagonal of that P            minus its variance
 class RowJudge {
  public:
+  // `precision` is padded. The padding acts as trusted cells at their mean.
   RowJudge(Matrix<const double> precision, const TrustRule& rule)
       : p_(precision.rows),
-        precision_(eigen_rows(precision, 0, p_)),
-        diagonal_(precision_.diagonal()),
+        width_(precision.cols),
+        precision_(precision),
         rule_(rule),
-        squared_floors_(ConstRow(rule.floors, p_).square()),
-        steps_(p_, p_),
-        inverse_(p_, p_),
-        whitened_(p_),
-        out_expected_(p_),
-        out_variance_(p_) {}
+        diagonal_(Values::Ones(width_)),
+        squared_floors_(Values::Zero(width_)),
+        out_(p_ + 1),
+        steps_(p_, width_),
+        column_(p_),
+        expected_(width_),
+        variance_(width_) {
+    diagonal_.head(p_) = eigen_rows(precision, 0, p_).diagonal();
+    squared_floors_.head(p_) = ConstRow(rule.floors, p_).square();
+  }
 
-  // `gradient` is P times `start`.
-  void judge(const double* row, const double* start, const double* gradient) {
-    row_ = row;
-    values_ = ConstRow(start, p_);
-    first_gradient_ = ConstRow(gradient, p_);
-    // Without branches, which would be mispredicted at every hole.
-    out_.resize(p_ + 1);
-    Index count = 0;
-    for (Index j = 0; j < p_; ++j) {
-      out_[count] = j;
-      count += row[j] != start[j];
-    }
-    out_.resize(count);
-    const auto is_missing = [&](Index j) { return std::isnan(row[j]); };
-    n_missing_ = std::partition(out_.begin(), out_.end(), is_missing) - out_.begin();
-    factorise();
+  // `start` and `gradient`, which is P times it, are padded, and are overwritten.
+  void judge(const double* row, double* start, double* gradient) {
+    row_ = row, values_ = start, gradient_ = gradient;
+    leave_out_first();
     // Floors and the row's spread can make two cells take turns, so the moves are counted.
-    for (Index move = 0; move < p_; ++move) {
-      if (distrust_worst()) continue;
-      predict_left_out();
-      if (!restore_best()) return;
+    for (Index move = 0;; ++move) {
+      const bool has_misfit = compare();
+      if (move == p_ || !((has_misfit && distrust_worst()) || restore_best())) return;
     }
-    predict_left_out();
   }
 
   void write(Judgement out, Index row) {
-    if (!has_variances_) trusted_variances();
-    scratch_ = values_ - gradient_ * model_variance_;
+    variance_ = variance_.sqrt();
+    std::copy_n(expected_.data(), p_, out.expected[row]);
+    std::copy_n(variance_.data(), p_, out.deviations[row]);
     std::fill_n(out.trusted[row], p_, true);
-    for (Index k = 0; k < n_out(); ++k) {
-      const Index j = out_[k];
-      scratch_[j] = out_expected_[k];
-      variance_[j] = left_out_variance(k);
-      out.trusted[row][j] = false;
-    }
-    copy_row(scratch_, out.expected[row]);
-    scratch_ = variance_.sqrt();
-    copy_row(scratch_, out.deviations[row]);
+    for (Index k = 0; k < n_out_; ++k) out.trusted[row][out_[k]] = false;
     out.distances[row] = distance();
   }
 
   // Adds weight times the conditional covariance of the cells that are out.
   void add_uncertainty(double weight, EigenMatrix& total) const {
-    for (Index a = 0; a < n_out(); ++a) {
+    for (Index a = 0; a < n_out_; ++a) {
       for (Index b = 0; b <= a; ++b) {
         double covariance = 0;
-        for (Index k = a; k < n_out(); ++k) covariance += inverse_(k, a) * inverse_(k, b);
+        for (Index k = 0; k < n_out_; ++k) covariance += steps_(k, out_[a]) * steps_(k, out_[b]);
         total(out_[a], out_[b]) += weight * covariance;
         if (a != b) total(out_[b], out_[a]) += weight * covariance;
       }
@@ -82,118 +74,139 @@ class RowJudge {
 
  private:
   double distance() const { return std::max(distance_, 0.0); }
-  Index n_out() const { return Index(out_.size()); }
 
-  void factorise() {
-    has_variances_ = false;
-    gradient_ = first_gradient_;
-    remaining_ = diagonal_;
-    is_in_.setOnes(p_);
-    distance_ = (values_ * gradient_).sum();
-    for (Index k = 0; k < n_out(); ++k) eliminate(k);
-  }
-
-  void eliminate(Index k) {
-    const Index j = out_[k];
-    const double inverse_root = 1 / std::sqrt(remaining_[j]);
-    auto step = steps_.row(k);
-    step = precision_.row(j);
-    for (Index earlier = 0; earlier < k; ++earlier)
-      step -= steps_(earlier, j) * steps_.row(earlier);
-    step *= inverse_root;
-    whitened_[k] = gradient_[j] * inverse_root;
-    distance_ -= whitened_[k] * whitened_[k];
-    gradient_ -= whitened_[k] * step.array();
-    remaining_ -= step.array().square();
-    is_in_[j] = 0;
-    has_variances_ = false;
-    // Row k of the inverse of the Cholesky factor, whose entry (k, e) is steps_(e, j).
-    for (Index column = 0; column < k; ++column) {
-      double sum = 0;
-      for (Index e = column; e < k; ++e) sum += steps_(e, j) * inverse_(e, column);
-      inverse_(k, column) = -sum * inverse_root;
+  // The missing cells, and then those that start distrusted.
+  void leave_out_first() {
+    Index *const out = out_.data(), count = 0;
+    // Without branches, which would be mispredicted at every hole.
+    for (Index j = 0, p = p_; j < p; ++j) {
+      out[count] = j;
+      count += row_[j] != values_[j];
     }
-    inverse_(k, k) = inverse_root;
+    n_missing_ =
+        std::partition(out, out + count, [&](Index j) { return std::isnan(row_[j]); }) - out;
+    remaining_ = diagonal_;
+    is_in_.setOnes(width_);
+    Lanes total = 0.0;
+    for (Index at = 0; at < width_; at += kLanes) {
+      total = mul_add(Lanes::load(values_ + at), Lanes::load(gradient_ + at), total);
+    }
+    distance_ = sum(total);
+    for (n_out_ = 0; n_out_ < count;) leave_out(out[n_out_]);
   }
 
-  // Each trusted cell's variance, with the row's spread judged from the other trusted cells.
-  void trusted_variances() {
-    has_variances_ = true;
-    model_variance_ = is_in_ / (remaining_ * is_in_ + (1 - is_in_));
-    const double per_cell = 1 / (rule_.row_dof + double(p_ - n_out() - 1));
-    const auto spread =
-        (rule_.row_dof + distance() - gradient_.square() * model_variance_) * per_cell;
-    variance_ = (model_variance_ * spread.max(1 / rule_.row_limit).min(rule_.row_limit))
-                    .max(squared_floors_);
+  void leave_out(Index j) {
+    const Index m = n_out_++, width = width_;
+    double *const steps = steps_.data(), *const column = column_.data();
+    double *const gradient = gradient_, *const remaining = remaining_.data();
+    const double *const precision = precision_[j], *const is_in = is_in_.data();
+    const double root = 1 / std::sqrt(remaining[j]), score = gradient[j] * root;
+    for (Index k = 0; k < m; ++k) column[k] = -steps[k * width + j];
+    for_each_piece(width, [=](Index at, auto step) STEADFIT_INLINED {
+      using Piece = decltype(step);
+      step = Piece::load(precision + at) * Piece::load(is_in + at);
+      for (Index k = 0; k < m; ++k) {
+        step = mul_add(Piece::load(steps + k * width + at), column[k], step);
+      }
+      step = step * root;
+      step.store(steps + m * width + at);
+      mul_add(step, -score, Piece::load(gradient + at)).store(gradient + at);
+      (Piece::load(remaining + at) - step * step).store(remaining + at);
+    });
+    for (Index k = 0; k < m; ++k) steps[k * width + j] = 0;
+    steps[m * width + j] = root;
+    gradient[j] = -score * root, remaining[j] = -root * root, is_in_[j] = 0;
+    distance_ -= score * score;
+    out_[m] = j;
   }
 
-  double left_out_variance(Index k) const {
-    const double spread = (rule_.row_dof + distance()) / (rule_.row_dof + double(p_ - n_out()));
-    const double variance =
-        out_variance_[k] * std::clamp(spread, 1 / rule_.row_limit, rule_.row_limit);
-    return std::max(variance, squared_floors_[out_[k]]);
+  // A Householder reflection gathers the cell's column of M in the last step, which is then undone.
+  void restore(Index slot) {
+    const Index j = out_[slot], last = --n_out_;
+    std::copy_n(out_.begin() + slot + 1, last - slot, out_.begin() + slot);
+    auto direction = column_.head(last + 1);
+    direction = steps_.col(j).head(last + 1);
+    const double deviation = direction.norm(), score = (row_[j] - expected_[j]) / deviation;
+    direction /= deviation;
+    step_.setZero(width_);
+    for (Index k = 0; k <= last; ++k) step_ += direction[k] * steps_.row(k).array();
+    Eigen::Map<Values>(gradient_, width_) += score * step_;
+    remaining_ += step_.square();
+
+    step_ += std::copysign(1.0, direction[last]) * steps_.row(last).array();
+    step_ /= 1 + std::abs(direction[last]);
+    for (Index k = 0; k < last; ++k) {
+      steps_.row(k).array() -= direction[k] * step_;
+      double entry = 0;
+      for (Index a = 0; a < last; ++a) entry += steps_(k, out_[a]) * precision_[j][out_[a]];
+      steps_(k, j) = entry;
+    }
+    values_[j] = row_[j], is_in_[j] = 1;
+    gradient_[j] = score / deviation, remaining_[j] = 1 / (deviation * deviation);
+    distance_ += score * score;
+  }
+
+  // Each cell's mean and variance, with the row's spread judged from its other trusted cells.
+  // Returns whether a trusted cell lies beyond the cutoff.
+  bool compare() {
+    const double cells = rule_.row_dof + double(p_ - n_out_), total = rule_.row_dof + distance();
+    const double per_other_cell = 1 / (cells - 1), spread_of_all = total / cells;
+    const double most = rule_.row_limit, least = 1 / most, cutoff = rule_.cutoff * rule_.cutoff;
+    Lanes excess = 0.0;
+    for (Index at = 0; at < width_; at += kLanes) {
+      const auto is_out = Lanes::load(&is_in_[at]) == Lanes(0.0);
+      const Lanes gradient = Lanes::load(gradient_ + at), remaining = Lanes::load(&remaining_[at]);
+      const Lanes unscaled = where(is_out, Lanes(0.0) - remaining, Lanes(1.0) / remaining);
+      const Lanes residual = unless(is_out, gradient * unscaled);
+      const Lanes spread =
+          where(is_out, spread_of_all, (Lanes(total) - gradient * residual) * per_other_cell);
+      const Lanes variance =
+          max(unscaled * min(max(spread, least), most), Lanes::load(&squared_floors_[at]));
+      (Lanes::load(values_ + at) - residual + only(is_out, gradient)).store(&expected_[at]);
+      variance.store(&variance_[at]);
+      excess += max(residual * residual - variance * cutoff, 0.0);
+    }
+    return sum(excess) > 0;
+  }
+
+  double squared_residual(Index j) const {
+    return (row_[j] - expected_[j]) * (row_[j] - expected_[j]) / variance_[j];
   }
 
   bool distrust_worst() {
     // Beyond half of its cells, it is the row that is wrong.
-    if (2 * (n_out() - n_missing_) >= p_ - n_missing_) return false;
-    trusted_variances();
-    scratch_ = (gradient_ * model_variance_).square() / (variance_ + (1 - is_in_));
-    const double worst = scratch_.maxCoeff();
+    if (2 * (n_out_ - n_missing_) >= p_ - n_missing_) return false;
+    step_ = is_in_ * (ConstRow(values_, width_) - expected_).square() / (variance_ + (1 - is_in_));
+    const double worst = step_.maxCoeff();
     if (!(worst > rule_.cutoff * rule_.cutoff)) return false;
-    Index j = 0;
-    while (j + 1 < p_ && scratch_[j] != worst) ++j;
-    out_.push_back(j);
-    eliminate(n_out() - 1);
+    leave_out(std::find(step_.data(), step_.data() + p_ - 1, worst) - step_.data());
     return true;
-  }
-
-  void predict_left_out() {
-    for (Index a = 0; a < n_out(); ++a) {
-      double shift = 0, variance = 0;
-      for (Index k = a; k < n_out(); ++k) {
-        shift += inverse_(k, a) * whitened_[k];
-        variance += inverse_(k, a) * inverse_(k, a);
-      }
-      out_expected_[a] = values_[out_[a]] - shift;
-      out_variance_[a] = variance;
-    }
   }
 
   bool restore_best() {
     Index best = -1;
     double least = rule_.cutoff * rule_.cutoff;
-    for (Index k = n_missing_; k < n_out(); ++k) {
-      const double residual = row_[out_[k]] - out_expected_[k];
-      const double excess = residual * residual / left_out_variance(k);
-      if (excess < least) least = excess, best = k;
+    for (Index k = n_missing_; k < n_out_; ++k) {
+      const double size = squared_residual(out_[k]);
+      if (size < least) least = size, best = k;
     }
-    if (best < 0) return false;
-    const Index j = out_[best];
-    first_gradient_ += (row_[j] - values_[j]) * precision_.row(j).array();
-    values_[j] = row_[j];
-    out_.erase(out_.begin() + best);
-    factorise();
-    return true;
+    if (best >= 0) restore(best);
+    return best >= 0;
   }
 
-  const Index p_;
-  const Eigen::Map<const EigenMatrix> precision_;
-  const Values diagonal_;
+  const Index p_, width_;
+  const Matrix<const double> precision_;
   const TrustRule rule_;
-  const Values squared_floors_;
+  Values diagonal_, squared_floors_;
 
   const double* row_ = nullptr;
+  double *values_ = nullptr, *gradient_ = nullptr;
   std::vector<Index> out_;  // the missing cells, then the distrusted ones
-  Index n_missing_ = 0;
-  Values values_, first_gradient_;
-  // P x and the diagonal of P, once the cells that are out have been integrated away.
-  Values gradient_, remaining_;
-  Values is_in_;
+  Index n_out_ = 0, n_missing_ = 0;
   double distance_ = 0;
-  bool has_variances_ = false;  // of the trusted cells as they are now
-  EigenMatrix steps_, inverse_;
-  Values whitened_, out_expected_, out_variance_, model_variance_, variance_, scratch_;
+  EigenMatrix steps_;
+  Eigen::VectorXd column_;
+  Values remaining_, is_in_, step_, expected_, variance_;
 };
 
 }  // namespace detail
@@ -203,20 +216,22 @@ class RowJudge {
 inline void judge_cells(Matrix<const double> y, Matrix<const double> precision,
                         const TrustRule& rule, const double* weights, Judgement out,
                         double* uncertainty, Execution execution) {
-  constexpr Index kTileRows = 64;  // enough for a matrix product to run at full speed
+  constexpr Index kTileRows = 24;  // they stay in the first cache, and fill the tiles of a product
   const Index p = y.cols, summed = weights ? p : 0;
   Eigen::Map<EigenMatrix> total(uncertainty, summed, summed);
   total.setZero();
+  const EigenMatrix padded = detail::with_padding(eigen_rows(precision, 0, p));
   const auto compute = [&](Index begin, Index end) {
-    detail::RowJudge judge(precision, rule);
-    EigenMatrix partial = EigenMatrix::Zero(summed, summed), starts, gradients;
+    detail::RowJudge judge(detail::view(padded), rule);
+    EigenMatrix partial = EigenMatrix::Zero(summed, summed);
+    EigenMatrix starts = EigenMatrix::Zero(kTileRows, padded.cols()), gradients = starts;
     for (Index first = begin; first < end; first += kTileRows) {
       const Index rows = std::min(kTileRows, end - first);
-      starts.resize(rows, p);
       for (Index i = 0; i < rows; ++i) {
         detail::starting_values(y[first + i], rule.bounds, p, &starts(i, 0));
       }
-      gradients.noalias() = starts * eigen_rows(precision, 0, p);
+      detail::multiply({starts.data(), rows, starts.cols(), 1}, detail::view(padded),
+                       [&](Index i, Index at, const auto& line) { line.store(&gradients(i, at)); });
       for (Index i = 0, row = first; i < rows; ++i, ++row) {
         judge.judge(y[row], &starts(i, 0), &gradients(i, 0));
         judge.write(out, row);

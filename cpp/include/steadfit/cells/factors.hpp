@@ -8,8 +8,8 @@
 #include <cmath>
 #include <vector>
 
+#include "steadfit/cells/products.hpp"
 #include "steadfit/parallel.hpp"
-#include "steadfit/simd.hpp"
 
 namespace steadfit::cells {
 
@@ -31,16 +31,17 @@ struct RowSums {
   double squares = 0;          // of r^2 over trusted cells
   double deviance = 0;         // of -2 log likelihood, without its 2 pi
 
-  RowSums(Index p, Index d, Index width)
-      : moments(Eigen::RowVectorXd::Zero(width)),
-        left_out(EigenMatrix::Zero(p, width)),
-        cross(EigenMatrix::Zero(d + 1, p)) {}
+  RowSums(Index p, Index d, bool is_padded)
+      : moments(Eigen::RowVectorXd::Zero(is_padded ? detail::padded(packed_size(d + 1))
+                                                   : packed_size(d + 1))),
+        left_out(EigenMatrix::Zero(p, moments.size())),
+        cross(EigenMatrix::Zero(d + 1, is_padded ? detail::padded(p) : p)) {}
 
   // `other` may be padded.
   void add(const RowSums& other) {
     moments += other.moments.head(moments.size());
     left_out += other.left_out.leftCols(left_out.cols());
-    cross += other.cross;
+    cross += other.cross.leftCols(cross.cols());
     squares += other.squares;
     deviance += other.deviance;
   }
@@ -49,8 +50,6 @@ struct RowSums {
 namespace detail {
 
 // The rows' systems are too small to vectorise, so each lane solves that of a different row.
-using Lanes = Line<double>;
-constexpr Index kLanes = Lanes::kLanes;
 using LaneMatrix = Eigen::Matrix<double, Eigen::Dynamic, kLanes, Eigen::RowMajor>;
 
 // Entry (a, b) of a packed matrix in each lane.
@@ -62,10 +61,11 @@ inline double* lanes_at(double* packed, Index a, Index b) {
 // returns their log determinants. `column` is scratch for `order` entries.
 inline Lanes sweep(double* packed, Index order, double* column) {
   const auto in_column = [=](Index a) { return Lanes::load(column + a * kLanes); };
-  Lanes log_determinant = 0.0;
+  Lanes log_determinant = 0.0, product = 1.0;
   for (Index k = 0; k < order; ++k) {
     const Lanes pivot = Lanes::load(lanes_at(packed, k, k)), inverse = Lanes(1.0) / pivot;
-    log_determinant += log(pivot);
+    product = product * pivot;  // of four at most, which cannot overflow
+    if (k % 4 == 3 || k + 1 == order) log_determinant += log(product), product = 1.0;
     for (Index a = 0; a < order; ++a)
       Lanes::load(lanes_at(packed, a, k)).store(column + a * kLanes);
     double* entry = packed;
@@ -80,9 +80,6 @@ inline Lanes sweep(double* packed, Index order, double* column) {
   }
   return log_determinant;
 }
-
-// Packed rows are padded to whole lines, so that adding one to another has no scalar ends.
-inline Index padded(Index size) { return kLanes * ceil_div(size, kLanes); }
 
 // What all rows share: each column's part of the scores' precision, and the sum of those parts.
 struct Precisions {
@@ -106,7 +103,7 @@ struct Precisions {
 // Solves a tile of rows. A row's sums are those of a full row less those of its few holes.
 class TileSolver {
  public:
-  static constexpr Index kRows = 8 * kLanes;
+  static constexpr Index kRows = 3 * kLanes;  // they stay in the first cache
 
   TileSolver(const FactorModel& model, const Precisions& precisions)
       : model_(model),
@@ -114,8 +111,12 @@ class TileSolver {
         p_(model.loadings.rows),
         d_(model.loadings.cols),
         inverse_scale_(Eigen::Map<const Eigen::ArrayXd>(model.scale, p_).inverse()),
-        centred_(kRows, p_),
+        of_factor_(with_padding(eigen_rows(model.loadings, 0, p_).transpose())),
+        centred_(EigenMatrix::Zero(kRows, padded(p_))),
+        is_in_(centred_),
+        pulls_(d_, kRows),
         scores_(d_ + 1, kRows),
+        by_row_(kLanes, padded(packed_size(d_ + 1))),
         holes_(kRows * p_),
         packed_(LaneMatrix::Zero(padded(packed_size(d_ + 1)), kLanes)),
         column_(d_, kLanes) {}
@@ -124,20 +125,32 @@ class TileSolver {
   void add_rows(Matrix<const T> x, Matrix<const bool> trusted, const double* weights,
                 RowSums& sums) {
     load(x, trusted, weights);
-    const auto loadings = eigen_rows(model_.loadings, 0, p_);
-    pulls_.noalias() = loadings.transpose() * centred_.transpose() / model_.noise;
+    const Index width = centred_.cols();
+    const double per_noise = 1 / model_.noise;
+    pull();
     for (Index first = 0; first < kRows; first += kLanes) solve_lanes(first, sums);
 
-    sums.cross.noalias() += (scores_ * weights_.asDiagonal()) * centred_;
-    sums.squares += centred_.rowwise().squaredNorm().dot(weights_);
     // From the residuals: a difference of sums of squares would cancel where the noise is small.
-    centred_.noalias() -= scores_.topRows(d_).transpose() * loadings.transpose();
-    const double log_noise = std::log(model_.noise);
-    for (Index i = 0; i < x.rows; ++i) {
-      for (Index h = 0; h < n_holes_[i]; ++h) centred_(i, holes_[i * p_ + h]) = 0;
-      sums.deviance += weights_[i] * (centred_.row(i).squaredNorm() / model_.noise +
-                                      double(p_ - n_holes_[i]) * log_noise);
-    }
+    Lanes squares = 0.0, residual_squares = 0.0;
+    const double *centred = centred_.data(), *is_in = is_in_.data(), *row_weights = weights_.data();
+    multiply({scores_.data(), kRows, 1, kRows}, view(of_factor_),
+             [&](Index i, Index at, const Lanes& fitted) STEADFIT_INLINED {
+               const Lanes value = Lanes::load(centred + i * width + at);
+               const Lanes residual = value - fitted * Lanes::load(is_in + i * width + at);
+               squares += value * value * row_weights[i];
+               residual_squares += residual * residual * row_weights[i];
+             });
+    sums.squares += sum(squares);
+    double cells = 0;
+    for (Index i = 0; i < kRows; ++i) cells += weights_[i] * double(p_ - n_holes_[i]);
+    sums.deviance += sum(residual_squares) * per_noise + cells * std::log(model_.noise);
+
+    scores_.array().rowwise() *= weights_.transpose().array();
+    double* const cross = sums.cross.data();
+    multiply({scores_.data(), d_ + 1, kRows, 1}, view(centred_),
+             [=](Index a, Index at, const Lanes& line) STEADFIT_INLINED {
+               (line + Lanes::load(cross + a * width + at)).store(cross + a * width + at);
+             });
   }
 
  private:
@@ -163,16 +176,47 @@ class TileSolver {
         holes[count] = RowId(j);
         count += !is_trusted[j];
       }
-      for (Index h = 0; h < count; ++h) row[holes[h]] = 0;
+      double* is_in = &is_in_(i, 0);
+      std::fill_n(is_in, p, 1.0);
+      for (Index h = 0; h < count; ++h) row[holes[h]] = is_in[holes[h]] = 0;
       n_holes_[i] = count;
     }
+  }
+
+  // The loadings times each row, over the noise.
+  void pull() {
+    const Index width = centred_.cols();
+    const double per_noise = 1 / model_.noise;
+    for_each_tile<kAccumulators / 2>(d_, [&](auto count, Index first) STEADFIT_INLINED {
+      using V = Vec<double>;
+      constexpr int kCount = decltype(count)::value;
+      const double* const factors = &of_factor_(first, 0);
+      for (Index i = 0; i < kRows; i += 2) {
+        const double* const row = &centred_(i, 0);
+        V totals[kCount][2];
+        STEADFIT_UNROLL for (auto& pair : totals) pair[0] = pair[1] = 0.0;
+        for (Index at = 0; at < width; at += V::kLanes) {
+          const V one = V::load(row + at), next = V::load(row + width + at);
+          STEADFIT_UNROLL for (int a = 0; a < kCount; ++a) {
+            const V loading = V::load(factors + a * width + at);
+            totals[a][0] = mul_add(loading, one, totals[a][0]);
+            totals[a][1] = mul_add(loading, next, totals[a][1]);
+          }
+        }
+        STEADFIT_UNROLL for (int a = 0; a < kCount; ++a) {
+          pulls_(first + a, i) = sum(totals[a][0]) * per_noise;
+          pulls_(first + a, i + 1) = sum(totals[a][1]) * per_noise;
+        }
+      }
+    });
   }
 
   void solve_lanes(Index first, RowSums& sums) {
     const Index d = d_;
     double *const packed = packed_.data(), *const scores = &scores_(0, first);
     const double* const pulls = &pulls_(0, first);
-    for (Index lane = 0; lane < kLanes; ++lane) load_precision(first + lane, packed + lane);
+    for (Index lane = 0; lane < kLanes; ++lane) load_precision(first + lane, &by_row_(lane, 0));
+    transpose(by_row_.data(), kLanes, precisions_.of_column.cols(), by_row_.cols(), packed, kLanes);
     Lanes deviance = sweep(packed, d, column_.data());
     for (Index a = 0; a < d; ++a) {
       Lanes z = 0.0;
@@ -194,41 +238,46 @@ class TileSolver {
         (weight * (z * Lanes::load(scores + b * kRows) - Lanes::load(entry))).store(entry);
       }
     }
-    moments_ = packed_.transpose();
-    for (Index lane = 0; lane < kLanes; ++lane) add_moments(first + lane, &moments_(lane, 0), sums);
+    transpose(packed, packed_.rows(), kLanes, kLanes, by_row_.data(), by_row_.cols());
+    for (Index lane = 0; lane < kLanes; ++lane) add_moments(first + lane, &by_row_(lane, 0), sums);
   }
 
-  void load_precision(Index i, double* lane) const {
+  void load_precision(Index i, double* to) const {
     const RowId* const holes = &holes_[i * p_];
     const Index n_holes = n_holes_[i], width = precisions_.of_column.cols();
     const double *const full = precisions_.of_full_row.data(), *const parts =
                                                                    precisions_.of_column.data();
-    for (Index at = 0; at < width; at += kLanes) {
-      Lanes total = Lanes::load(full + at);
+    for_each_piece(width, [=](Index at, auto total) STEADFIT_INLINED {
+      using Piece = decltype(total);
+      total = Piece::load(full + at);
       for (Index h = 0; h < n_holes; ++h)
-        total = total - Lanes::load(parts + holes[h] * width + at);
-      double entries[kLanes];
-      total.store(entries);
-      for (Index e = 0; e < kLanes; ++e) lane[(at + e) * kLanes] = entries[e];
-    }
+        total = total - Piece::load(parts + holes[h] * width + at);
+      total.store(to + at);
+    });
   }
 
   void add_moments(Index i, const double* moments, RowSums& sums) const {
-    const Index width = moments_.cols();
-    const auto add_to = [=](double* total) {
-      for (Index at = 0; at < width; at += kLanes) {
-        (Lanes::load(total + at) + Lanes::load(moments + at)).store(total + at);
+    const RowId* const holes = &holes_[i * p_];
+    const Index n_holes = n_holes_[i], width = by_row_.cols();
+    double *const all = sums.moments.data(), *const left_out = sums.left_out.data();
+    for_each_piece(width, [=](Index at, auto piece) STEADFIT_INLINED {
+      using Piece = decltype(piece);
+      piece = Piece::load(moments + at);
+      (Piece::load(all + at) + piece).store(all + at);
+      for (Index h = 0; h < n_holes; ++h) {
+        double* const total = left_out + holes[h] * width + at;
+        (Piece::load(total) + piece).store(total);
       }
-    };
-    add_to(sums.moments.data());
-    for (Index h = 0; h < n_holes_[i]; ++h) add_to(&sums.left_out(holes_[i * p_ + h], 0));
+    });
   }
 
   const FactorModel& model_;
   const Precisions& precisions_;
   const Index p_, d_;
   const Eigen::ArrayXd inverse_scale_;
-  EigenMatrix centred_, pulls_, scores_, moments_;
+  const EigenMatrix of_factor_;  // the loadings, transposed and padded
+  EigenMatrix centred_, is_in_, pulls_, scores_;
+  EigenMatrix by_row_;  // the transpose of `packed_`
   Eigen::VectorXd weights_ = Eigen::VectorXd(kRows);
   std::vector<RowId> holes_;
   Index n_holes_[kRows];
@@ -245,7 +294,7 @@ RowSums solve_rows(Matrix<const T> x, Matrix<const bool> trusted, const double* 
   const Index p = x.cols, d = model.loadings.cols;
   const detail::Precisions precisions(model);
   const auto compute = [&](Index begin, Index end) {
-    RowSums sums(p, d, detail::padded(packed_size(d + 1)));
+    RowSums sums(p, d, true);
     detail::TileSolver solver(model, precisions);
     for (Index first = begin; first < end; first += kTileRows) {
       const Index rows = std::min(kTileRows, end - first);
@@ -253,10 +302,10 @@ RowSums solve_rows(Matrix<const T> x, Matrix<const bool> trusted, const double* 
     }
     return sums;
   };
-  RowSums total(p, d, packed_size(d + 1));
+  RowSums total(p, d, false);
   const double row_work = 6.0 * p * (d + 8) + double(d) * d * d;
   // Several tiles a block, since clearing and adding a block's sums costs as much as a tile.
-  parallel_reduce(execution, x.rows, block_rows(row_work, 4 * kTileRows), x.rows * row_work,
+  parallel_reduce(execution, x.rows, block_rows(row_work, 16 * kTileRows), x.rows * row_work,
                   compute, [&](const RowSums& sums) { total.add(sums); });
   return total;
 }

@@ -47,10 +47,5 @@ inline void starting_values(const double* row, const double* bounds, Index p, do
   }
 }
 
-// From an array of our own: how Eigen rounds an expression depends on where it is stored.
-inline void copy_row(const Values& values, double* to) {
-  std::copy_n(values.data(), values.size(), to);
-}
-
 }  // namespace detail
 }  // namespace steadfit::cells
