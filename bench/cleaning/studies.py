@@ -59,6 +59,13 @@ def mistakes(kinds: list[Any], method: Any, name: str, run: Run) -> Figures:
     }
 
 
+def fill_error(table: pd.DataFrame, holed: pd.DataFrame, filled: pd.DataFrame) -> float:
+    """The root mean square error in each column's holes, over its deviation; then their mean."""
+    truth = table[numbers_of(table)]
+    errors = (filled[truth.columns] - truth).where(holed.isna()) / truth.std()
+    return np.sqrt((errors**2).mean()).mean()
+
+
 def holes(by_chance: bool, method: Any, name: str, run: Run) -> Figures:
     table = _table(name, run)
     holed = damage.with_holes(table, by_chance, np.random.default_rng(run.seed))
@@ -66,8 +73,7 @@ def holes(by_chance: bool, method: Any, name: str, run: Run) -> Figures:
     answer = method(holed, run.seed)
     figures = {"seconds": time.process_time() - start}
     truth = table[numbers_of(table)].where(is_hidden)
-    errors = (answer.cleaned[truth.columns] - truth) / table[truth.columns].std()
-    figures["error"] = np.sqrt((errors**2).mean()).mean()
+    figures["error"] = fill_error(table, holed, answer.cleaned)
     levels = table[categories_of(table)].astype(object).where(is_hidden)
     if levels.size and set(levels) <= set(answer.cleaned):
         figures["levels"] = (

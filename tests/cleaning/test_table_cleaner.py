@@ -11,6 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import steadfit
 from steadfit import RobustPCA, TableCleaner
@@ -289,6 +293,22 @@ def test_tables_without_numbers_or_without_anything_to_model(columns):
     assert len(cleaner.suspects(table)) == 0
     assert len(cleaner.column_report(table)) == len(columns)
     assert len(cleaner.intervals(table)[0]) == len(table)
+
+
+@pytest.mark.parametrize("n_empty", [0, 3])
+def test_one_row_is_enough_to_fit(n_empty):
+    row = np.random.default_rng(0).normal(size=(1, 10)).round(2)
+    X = np.vstack([row, np.full((n_empty, 10), np.nan)])
+    assert_allclose(TableCleaner().fit_transform(X), row.repeat(len(X), axis=0), atol=0.011)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas], ids=["pandas", "polars"])
+def test_it_is_the_imputer_of_a_pipeline_on_mixed_columns(convert):
+    table = with_holes(damaged()).reset_index(drop=True)
+    X, y = convert(table[["kind", "km", "tip", "total"]]), TRUTH["fare"].to_numpy()
+    encoder = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
+    pipeline = make_pipeline(TableCleaner(), encoder, Ridge()).fit(X[:400], y[:400])
+    assert pipeline.score(X[400:], y[400:]) > 0.95
 
 
 def test_backends_agree(native):

@@ -105,5 +105,5 @@ def _median_of_others(values: Array) -> Array:
     """For each value, the lower median of the others, or 0."""
     if len(values) < 2:
         return np.zeros(len(values))
-    low, high = np.sort(values)[(len(values) - 2) // 2 :][:2]
-    return np.where(values <= low, high, low)
+    ordered = np.sort(values)[(len(values) - 2) // 2 :]
+    return np.where(values <= ordered[0], ordered[1], ordered[0])

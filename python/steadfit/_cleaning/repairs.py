@@ -1,4 +1,4 @@
-"""The cleaner inside RobustPCA and RGDR."""
+"""`clean` and `cell_map` of RobustPCA and RGDR, in the kind of table that the caller passed."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from steadfit._backend import Backend
-from steadfit._cells import CellModel
+from steadfit._cells import CellMap, CellModel
 from steadfit._cleaning import constants
 from steadfit._cleaning.estimator import write
 from steadfit._cleaning.learning import learn
@@ -56,7 +56,7 @@ class _PendingRepairs(Repairs):
         vars(self)["_learn_model"] = learn_model
 
     @functools.cached_property
-    def model(self) -> CleaningModel:  # type: ignore[override]
+    def model(self) -> CleaningModel:
         model = vars(self)["_learn_model"]()
         vars(self)["_learn_model"] = lambda: model
         return model
@@ -91,6 +91,12 @@ def _learn(
     return learn(schema, cells, np.zeros(cells.holes().shape[1], bool), seed, backend)
 
 
+def cell_map(model: CellModel, table: Any, X: Array, backend: Backend) -> CellMap:
+    """`X` holds the checked numbers of `table`."""
+    require_memory(3.0 * X.nbytes, f"The cell map of {len(X):,} rows", "Pass fewer at a time.")
+    return CellMap(*(frames.like(table, part) for part in model.cell_map(X, backend)))
+
+
 def clean_numbers(
     repairs: Repairs | None, cell_model: CellModel, table: Any, X: Array, backend: Backend
 ) -> Any:
@@ -106,7 +112,7 @@ def clean_numbers(
     if repairs is None:
         filled, holes = cell_model.fill_with_levels(X, backend), np.isnan(X)
         changed = {}
-        for at in np.flatnonzero(holes.any(axis=0)):
+        for at in np.flatnonzero(holes.any(axis=0)).tolist():
             series, rows = given.series(at), np.flatnonzero(holes[:, at])
             values = filled[rows, at]
             if series.holds in ("integer", "boolean"):

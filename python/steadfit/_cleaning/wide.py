@@ -110,9 +110,10 @@ def learn_wide(
 
 
 def _learn_gaussian(scaled: Array, backend: Backend) -> CellModel:
-    means, variances = scaled[:, :, MEAN].copy(), np.nan_to_num(scaled[:, :, VARIANCE])
-    is_empty = np.isnan(means).all(axis=0)
-    means[:2, is_empty] = 0
+    means, variances = scaled[:, :, MEAN], np.nan_to_num(scaled[:, :, VARIANCE])
+    # A column needs two values, so one without them gets its centre in two more rows.
+    centres = np.where(np.count_nonzero(~np.isnan(means), axis=0) < 2, 0, np.nan)
+    means = np.vstack([means, centres, centres])
     summary = summarise_columns(means, backend)
     # A deviation is never below that of the rounding.
     steps = np.minimum(2 * np.sqrt(np.median(variances, axis=0)), 2)

@@ -37,8 +37,9 @@ class CleaningRoutines:
         """Rounds of EM on `scale_cells`' result. A level that is not known has no effect."""
         blocks = row_blocks(len(terms), _row_size(mixture))
         for _ in range(rounds):
-            sums = add_fieldwise([mixtures.sum_rows(scaled[b], terms[b], mixture) for b in blocks])
-            mixture = mixtures.maximise(*sums, mixture=mixture, shrinkage=shrinkage)
+            sums = [mixtures.sum_rows(scaled[b], terms[b], mixture) for b in blocks]
+            products, counts = add_fieldwise(sums)
+            mixture = mixtures.maximise(products, counts, mixture, shrinkage)
         return mixture
 
     def weigh_cells(

@@ -59,7 +59,8 @@ class _Chances:
             # Where each predicts the other, a swap can only be judged with both left out.
             is_tied = column.is_tied[:-offset, offset - 1] != 0
             is_pair &= ~is_tied | (out[:, :-offset] & out[:, offset:])
-            self._try_swaps(*np.nonzero(is_pair), offset=offset, unnamed=unnamed)
+            rows, left = np.nonzero(is_pair)
+            self._try_swaps(rows, left, offset, unnamed)
 
     def _notation(self, values: Array, columns: Array) -> tuple[Array, Array]:
         """Whether each lies on a step, and how much likelier its last digits make it."""
