@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import KFold, cross_val_score
 
-from bench.papers.data import RGDR_SETS, load_rgdr
+from bench.papers.data import RGDR_SETS, load_ldl, load_rgdr
 from bench.papers.robustness import (
     IMAGES,
     OUTLIER_SETS,
@@ -26,8 +26,9 @@ pytestmark = pytest.mark.heavy
 def test_ldl4c_beats_logistic_regressions_mean_loss(data_dir):
     folds, accuracies = KFold(10, shuffle=True, random_state=0), []
     for name in get_ldl_names():
-        X, D = load_mat(data_dir / "ldl" / f"{name}.mat")
-        accuracies.append(cross_val_score(LDL4C(), X, D, cv=folds, error_score="raise").mean())
+        X, D = load_ldl(data_dir, name)  # Movie's X is sparse, which is many times as fast
+        model = LDL4C(calibrate=False)  # the heads change no label
+        accuracies.append(cross_val_score(model, X, D, cv=folds, error_score="raise").mean())
     assert len(accuracies) == 16
     assert 1 - np.mean(accuracies) < 0.591
 

@@ -138,6 +138,18 @@ void decay(benchmark::State& state) {
 }
 STEADFIT_BENCHMARK(decay)->Arg(500000);
 
+void cholesky(benchmark::State& state) {
+  const Index n = rows(state.range(0));
+  const auto gram = Array<float>::uniform(n, n);
+  for (Index i = 0; i < n; ++i) gram.view[i][i] = float(n);
+  const Array<float> out(n, n);
+  measure(state, {1.0 * n * n * n / 3, 2 * out.bytes(), true}, [&] {
+    std::copy_n(gram.data(), n * n, out.data());
+    ldl::cholesky(out.view);
+  });
+}
+STEADFIT_BENCHMARK(cholesky)->Arg(2000);
+
 // Arguments are rows / targets.
 void kernel_ridge(benchmark::State& state) {
   const Index n = rows(state.range(0)), t = state.range(1);

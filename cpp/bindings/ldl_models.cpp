@@ -25,6 +25,12 @@ Doubles distances_among(const Doubles& points, const Doubles& packed, const Doub
   return result;
 }
 
+void cholesky(Array<float> gram) {
+  require(gram.ndim() == 2 && gram.shape(0) == gram.shape(1), "the matrix has the wrong shape");
+  const auto a = writable(gram);
+  run(1, [&](Execution e) { ldl::cholesky(a, e); });
+}
+
 py::tuple kernel_ridge(const Doubles& distances, double gamma, const Doubles& penalties,
                        const Doubles& targets, int threads) {
   const auto t = matrix(targets), d = matrix(distances, t.rows, t.rows);
@@ -78,6 +84,7 @@ Doubles expand_row(const Doubles& row, py::handle points, const Doubles& factor,
 
 void bind_ldl_models(py::module_& module) {
   module.def("distances_among", distances_among);
+  module.def("cholesky", cholesky, py::arg().noconvert());
   module.def("kernel_ridge", kernel_ridge);
   module.def("softmax_in_step", softmax_in_step);
   module.def("expand_row", expand_row);

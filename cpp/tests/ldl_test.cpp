@@ -174,6 +174,18 @@ TEST(distances_among_landmarks_fill_both_triangles) {
   }
 }
 
+TEST(cholesky_of_the_least_of_two_indices_is_a_triangle_of_ones) {
+  const Index n = 61;
+  Table<float> a{n, n};
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = 0; j < n; ++j) a[i][j] = float(std::min(i, j) + 1);
+  }
+  ldl::cholesky(a.writable());
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = 0; j < n; ++j) CHECK(a[i][j] == float(j <= i));
+  }
+}
+
 TEST(one_row_expands_under_both_distances) {
   const Index p = 3;
   const auto points = gaussian<float>(p, ldl::kGroup, 1);

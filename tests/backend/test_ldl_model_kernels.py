@@ -14,6 +14,19 @@ from steadfit._backend import Backend
 seeds = st.integers(0, 2**31)
 
 
+@given(seed=seeds, n=st.integers(1, 130), dtype=st.sampled_from([np.float32, np.float64]))
+def test_cholesky_is_the_lower_root_and_refuses_a_matrix_with_none(kernels, seed, n, dtype):
+    rng = np.random.default_rng(seed)
+    root = np.tril(rng.normal(size=(n, n)), -1) / n + np.diag(rng.uniform(1, 2, n))
+    gram = (root @ root.T).astype(dtype)
+    found = kernels.cholesky(gram.copy())
+    assert found.dtype == dtype
+    assert_allclose(found, root, atol=30 * np.finfo(dtype).eps)
+    gram[-1, -1] = -1
+    with pytest.raises(ValueError, match="positive definite"):
+        kernels.cholesky(gram)
+
+
 @given(seed=seeds, n=st.integers(1, 130), n_targets=st.integers(1, 60))
 def test_kernel_ridge_is_a_dense_solve(kernels, seed, n, n_targets):
     rng = np.random.default_rng(seed)

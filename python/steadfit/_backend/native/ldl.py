@@ -66,6 +66,12 @@ class NativeLDLRoutines(NativeBase):
     def expand_row(self, row: Array, expansion: Any) -> Array:
         return self.core.expand_row(row, *expansion)
 
+    def cholesky(self, gram: Array) -> Array:
+        if gram.dtype != np.float32:
+            return np.linalg.cholesky(gram)
+        self.core.cholesky(gram)
+        return gram
+
     def kernel_ridge(
         self, distances: Array, gamma: float, penalties: Array, targets: Array
     ) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import lapack
+from scipy.linalg import cholesky, lapack
 from scipy.special import entr, softmax
 
 from steadfit._backend.reference.pairwise import manhattan_distances
@@ -93,6 +93,10 @@ class LDLRoutines:
             distances = {1: gaps.sum(axis=1), 2: np.einsum("ij,ij->i", gaps, gaps)}
         K = [self.decay(distances[power], gamma) for power, gamma in kernels]
         return np.einsum("kol,kl->o", coef, K)[None]
+
+    def cholesky(self, gram: Array) -> Array:
+        """The lower factor, or a ValueError if there is none. `gram` may be overwritten."""
+        return cholesky(gram.T, overwrite_a=True, check_finite=False).T
 
     def kernel_ridge(
         self, distances: Array, gamma: float, penalties: Array, targets: Array

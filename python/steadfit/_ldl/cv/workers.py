@@ -10,7 +10,7 @@ from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
-from steadfit._backend import Backend
+from steadfit._backend import Backend, get_backend
 from steadfit._runtime import Result, abandoned_with, single_threaded_blas
 
 
@@ -27,8 +27,11 @@ class Workers(NamedTuple):
         return cls(count, count == 1 or getattr(active, "uses_threads", False))
 
     def share_of(self, backend: Backend) -> Backend:
-        """The backend that each task should use."""
-        return backend if self.n_jobs == 1 else backend.serial()
+        """The backend that each task should use: its share of the threads."""
+        if self.n_jobs == 1:
+            return backend
+        threads = backend.thread_count() // self.n_jobs if self.are_threads else 1
+        return get_backend(backend.name, threads) if threads > 1 else backend.serial()
 
     def map(self, function: Callable[[Any], Result], tasks: Iterable[Any]) -> Iterator[Result]:
         """In order. Threads stop within an iteration of the solver if the caller does."""

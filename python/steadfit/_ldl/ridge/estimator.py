@@ -10,7 +10,7 @@ from steadfit._estimator import Fitted
 from steadfit._labels import match_targets
 from steadfit._ldl import constants
 from steadfit._ldl.classifier import DistributionClassifier
-from steadfit._ldl.ridge.members import Member, Regression, fit_exactly, fit_on_landmarks
+from steadfit._ldl.ridge.members import N_MEMBERS, Member, Regression, fit_exactly, fit_on_landmarks
 from steadfit._ldl.ridge.model import RidgeModel
 from steadfit._ldl.ridge.stack import Stack, best_mixture
 from steadfit._runtime import InMemory, single_threaded_blas
@@ -26,10 +26,6 @@ from steadfit._softmax import (
     top_labels,
 )
 from steadfit._typing import Array
-
-_N_MEMBERS = sum(
-    len(each) for kernels in constants.RIDGE_KERNELS.values() for each in kernels.values()
-)
 
 
 class KernelRidgeLDL(DistributionClassifier):
@@ -163,7 +159,7 @@ class KernelRidgeLDL(DistributionClassifier):
         self, data: Regression, D: Array, summary: Summary, seed: int
     ) -> tuple[Landmarks, list[Member]]:
         backend = self._get_backend()
-        with self._progress("fit", _N_MEMBERS) as progress:
+        with self._progress("fit", N_MEMBERS) as progress:
             if len(D) <= 2 * self.n_landmarks:
                 factors = feature_factors(summary, summary.variance, self.standardize)
                 landmarks = Landmarks(data.X, factors)

@@ -13,6 +13,9 @@ from steadfit._runtime import Progress, add_fieldwise, map_in_threads, require_m
 from steadfit._softmax import SIMILARITIES, CholeskyFactor, LandmarkRows, Landmarks, NystroemMap
 from steadfit._typing import Array
 
+N_MEMBERS = sum(
+    len(each) for kernels in constants.RIDGE_KERNELS.values() for each in kernels.values()
+)
 # float32 can factor a kernel with this on its diagonal, whatever the weights and the ties.
 _PENALTY_RANGE = (1e-3, 1e6)
 # The rows of a block repay adding its product, of landmarks x landmarks, to the total.
@@ -41,7 +44,9 @@ def fit_exactly(
     """With every row as a landmark."""
     n, threads, serial = len(landmarks), backend.thread_count(), backend.serial()
     require_memory(
-        (16 + 8 * min(threads, 6)) * n**2, f"The kernels of {n:,} rows", "Lower n_landmarks."
+        (16 + 8 * min(threads, N_MEMBERS)) * n**2,
+        f"The kernels of {n:,} rows",
+        "Lower n_landmarks.",
     )
     shares, tasks = data.weights / data.weights.sum(), []
     for name, kernels in constants.RIDGE_KERNELS.items():

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
 
 from steadfit._backend import Backend
 from steadfit._robust import find_copies
@@ -100,15 +99,15 @@ class NystroemMap(FeatureMap):
     def _cholesky(self, distances: Array, dtype: Any, backend: Backend) -> Array:
         gram = self.similarity.decay(distances, self.gamma, backend, dtype)
         gram[np.diag_indices_from(gram)] += _JITTER[dtype]
-        upper, failed = get_lapack_funcs("potrf", dtype=dtype)(gram.T, overwrite_a=1)
-        if not failed:
-            return upper.T
-        if dtype == np.float32:
-            return self._cholesky(distances, np.float64, backend)
-        raise ValueError(
-            f"The {self.similarity.name} kernel with gamma={self.gamma:g} is not positive "
-            "definite on these rows. Lower gamma, or rescale X."
-        )
+        try:
+            return backend.cholesky(gram)
+        except ValueError as error:
+            if dtype == np.float32:
+                return self._cholesky(distances, np.float64, backend)
+            raise ValueError(
+                f"The {self.similarity.name} kernel with gamma={self.gamma:g} is not positive "
+                "definite on these rows. Lower gamma, or rescale X."
+            ) from error
 
     def transform(
         self, X: Any, dtype: Any, backend: Backend, first_row: int | None = None
