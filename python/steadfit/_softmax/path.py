@@ -23,6 +23,7 @@ _DEAD_ENDS_FROM = 2.9
 # lighter than T's for each unit of margin weight.
 _WARM_UP = Stopping(max_iter=20, tol=1e-2)
 _WARM_UP_PENALTY = 0.3
+_LEAST_CURVATURE_SHARE = 0.01
 
 
 class Solution(NamedTuple):
@@ -41,6 +42,7 @@ def fit_path(
 ) -> Iterator[Solution]:
     """Minimise each objective in turn, from the solution before it, when the next is asked for."""
     theta, is_cold = problem.start() if start is None else start, start is None
+    unfitted = 0.0  # T of the model that knows no features, once it is needed
     for objective in objectives:
         smoothed = [
             objective.smoothed(stage) for stage in stages[: None if objective.has_kinks else 1]
@@ -50,7 +52,15 @@ def fit_path(
         descent = Continuation(point, stopping)
         if is_cold and _has_dead_ends(problem, objective):
             point = functions[0](_warm_up(problem, objective, descent, stopping.max_iter // 2))
-        converged = descent.run(problem.optimiser(objective), functions, point)
+        share = 1.0
+        if problem.is_in_search and objective.margin.weight > 0:
+            # Rows whose margin has opened have no curvature. If the solver counted theirs, it would
+            # lengthen all its steps, and amplify rounding wherever only the penalty acts.
+            unfitted = unfitted or (
+                descent.history[0] if is_cold else functions[0](problem.start().ravel()).exact
+            )
+            share = min(max(point.exact / (unfitted or 1), _LEAST_CURVATURE_SHARE), 1)
+        converged = descent.run(problem.optimiser(objective, share), functions, point)
         if not np.isfinite(descent.best.exact):
             raise ValueError(
                 "The objective overflows. Lower sample_weight, margin_weight or alpha."

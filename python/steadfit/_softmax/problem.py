@@ -90,11 +90,14 @@ class Problem(NamedTuple):
         """The targets of those rows."""
         return np.concatenate(self.packed.gather(_distributions, positions))
 
-    def optimiser(self, objective: Objective) -> LBFGS:
-        """L-BFGS that starts from a guess at the Hessian, taken at the uniform distribution."""
+    def optimiser(self, objective: Objective, share: float = 1.0) -> LBFGS:
+        """L-BFGS that starts from a guess at the Hessian, taken at the uniform distribution.
+
+        The rows are taken to have this `share` of their curvature there.
+        """
         summary = self.summary
         curvature = summary.weight * objective.curvature(summary.n_labels, summary.mean_entropy)
-        metric, whitener = self.features.preconditioner(curvature, objective.alpha)
+        metric, whitener = self.features.preconditioner(share * curvature, objective.alpha)
         return LBFGS(
             np.tile(metric, summary.n_labels),
             self.backend,
