@@ -38,10 +38,10 @@ def cauchy():
     class Cauchy(Similarity):
         name = "cauchy"
 
-        def distances(self, X, landmarks, kernels):
-            return landmarks.distances(X, 2, kernels)
+        def distances(self, X, landmarks, backend):
+            return landmarks.distances(X, 2, backend)
 
-        def decay(self, distances, gamma, kernels, dtype=np.float64):
+        def decay(self, distances, gamma, backend, dtype=np.float64):
             return (1 / (1 + gamma * distances)).astype(dtype)
 
     yield Cauchy.name

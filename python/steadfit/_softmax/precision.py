@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from steadfit._optim import Stopping
-from steadfit._softmax.features import FeatureMap, working_dtype
+from steadfit._softmax.features.base import FeatureMap, pass_size, working_dtype
 from steadfit._softmax.objective import Objective
 from steadfit._softmax.path import Solution, fit_path
 from steadfit._softmax.problem import Problem
@@ -24,7 +24,7 @@ FINEST_FLOAT32_TOL = 1e-6
 
 def choose_dtype(summary: Summary, features: FeatureMap, objective: Objective) -> Any:
     margin = objective.margin
-    is_large = summary.n_rows * len(features.variance) >= _LARGE_ENTRIES
+    is_large = pass_size(summary, features) >= _LARGE_ENTRIES
     is_safe = (
         not margin.has_kinks
         and margin.width >= _NARROWEST_MARGIN

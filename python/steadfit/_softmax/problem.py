@@ -10,7 +10,7 @@ from steadfit._backend import Backend
 from steadfit._backend.types.ldl import Evaluation, RowTargets
 from steadfit._optim import LBFGS, Point
 from steadfit._runtime import Shards, require_memory
-from steadfit._softmax.features import FeatureMap
+from steadfit._softmax.features.base import FeatureMap
 from steadfit._softmax.objective import Objective
 from steadfit._softmax.rows import Rows
 from steadfit._softmax.summary import Summary

@@ -17,7 +17,7 @@ from steadfit._optim import Stopping
 from steadfit._runtime import SILENT, InMemory, Progress
 from steadfit._softmax import constants
 from steadfit._softmax.calibration import Likelihood, fit_temperature
-from steadfit._softmax.features import FeatureMap, FeatureOptions
+from steadfit._softmax.features.base import FeatureMap, FeatureOptions
 from steadfit._softmax.folds import Fold
 from steadfit._softmax.objective import Objective
 from steadfit._softmax.path import Solution, fit_path, rough_stages

@@ -4,24 +4,12 @@ from __future__ import annotations
 
 from steadfit._backend import Backend
 from steadfit._runtime import Shards
-from steadfit._softmax.features.base import FeatureMap, FeatureOptions, working_dtype
+from steadfit._softmax.features.base import FeatureMap, FeatureOptions
 from steadfit._softmax.features.linear import LinearMap
-from steadfit._softmax.features.nystroem import LandmarkRows, NystroemMap, draw_landmarks
+from steadfit._softmax.features.nystroem import NystroemMap, draw_landmarks
 from steadfit._softmax.rows import Rows
 from steadfit._softmax.similarities import SIMILARITIES
 from steadfit._softmax.summary import Summary
-
-__all__ = [
-    "FeatureMap",
-    "FeatureOptions",
-    "LandmarkRows",
-    "LinearMap",
-    "NystroemMap",
-    "draw_landmarks",
-    "feature_kinds",
-    "make_feature_map",
-    "working_dtype",
-]
 
 
 def feature_kinds() -> tuple[str, ...]:

@@ -18,7 +18,7 @@ from steadfit._typing import Array
 # Up to 2 MiB of float64, a pass runs from the cache and float32 saves too little for its rounding.
 _FLOAT32_FROM_ENTRIES = 1 << 18
 # With more labels than this, a pass waits for its arithmetic, so it counts as that much larger.
-_FEW_LABELS = 16
+_FEW_LABELS = 8
 # Sizes within this factor of 1 can be multiplied in threes and summed in float32's range of 1e38.
 _FLOAT32_RANGE = 1e9
 # Rounding to float32 leaves a feature four digits if its offset is at most this many deviations.
@@ -104,11 +104,15 @@ class FeatureMap(ABC):
         return np.ones(len(root)), lapack.dtrtri(factor, lower=1, overwrite_c=1)[0] * root
 
 
+def pass_size(summary: Summary, features: FeatureMap) -> float:
+    """The entries that a pass over the rows reads, or as many as its arithmetic is worth."""
+    return summary.n_rows * len(features.variance) * max(1, summary.n_labels / _FEW_LABELS)
+
+
 def working_dtype(summary: Summary, features: FeatureMap, wanted: Any) -> Any:
     """`wanted`, unless that is float32 and would save little or lose much."""
     variance = features.variance
-    size = summary.n_rows * len(variance) * max(1, summary.n_labels // _FEW_LABELS)
-    if features.stays_sparse or size < _FLOAT32_FROM_ENTRIES:
+    if features.stays_sparse or pass_size(summary, features) < _FLOAT32_FROM_ENTRIES:
         return np.float64
     deviations = np.sqrt(variance[variance > 0])
     sizes = np.append(deviations, summary.weight / summary.n_rows)
