@@ -62,6 +62,18 @@ def test_alarms_say_what_was_seen_and_expected(detector):
     assert (depot["column_1"], depot["observed_1"]) == ("depot", "moon")
 
 
+@pytest.mark.parametrize("novelty", [False, True])
+def test_a_column_that_only_follows_the_wrong_one_is_not_named(novelty):
+    a, noise, c = np.random.default_rng(0).normal(size=(3, 1000))
+    table = pd.DataFrame({"a": a, "b": 2 * a + 0.1 * noise, "c": c})
+    rows = pd.DataFrame({"a": [1.0, 0.0], "b": [6.0, 3.0], "c": [0.0, 40.0]})
+    alarms = RGDRDetector(novelty=novelty).fit(table).alarms(rows).set_index("row")
+    assert pd.isna(alarms.loc[0, "column_2"])
+    expected = {"a": 3, "b": 2}[alarms.loc[0, "column_1"]]
+    assert alarms.loc[0, "expected_1"] == pytest.approx(expected, abs=0.3)
+    assert "c is 40" in alarms.loc[1, "reason"]
+
+
 def test_a_category_has_one_part_and_ids_and_dates_have_none(detector):
     parts = detector.explain(NEW)
     assert list(parts) == list(NEW) == list(detector.feature_names_in_)

@@ -26,8 +26,7 @@ def list_alarms(
         parts = model.parts(X[rows[told]], backend)
         _blame_categories(model, X[rows[told]], parts, backend)
         main = np.argsort(-parts, axis=1, kind="stable")[:, :MAIN_COLUMNS]
-        sizes = np.take_along_axis(parts, main, axis=1)
-        which, rank = np.nonzero(sizes >= LEAST_PART * sizes[:, :1])
+        which, rank = np.nonzero(_is_named(model, X[rows[told]], parts, main, backend))
         columns, is_asked = main[which, rank], np.zeros(parts.shape, bool)
         is_asked[which, columns] = True
         at = told[which], rank
@@ -47,6 +46,22 @@ def list_alarms(
     return table.result(result)
 
 
+def _is_named(model: DetectorModel, X: Array, parts: Array, main: Array, backend: Backend) -> Array:
+    """Which of the `main` columns keep a large part once those named before them are left out.
+
+    A wrong cell gives a part to each column that follows it, and those have nothing to add.
+    """
+    sizes = np.take_along_axis(parts, main, axis=1)
+    least = LEAST_PART * sizes[:, 0]
+    is_named, rest = sizes >= least[:, None], X.astype(np.float64)
+    for rank in range(1, main.shape[1]):
+        rest[(model.source == main[:, [rank - 1]]) & is_named[:, [rank - 1]]] = np.nan
+        rows = np.flatnonzero(is_named[:, rank])
+        left = model.parts(rest[rows], backend)
+        is_named[rows, rank] = left[np.arange(len(rows)), main[rows, rank]] >= least[rows]
+    return is_named
+
+
 def _blame_categories(model: DetectorModel, X: Array, parts: Array, backend: Backend) -> None:
     """Give all of a row's parts to a category, where that is the one cell that explains it best.
 
@@ -54,7 +69,7 @@ def _blame_categories(model: DetectorModel, X: Array, parts: Array, backend: Bac
     """
     if model.features is None:
         return
-    source = model.features.source
+    source = model.source
 
     def scores_without(columns: Array | int) -> Array:
         return model.scores(np.where(source == np.reshape(columns, (-1, 1)), np.nan, X), backend)

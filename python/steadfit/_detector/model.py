@@ -38,6 +38,11 @@ class DetectorModel(Record, kind="detector"):
     def ignored_columns(self) -> list[Any]:
         return [] if self.features is None else self.features.ignored
 
+    @property
+    def source(self) -> Array:
+        """The position of each feature's column."""
+        return np.arange(self.columns.count) if self.features is None else self.features.source
+
     def scores(self, X: Array, backend: Backend) -> Array:
         scores, is_complete = backend.score_rows(self.scorer.prepared(backend), X)
         if not is_complete:
@@ -61,9 +66,7 @@ class DetectorModel(Record, kind="detector"):
 
     def expected(self, X: Array, is_asked: Array, backend: Backend) -> Array:
         """The user's cells, with those asked for as the rest of each row would have them."""
-        if self.features is not None:
-            is_asked = is_asked[:, self.features.source]
-        filled = np.where(is_asked, np.nan, X.astype(np.float64))
+        filled = np.where(is_asked[:, self.source], np.nan, X.astype(np.float64))
         for rows in row_blocks(len(X), X.shape[1], entries=1 << 16):
             filled[rows] = self.scorer.filled(filled[rows], backend)
         return filled if self.features is None else self.features.decode(filled)
