@@ -13,6 +13,7 @@ STUDIES = [
     detection.OUTLIERS,
     detection.NOVELTY,
     detection.KNOWN,
+    detection.GAUSSIAN,
     detection.GROUPS,
     detection.MONITORING,
     clustering.STUDY,

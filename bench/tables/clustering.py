@@ -1,4 +1,4 @@
-"""Spectral clustering of images, on RGDR's affinities and on PCA's neighbours."""
+"""Spectral clustering of images, on RGDR's affinities and on plain neighbours."""
 
 from typing import Any
 
@@ -30,6 +30,14 @@ def pca_neighbors(X: np.ndarray, d: int, seed: int) -> Any:
     return kneighbors_graph(PCA(d, random_state=seed).fit_transform(X), 10, include_self=True)
 
 
+def robust_pca_neighbors(X: np.ndarray, d: int, seed: int) -> Any:
+    """The same on RGDR's subspace, without its graph."""
+    from steadfit import RobustPCA
+
+    model = RobustPCA(d, standardize=False, cellwise=False, random_state=seed)
+    return kneighbors_graph(model.fit_transform(X), 10, include_self=True)
+
+
 def measure(method: Any, problem: str, run: Run) -> Figures:
     from ..papers.robustness import IMAGES, corrupt, load_images
 
@@ -51,6 +59,7 @@ STUDY = Study(
     {
         "RGDR affinity_matrix()": affinity_matrix,
         "RGDR graph_": learned_graph,
+        "10 nearest on RobustPCA": robust_pca_neighbors,
         "10 nearest on PCA": pca_neighbors,
     },
     measure,

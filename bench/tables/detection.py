@@ -133,6 +133,12 @@ def measure_group(method: Any, problem: str, run: Run) -> Figures:
     return {"group": float(flags[in_group].mean()), "rest": float(flags[~in_group].mean())}
 
 
+def measure_gaussian(method: Any, problem: str, run: Run) -> Figures:
+    shape = 200 if run.tiny else 2000, int(problem.removeprefix("Gaussian, p = "))
+    flags = method(np.random.default_rng(run.seed).normal(size=shape), run.seed).flags
+    return {"flagged": flags.mean()}
+
+
 def _monitor(model: Any, X: np.ndarray) -> Scorer:
     model.fit(X)
     return lambda rows: -model.score_samples(rows)
@@ -220,6 +226,15 @@ GROUPS = Study(
     {name: DETECTORS[name] for name in ("RGDRDetector", "IsolationForest", "LOF")},
     measure_group,
     {"group": "Share of a distant group that is flagged", "rest": "Share of the other rows"},
+    needs_data=False,
+    shows_mean=False,
+)
+GAUSSIAN = Study(
+    "gaussian",
+    [f"Gaussian, p = {p}" for p in (1, 2, 4, 10, 40)],
+    {name: DETECTORS[name] for name in ("RGDRDetector", "IsolationForest")},
+    measure_gaussian,
+    {"flagged": "Share of Gaussian rows that the default cutoff flags"},
     needs_data=False,
     shows_mean=False,
 )

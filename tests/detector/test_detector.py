@@ -157,6 +157,13 @@ def test_the_cutoff_moves_without_a_refit(detector):
     assert_array_equal(detector.score_samples(NEW), scores)
 
 
+def test_a_share_is_exact_on_a_table_longer_than_the_sample():
+    rows = np.random.default_rng(0).normal(size=(9000, 3))
+    model = RGDRDetector(0.001)
+    assert np.count_nonzero(model.fit_predict(rows) == -1) == 9
+    assert model.calibrate(contamination="auto").offset_ == RGDRDetector().fit(rows).offset_
+
+
 def test_a_row_with_no_values_is_an_alarm_and_does_not_count_towards_the_cutoff(make):
     rows = np.vstack([TRAIN, np.full((5000, 10), np.nan)])
     model = make(0.1).fit(rows)

@@ -40,6 +40,14 @@ def test_a_fault_of_another_kind_stays_an_alarm_and_p_values_hold(novelty):
     assert 0.02 < np.mean(model.p_values(normal) <= 0.05) < 0.065
 
 
+def test_known_outliers_add_few_false_alarms_among_many_columns():
+    rows = np.random.default_rng(0).normal(size=(1500, 50))
+    rows[:30, :4] += 3
+    labels = RGDRDetector().fit_predict(rows, known=np.where(np.arange(1500) < 5, -1, np.nan))
+    assert np.mean(labels[:30] == -1) > 0.9
+    assert np.mean(labels[30:] == -1) < 0.03
+
+
 def test_a_few_known_normal_rows_clear_their_group():
     rows = np.random.default_rng(0).normal(size=(1000, 6))
     rows[:100] += 9

@@ -75,6 +75,17 @@ def test_p_values_from_folds_keep_their_promise(novelty, n, p, missing):
 
 
 @pytest.mark.parametrize("novelty", [False, True])
+def test_p_values_allow_for_columns_that_are_nearly_always_zero(novelty):
+    rates = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        rows = np.hstack([rng.normal(size=(1200, 10)), rng.random((1200, 60)) < 0.003])
+        model = RGDRDetector(novelty=novelty).fit(rows[:200])
+        rates.append(np.mean(model.p_values(rows[200:]) <= 0.05))
+    assert np.mean(rates) <= 0.06
+
+
+@pytest.mark.parametrize("novelty", [False, True])
 def test_calibrated_p_values_are_ranks_and_the_rate_is_exact(novelty):
     model = RGDRDetector(novelty=novelty).fit(TRAIN)
     # Of 100 exchangeable rows, each is the one new row in turn.

@@ -21,7 +21,7 @@ def mean_figures(study, method, data):
 def test_outliers_are_ranked_well_and_found_by_the_default_cutoff(data_dir):
     figures = mean_figures(detection.OUTLIERS, "RGDRDetector", data_dir)
     assert figures["auc"] > 0.74
-    assert figures["f1"] > 0.25
+    assert figures["f1"] >= 0.27
     assert figures["inliers"] <= 0.12
 
 

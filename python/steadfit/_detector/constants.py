@@ -43,7 +43,7 @@ LEAST_RIDGE = 0.01  # over the rows, so that an exact relation among columns has
 FILLING_ROUNDS = 4  # of EM; each shrinks a column's error by its missing share
 CANDIDATES = 12  # a row with holes chooses its neighbours among four times as many as it needs
 
-# The automatic cutoff. In the study "outliers", 3 deviations find too few and 2 flag too many.
+# The automatic cutoff. In the study "outliers", F1 hardly moves from 2 to 3 deviations.
 CUTOFF_DEVIATIONS = 2.5
 MOST_FRINGE = 0.2  # of the rows may lie beyond those deviations, even if they are a separate group
 GRAPH_NEIGHBORS = 10  # enough to hold one group together, in the test for a separate one
@@ -53,11 +53,12 @@ DRAWN_ROWS = 150  # Gaussian ones, for that factor; they give a median within a 
 FALSE_ALARM_RATE = 0.01  # of Gaussian rows, and of rows that are said to be clean
 
 # Known rows. How steeply a score rises with the likeness to a known outlier: in the study "known",
-# 2 gains a quarter less, and 8 no more.
-LIKENESS_POWER = 6
-# No score rises below this likeness, so none rises over 550-fold, and gross faults still count.
+# 2 gains a quarter less than 6, and 8 a little more.
+LIKENESS_POWER = 8
+# No score rises below this likeness, so none rises over 4,500-fold, and gross faults still count.
 LEAST_LIKENESS = 0.35
-USUAL_QUANTILE = 0.9  # no more of the ordinary rows than a tenth have their scores raised
+# Only ordinary rows beyond it have their scores raised. At 0.9, false alarms can rise sixfold.
+USUAL_QUANTILE = 0.98
 BACKGROUND_ROWS = 500  # ordinary rows to compare with: as many as the score has references
 BACKGROUND_NEIGHBORS = 5  # as for the score's regular neighbours
 LEAST_VARIANCE = 0.01  # of a standardised column, so that a constant one is not all that matters

@@ -79,7 +79,7 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
     random_state : int, RandomState or None, default=None
         Seeds the samples of rows, which do not depend on their order. None behaves as 0.
     verbose : int, default=0
-        1 shows the progress of scoring the training rows, 2 prints every block of them.
+        1 shows a progress bar, 2 prints every step.
 
     Attributes
     ----------
@@ -166,8 +166,8 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
             -1 for a row known to be an outlier, 1 for one known to be normal, and NaN elsewhere.
             A Series or a dict is matched with X's index, and may cover only the judged rows.
         groups : array of shape (n_samples,), optional
-            With ``novelty=True``, each row's day, batch or run. A group is held out whole when the
-            cutoff is set, which a drifting process needs.
+            With ``novelty=True``, each row's time, day or run. Neighbouring groups are held out
+            together when the cutoff is set, which a drifting process needs.
 
         Returns
         -------

@@ -104,35 +104,47 @@ def fit_novelty_score(
     """The score, its sample of X, and each row's score by a fit without its fold."""
     order = shuffled_rows(X, len(X), rng)
     size = min(max(MOST_REFERENCE_CELLS // X.shape[1], 1000), NOVELTY_REFERENCES)
-    sample = X[order[:size]].astype(np.float64)
-    units = _units(X, sample)
-    Z, gaussian = _completed(unit_free(sample, units), n_components)
-    score = _of_rows(Z, units, gaussian, n_neighbors, backend)
+    # With few rows for each column, some directions are thin by chance. The folds get the same
+    # ridge, or they would stretch those less, and their scores would be too low.
+    n = min(size, len(X))
+    ridge = float(np.clip((X.shape[1] / n) ** 2, LEAST_RIDGE, 1)) / n
+
+    def fit_on(rows: Array) -> NoveltyScore:
+        sample = X[rows[:size]].astype(np.float64)
+        units = _units(sample, X, rows)
+        Z, gaussian = _completed(unit_free(sample, units), n_components)
+        k = min(n_neighbors, len(Z) - 1)
+        metric = _local_metric(Z, k, ridge, backend)
+        shape = metric.components, metric.variances, metric.residual_variance
+        return NoveltyScore(*units, gaussian, *shape, stretched(Z, metric.whitening), k)
 
     folds = np.arange(len(X)) % FOLDS
     if groups is not None:  # neighbouring groups share a fold, so those of a series are blocks
         folds = groups[order] * FOLDS // (groups.max() + 1)
     null = np.empty(len(X))
     for fold in np.unique(folds):
-        held_out, others = order[folds == fold], Z[folds[:size] != fold]
+        held_out, others = order[folds == fold], order[folds != fold]
         if len(others) < 2:
             raise ValueError(
                 "novelty=True holds out a fifth of the rows, or of the groups, to set its cutoff, "
                 f"and needs two rows beside them. X has {len(X)} samples with values."
             )
-        without = _of_rows(others, units, gaussian, n_neighbors, backend)
+        # With units of its own too: a rare value surprises only the fit that has not seen it.
+        without = fit_on(others)
         null[held_out] = without.scores(X[held_out], backend)
         progress.advance(len(held_out))
-    return score, sample, null
+    return fit_on(order), X[order[:size]].astype(np.float64), null
 
 
-def _units(X: Array, sample: Array) -> Units:
+def _units(sample: Array, X: Array, rows: Array) -> Units:
     """The mean distance from the median, which counts a rare mode but not one wild cell."""
-    centre, spreads = np.empty((2, X.shape[1]))
+    centre, spreads = np.zeros((2, X.shape[1]))
     for j, column in enumerate(sample.T):
         values = np.sort(column[~np.isnan(column)])
         if not len(values) or values[0] == values[-1]:  # the sample may have missed a rare value
-            values = np.sort(X[~np.isnan(X[:, j]), j]).astype(np.float64)
+            values = np.sort(X[rows, j][~np.isnan(X[rows, j])]).astype(np.float64)
+        if not len(values):
+            continue
         centre[j] = values[(len(values) - 1) // 2]
         distances = np.abs(values - centre[j])
         moved = distances[distances > 1e-14 * abs(centre[j])]
@@ -151,16 +163,7 @@ def _completed(Z: Array, n_components: int | None) -> tuple[Array, Gaussian]:
     return completed, gaussian
 
 
-def _of_rows(
-    Z: Array, units: Units, gaussian: Gaussian, n_neighbors: int, backend: Backend
-) -> NoveltyScore:
-    k = min(n_neighbors, len(Z) - 1)
-    metric = _local_metric(Z, k, backend)
-    shape = metric.components, metric.variances, metric.residual_variance
-    return NoveltyScore(*units, gaussian, *shape, stretched(Z, metric.whitening), k)
-
-
-def _local_metric(Z: Array, k: int, backend: Backend) -> Gaussian:
+def _local_metric(Z: Array, k: int, ridge: float, backend: Backend) -> Gaussian:
     """The plain distance, plus that whitened by the gaps between neighbouring rows.
 
     A direction in which neighbours hardly differ then counts for more: it is a relation among the
@@ -180,8 +183,7 @@ def _local_metric(Z: Array, k: int, backend: Backend) -> Gaussian:
     if not variances.any():  # every row has k copies
         variances += 1
     variances *= p / variances.sum()
-    # With few rows for each column, some directions are thin by chance.
-    gains = 1 / (variances + np.clip((p / n) ** 2, LEAST_RIDGE, 1) / n)
+    gains = 1 / (variances + ridge)
     gains *= WHITENED_WEIGHT * p / (gains @ variances)
     shrunk = 1 / (1 + gains)
     return Gaussian(np.zeros(p), axes.T @ basis, shrunk[:-1], float(shrunk[-1]))

@@ -22,6 +22,7 @@ from steadfit._backend.types.detector import (
 from steadfit._cells import CellModel, PendingCells, describe_cells, draw_sample, learn_cells
 from steadfit._detector.constants import (
     CELL_FLAG_RATE,
+    CONSTANT_LIMIT,
     DENSITY_SHARE,
     DISTRUST_DEVIATIONS,
     DRAWN_ROWS,
@@ -187,10 +188,16 @@ def fit_outlier_score(
     cells = learnt.model if learnt else PendingCells(describe)
     score = OutlierScore(*units, gaussian, cells, references, len(chosen), 0, k, k_regular, weights)
     scores = score.scores(sample, backend) if learnt else terms @ weights
-    null = scores * _optimism(terms, weights, Z, blurred, is_trusted, gaussian.n_components)
 
     def terms_of(standardised: Array) -> Array:
         return backend.outlier_terms(scorer, units.centre + units.scale * standardised)
+
+    null = scores * _optimism(terms, weights, Z, blurred, is_trusted, gaussian.n_components)
+    # Without a row that alone departs from a column's one value, that column would be constant.
+    departs = np.abs(sample - centre) > 0
+    departs &= np.count_nonzero(departs, axis=0) == 1
+    lone = np.flatnonzero(departs.any(axis=1))
+    null[lone] = terms_of(np.where(departs[lone], CONSTANT_LIMIT, Z[lone])) @ weights
 
     apart, floor = standing_apart(scores), gaussian_floor(scores, blurred)
     if _has_gaps(blurred[np.flatnonzero(is_regular)[:SURVEY_ROWS]], terms_of, rng):

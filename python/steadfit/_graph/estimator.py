@@ -104,6 +104,17 @@ class RGDR(SubspaceEstimator):
         J at the start of the graph stage and after each iteration. It never rises.
     n_iter_, converged_, backend_
         The iterations run, whether `tol` was met, and "native" or "numpy".
+
+    Examples
+    --------
+    >>> from steadfit import RGDR
+    >>> from steadfit.datasets import make_subspace_outliers
+    >>> X, _, is_outlier = make_subspace_outliers(kind="cluster", random_state=0)
+    >>> model = RGDR(n_components=5).fit(X)
+    >>> bool(model.outlier_map(X).flags[is_outlier].all())
+    True
+    >>> model.embedding_.shape == (len(X), 5)
+    True
     """
 
     _model_type = GraphModel

@@ -10,8 +10,9 @@ from steadfit._subspace.base import SubspaceEstimator
 class RobustPCA(SubspaceEstimator):
     """A PCA for tables with outlying rows, wrong cells, missing cells and mixed units.
 
-    It is `RGDR`'s subspace without its graph. It names the rows and the cells that do not fit, and
-    repairs the cells. NaN counts as missing, in `fit` and in new rows.
+    Its subspace is that of `RGDR` (Zhu, Lei, Yu, Li, Gan and Zhang, 2018) without the graph, and by
+    default it is probabilistic PCA of the cells that fit their rows. Rows are flagged as in ROBPCA
+    (Hubert, Rousseeuw and Vanden Branden, 2005). NaN counts as missing, in `fit` and in new rows.
 
     Parameters
     ----------
@@ -64,6 +65,20 @@ class RobustPCA(SubspaceEstimator):
         rows the last entry may be an upper bound, within `tol`.
     n_iter_, converged_, backend_
         The iterations run, whether `tol` was met, and "native" or "numpy".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from steadfit import RobustPCA
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(500, 2)) @ rng.normal(size=(2, 8)) + 0.1 * rng.normal(size=(500, 8))
+    >>> X[0, 3] += 2
+    >>> X[1, 5] = np.nan
+    >>> model = RobustPCA().fit(X)
+    >>> model.transform(X).shape
+    (500, 2)
+    >>> np.flatnonzero(model.cell_map(X).flags[0]).tolist()
+    [3]
     """
 
     def __init__(

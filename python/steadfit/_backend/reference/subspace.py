@@ -98,7 +98,8 @@ def _spread(values: Array, rule: SpreadRule) -> tuple[float, float, float, float
     distances = np.sort(np.abs(offsets))
     n_ties = np.count_nonzero(distances <= rule.rounding * abs(centre))
     if n_ties < n:
-        typical, group = distances[[(n_ties + n - 1) // 2, int(rule.group_quantile * (n - 1))]]
+        typical = distances[(n_ties + n - 1) // 2]
+        group = distances[int(rule.group_quantile * (n - 1))]
         reach = max(rule.reach * typical, rule.group_reach * group)
         # In units of the reach, so that squares neither overflow nor vanish.
         spread = reach * (offsets[np.abs(offsets) <= reach] / reach).std()
