@@ -21,6 +21,9 @@ TERM_WEIGHTS = (4 / 13, 2 / 13, 1 / 13, 2 / 13, 4 / 13)
 LARGEST_OUTLYING_GROUP = 0.25
 # A row's density is judged by this share of the rows, so a smaller group cannot vouch for itself.
 DENSITY_SHARE = 0.15
+# The trusted rows come from so many of the sample, which leaves their Gaussian 33 for each column.
+JUDGED_ROWS = 1500
+JUDGED_ROWS_PER_COLUMN = 60
 SURVEY_ROWS = 300  # enough to place each row within a few percent of the others
 START_ROWS = 1000  # for the robust subspace and the regular rows' fence; both need only be rough
 MOST_START_COMPONENTS = 10  # with more, a cluster of outliers gets a component to itself

@@ -15,6 +15,7 @@ from steadfit._backend import Backend, as_adjacency
 from steadfit._backend.types.detector import (
     SAME_POINT,
     OutlierPlan,
+    Units,
     gaussian_terms,
     soften,
     without_itself,
@@ -29,6 +30,8 @@ from steadfit._detector.constants import (
     FOLDS,
     GAP_FACTOR,
     GRAPH_NEIGHBORS,
+    JUDGED_ROWS,
+    JUDGED_ROWS_PER_COLUMN,
     LARGEST_OUTLYING_GROUP,
     MOST_FRINGE,
     MOST_START_COMPONENTS,
@@ -147,66 +150,79 @@ class OutlierFit(NamedTuple):
     automatic_cutoff: float
 
 
+class _Sample(NamedTuple):
+    """The rows that a fit learns from, in random order."""
+
+    rows: Array  # as they were given
+    complete: Array  # with their holes filled
+    Z: Array  # standardised too
+    points: Array  # softened too
+    blurred: Array  # Z, with each discrete cell moved half a step
+    is_trusted: Array
+
+
 def fit_outlier_score(
     table: Table, n_components: int | None, n_neighbors: int, backend: Backend
 ) -> OutlierFit:
     """None chooses the number of components."""
-    rng, sample = table.rng(), draw_sample(table)
-    summary = summarise_columns(sample, backend)
-    centre, spreads, steps = summary
+    rng, rows = table.rng(), draw_sample(table)
+    centre, spreads, steps = summary = summarise_columns(rows, backend)
     units = units_of(centre, np.clip(steps, spreads, MOST_STEP_SPREADS * spreads), _LARGEST)
-    learnt = (
-        learn_cells(sample, summary, CELL_FLAG_RATE, False, backend) if table.has_holes else None
-    )
-    complete = sample if learnt is None else learnt.model.fill(sample, backend)
+    learnt = learn_cells(rows, summary, CELL_FLAG_RATE, False, backend) if table.has_holes else None
+    complete = rows if learnt is None else learnt.model.fill(rows, backend)
     Z = unit_free(complete, units)
     points = soften(Z)
-
-    is_trusted = _is_trusted(Z, points, rng, backend)
+    is_trusted, m = np.zeros(len(Z), bool), max(JUDGED_ROWS, JUDGED_ROWS_PER_COLUMN * len(centre))
+    is_trusted[:m] = _is_trusted(Z[:m], points[:m], rng, backend)
     # The trusted rows may all share one level of a discrete column. Its others are not far off.
     half_steps = (steps / units.scale / 2).astype(np.float32)
     blurred = Z + half_steps * rng.choice([-1.0, 1.0], Z.shape) if steps.any() else Z
+    sample = _Sample(rows, complete, Z, points, blurred, is_trusted)
+
     gaussian = Gaussian.of(blurred[is_trusted], n_components)
-
-    # The sample is in random order, so its first rows are a fair choice of references.
-    chosen = np.flatnonzero(is_trusted)[: max(TRUSTED_REFERENCES, 4 * n_neighbors)]
-    last = chosen[-1] if len(chosen) < is_trusted.sum() else len(Z)
-    k, weights = min(n_neighbors, len(chosen) - 1), np.array(TERM_WEIGHTS)
-    plan = OutlierPlan(
-        units, gaussian.mean, gaussian.precision, points[chosen], len(chosen), 0, k, 1, weights
-    )
-    first = backend.outlier_terms(backend.prepare_scorer(plan), complete[: max(last, START_ROWS)])
-    # The trusted rows cover only the densest parts of a curved shape. The regular ones cover all.
-    others = np.flatnonzero(_is_regular(first)[:last] & ~is_trusted[:last])
-    references = points[np.append(chosen, others)]
-    k_regular = min(max(n_neighbors // 2, 1), len(references) - 1)
-    scorer = backend.prepare_scorer(plan._replace(references=references, k_regular=k_regular))
+    plan = _with_references(sample, units, gaussian, n_neighbors, backend)
+    scorer = backend.prepare_scorer(plan)
     terms = backend.outlier_terms(scorer, complete)
-    weights, is_regular = weights / _usual_sizes(terms), _is_regular(terms)
-
-    describe = functools.partial(describe_cells, sample, summary, is_regular, CELL_FLAG_RATE)
+    weights, is_regular = plan.weights / _usual_sizes(terms), _is_regular(terms)
+    describe = functools.partial(describe_cells, rows, summary, is_regular, CELL_FLAG_RATE)
     cells = learnt.model if learnt else PendingCells(describe)
-    score = OutlierScore(*units, gaussian, cells, references, len(chosen), 0, k, k_regular, weights)
-    scores = score.scores(sample, backend) if learnt else terms @ weights
+    neighbors = plan.references, plan.n_trusted, plan.first_regular, plan.k_trusted, plan.k_regular
+    score = OutlierScore(*units, gaussian, cells, *neighbors, weights)
+    scores = score.scores(rows, backend) if learnt else terms @ weights
 
     def terms_of(standardised: Array) -> Array:
         return backend.outlier_terms(scorer, units.centre + units.scale * standardised)
 
-    null = scores * _optimism(terms, weights, Z, blurred, is_trusted, gaussian.n_components)
-    # Without a row that alone departs from a column's one value, that column would be constant.
-    departs = np.abs(sample - centre) > 0
-    departs &= np.count_nonzero(departs, axis=0) == 1
-    lone = np.flatnonzero(departs.any(axis=1))
-    null[lone] = terms_of(np.where(departs[lone], CONSTANT_LIMIT, Z[lone])) @ weights
-
     apart, floor = standing_apart(scores), gaussian_floor(scores, blurred)
-    if _has_gaps(blurred[np.flatnonzero(is_regular)[:SURVEY_ROWS]], terms_of, rng):
+    if floor > apart and _has_gaps(
+        blurred[np.flatnonzero(is_regular)[:SURVEY_ROWS]], terms_of, rng
+    ):
         # A Gaussian would explain the rows in those gaps, so the rule of a box plot serves too.
         floor = min(floor, _joint_fence(terms_of(blurred) if steps.any() else terms, weights))
     if np.mean(scores > apart) > MOST_FRINGE and _falls_apart(points, backend):
         # So many rows, and separate from the rest, are a second kind of normal row.
         floor = max(floor, min(_joint_fence(terms, weights), above_a_gap(scores)))
-    return OutlierFit(score, sample, scores, null, max(apart, floor, tied_floor(scores, Z)))
+    null = _held_out(score, sample, scores, terms, terms_of)
+    return OutlierFit(score, rows, scores, null, max(apart, floor, tied_floor(scores, Z)))
+
+
+def _with_references(
+    sample: _Sample, units: Units, gaussian: Gaussian, n_neighbors: int, backend: Backend
+) -> OutlierPlan:
+    """The first trusted rows, and the regular ones among them. The weights are not yet scaled."""
+    points, is_trusted = sample.points, sample.is_trusted
+    chosen = np.flatnonzero(is_trusted)[: max(TRUSTED_REFERENCES, 4 * n_neighbors)]
+    last = chosen[-1] if len(chosen) < is_trusted.sum() else len(points)
+    k, weights = min(n_neighbors, len(chosen) - 1), np.array(TERM_WEIGHTS)
+    plan = OutlierPlan(
+        units, gaussian.mean, gaussian.precision, points[chosen], len(chosen), 0, k, 1, weights
+    )
+    # The trusted rows cover only the densest parts of a curved shape. The regular ones cover all.
+    first_rows = sample.complete[: max(last, START_ROWS)]
+    is_regular = _is_regular(backend.outlier_terms(backend.prepare_scorer(plan), first_rows))
+    references = points[np.append(chosen, np.flatnonzero(is_regular[:last] & ~is_trusted[:last]))]
+    k_regular = min(max(n_neighbors // 2, 1), len(references) - 1)
+    return plan._replace(references=references, k_regular=k_regular)
 
 
 def _is_trusted(Z: Array, points: Array, rng: np.random.Generator, backend: Backend) -> Array:
@@ -271,16 +287,23 @@ def _usual_sizes(terms: Array) -> Array:
     return np.where(quartiles > rounding, quartiles, np.where(means > rounding, means, 1))
 
 
-def _optimism(
-    terms: Array, weights: Array, Z: Array, blurred: Array, is_trusted: Array, n_components: int
+def _held_out(
+    score: OutlierScore,
+    sample: _Sample,
+    scores: Array,
+    terms: Array,
+    terms_of: Callable[[Array], Array],
 ) -> Array:
-    """The factor by which each row's score would grow if its fold were held out.
-
-    Only the Gaussian flatters its own rows: the neighbours of a row already pass over it.
-    """
-    unseen, trusted = terms.copy(), np.flatnonzero(is_trusted)
+    """Each row's score as if it were new. Its neighbours already pass over it."""
+    unseen, trusted = terms.copy(), np.flatnonzero(sample.is_trusted)
     for fold in range(min(FOLDS, len(trusted))):
-        held_out, others = trusted[fold::FOLDS], np.delete(trusted, slice(fold, None, FOLDS))
-        gaussian = Gaussian.of(blurred[others], n_components)
-        unseen[held_out, 1:3] = gaussian_terms(Z[held_out] - gaussian.mean, gaussian.precision)
-    return (unseen @ weights + 1e-300) / (terms @ weights + 1e-300)
+        rows, others = trusted[fold::FOLDS], np.delete(trusted, slice(fold, None, FOLDS))
+        gaussian = Gaussian.of(sample.blurred[others], score.gaussian.n_components)
+        unseen[rows, 1:3] = gaussian_terms(sample.Z[rows] - gaussian.mean, gaussian.precision)
+    # Without a row that alone departs from a column's one value, that column would be constant.
+    departs = np.abs(sample.rows - score.centre) > 0
+    departs &= np.count_nonzero(departs, axis=0) == 1
+    lone = np.flatnonzero(departs.any(axis=1))
+    unseen[lone] = terms_of(np.where(departs[lone], CONSTANT_LIMIT, sample.Z[lone]))
+    # As a factor, since the score of a row with holes is not the sum of its terms.
+    return scores * ((unseen @ score.weights + 1e-300) / (terms @ score.weights + 1e-300))

@@ -116,10 +116,16 @@ def _survey(block: RowBlock, columns: Columns, allows_holes: bool, backend: Back
     X = block.X
     values = X.data if sp.issparse(X) else X
     # One quick pass clears most tables: an ordinary sum of squares rules out every fault below.
-    if 1 / _LARGEST < _sum_of_squares(values, backend.thread_count()) < _LARGEST:
+    squares = _sum_of_squares(values, backend.thread_count())
+    if 1 / _LARGEST < squares < _LARGEST:
         return _Survey(block.first_row, X.shape[0], sp.issparse(X), False, True)
-    lowest, highest = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
-    size = float(max(-lowest.min(), highest.max()))
+    if sp.issparse(X):
+        sizes = np.abs(values)
+        has_values = np.bincount(X.indices[np.isnan(values)], minlength=X.shape[1]) < X.shape[0]
+    else:
+        sizes = _largest_sizes(X, backend.thread_count())
+        has_values = ~np.isnan(sizes)
+    size = float(np.fmax.reduce(sizes, initial=0))
     if size >= _LARGEST or not allows_holes:
         refuse_bad_values(block, columns, allows_holes)
     if size >= _LARGEST:
@@ -128,13 +134,20 @@ def _survey(block: RowBlock, columns: Columns, allows_holes: bool, backend: Back
         raise ValueError(
             f"X holds values of size {size:.1e}, whose squares do not fit in float64. Rescale it."
         )
-    if sp.issparse(X):
-        holes = np.bincount(X.indices[np.isnan(values)], minlength=X.shape[1])
-    else:
-        holes = np.sum([np.isnan(X[rows]).sum(axis=0) for rows in row_blocks(*X.shape)], axis=0)
-    return _Survey(
-        block.first_row, X.shape[0], sp.issparse(X), bool(holes.any()), holes < X.shape[0]
-    )
+    return _Survey(block.first_row, X.shape[0], sp.issparse(X), bool(np.isnan(squares)), has_values)
+
+
+def _largest_sizes(X: Array, threads: int) -> Array:
+    """Of each column's values; NaN if it has none."""
+
+    def of_part(part: Array) -> Array:
+        blocks = row_blocks(*part.shape, entries=1 << 15)  # each stays in the cache
+        return np.fmax.reduce([np.fmax.reduce(np.abs(part[rows])) for rows in blocks])
+
+    if not len(X):
+        return np.full(X.shape[1], np.nan)
+    threads = max(min(threads, X.size // _ENTRIES_PER_THREAD, len(X)), 1)
+    return np.fmax.reduce(list(map_in_threads(of_part, np.array_split(X, threads), threads)))
 
 
 def _sum_of_squares(values: Array, threads: int) -> float:
