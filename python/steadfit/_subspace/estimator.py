@@ -61,8 +61,8 @@ class RobustPCA(SubspaceEstimator):
     orthogonal_cutoff_, score_cutoff_ : float
         The cutoffs of `outlier_map`.
     objective_history_ : ndarray of shape (n_iter_ + 1,)
-        The objective at the start and after each iteration. It never rises. After a fit of whole
-        rows the last entry may be an upper bound, within `tol`.
+        The objective at the start and after each iteration. It never rises. The last entry may
+        be an upper bound, within `tol`.
     n_iter_, converged_, backend_
         The iterations run, whether `tol` was met, and "native" or "numpy".
 
