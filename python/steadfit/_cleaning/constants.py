@@ -34,9 +34,10 @@ UNUSUAL_LEVELS, FEW_VALUES = 0.01, 20
 MISLEADING_ROWS = 0.05
 # Odd cells with a common cause may still be garbage. So they stay suspects, and are not repaired.
 GARBAGE_SHARE = 0.6
-# Originals are tried where a blind mistake is this much likelier than the truth. Trying them
-# everywhere doubles the time, for .01 of average precision.
-DOUBT = 1.5
+# Originals are tried where a blind mistake is DOUBT times likelier than the truth, and where it has
+# these odds at the table's rate. The second costs a dirty table 20% in time, for .012 of average
+# precision.
+DOUBT, DOUBTFUL_ODDS = 1.5, 0.008
 # The share of wide misses that were computed, and so lie between their column's steps.
 OFF_STEP_MISSES = 0.3
 

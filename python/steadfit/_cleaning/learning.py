@@ -15,6 +15,7 @@ from steadfit._cleaning import constants
 from steadfit._cleaning.assessment import Sample
 from steadfit._cleaning.codes import is_code, lone_codes, shared_codes
 from steadfit._cleaning.copula import quantiles
+from steadfit._cleaning.mistakes import mean_rate
 from steadfit._cleaning.model import Cells, CleaningModel, as_terms, term_tables
 from steadfit._cleaning.narrow import NarrowModel, learn_narrow
 from steadfit._cleaning.notation import sorted_columns
@@ -107,7 +108,7 @@ def _settled(fits: Iterator[tuple[Model, Array]], most_rate: float = 1) -> tuple
     """The first fit whose rate of mistakes has stopped moving, or has passed `most_rate`."""
     last_rate = constants.PRIOR_RATE
     for fit in itertools.islice(fits, constants.MOST_FITS):
-        rate = float(fit[0].rates.sum()) / max(len(fit[0].rates), 1)
+        rate = mean_rate(fit[0].rates)
         if abs(rate - last_rate) < constants.SETTLED_RATE or _rate(fit[0]) > most_rate:
             break
         last_rate = rate
@@ -116,7 +117,7 @@ def _settled(fits: Iterator[tuple[Model, Array]], most_rate: float = 1) -> tuple
 
 def _rate(model: NarrowModel | WideModel) -> float:
     """Of wrong numbers."""
-    return float(model.mistakes.rates.sum()) / max(len(model.mistakes.rates), 1)
+    return mean_rate(model.mistakes.rates)
 
 
 def _steps_evenly(X: Array) -> Array:

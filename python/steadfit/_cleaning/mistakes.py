@@ -45,6 +45,7 @@ class Mistakes(Record, kind="mistakes"):
     rates: Annotated[Array, Axes("numbers", "mistakes")]
     is_fixed: Annotated[Array, Axes("numbers", holds="integers")]  # never wrong: a running number
     is_tied: Annotated[Array, Axes("numbers", "next numbers", holds="integers")]
+    doubt: float = constants.DOUBT  # as in `MistakeArrays`
 
     @classmethod
     def first(cls, margins: Margins, is_fixed: Array, scaled: Array) -> Mistakes:
@@ -79,9 +80,7 @@ class Mistakes(Record, kind="mistakes"):
             rates=self.rates,
             is_tied=self.is_tied,
         )
-        return MistakeArrays(
-            margins.scales, np.column_stack(columns), margins.atoms, constants.DOUBT
-        )
+        return MistakeArrays(margins.scales, np.column_stack(columns), margins.atoms, self.doubt)
 
     def learn(self, parts: Array, X: Array) -> Mistakes:
         """EM for the blend and the rates, from the `Evidence.parts` of X."""
@@ -94,7 +93,8 @@ class Mistakes(Record, kind="mistakes"):
             blend = found[:, :_N_SHAPES] + _SHAPE_PRIOR
             blend /= blend.sum(axis=1, keepdims=True)
             rates = pooled_rates(found[:, _N_SHAPES:], counts)
-        return dataclasses.replace(self, blend=blend, rates=rates)
+        doubt = min(constants.DOUBT, constants.DOUBTFUL_ODDS / max(mean_rate(rates), 1e-9))
+        return dataclasses.replace(self, blend=blend, rates=rates, doubt=doubt)
 
     @property
     def _exposure(self) -> Array:
@@ -125,6 +125,11 @@ def _ties(scores: Array) -> Array:
         sizes *= np.einsum("ij,ij->j", known[left], squares[right])
         is_tied[:-offset, offset - 1] = products**2 > _TIED**2 * sizes
     return is_tied
+
+
+def mean_rate(rates: Array) -> float:
+    """Of all mistakes in a column. `rates` has an entry or a row for each, and may have none."""
+    return float(rates.sum()) / max(len(rates), 1)
 
 
 def pooled_rates(found: Array, counts: Array) -> Array:

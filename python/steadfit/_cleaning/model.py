@@ -24,6 +24,7 @@ from steadfit._cleaning.constants import (
     UNUSUAL_LEVELS,
 )
 from steadfit._cleaning.margins import Margins
+from steadfit._cleaning.mistakes import mean_rate
 from steadfit._cleaning.mixture import draw_terms
 from steadfit._cleaning.narrow import NarrowModel
 from steadfit._cleaning.patterns import Groups, as_levels, chance_of_group, chance_of_unusual_row
@@ -240,7 +241,7 @@ class CleaningModel(Record, kind="table cleaning"):
         chances[rows, columns] = np.maximum(in_group, is_novel[rows] * alone)
         if len(at := np.flatnonzero(np.count_nonzero(is_odd, axis=1) > 1)):
             parts = self.rows.weigh(_take(found.rows, at), Request(parts=True), backend).parts
-            blind = mistakes.blind_shares(parts), mistakes.rates[:, :CODE].sum(axis=1).mean()
+            blind = mistakes.blind_shares(parts), mean_rate(mistakes.rates[:, :CODE])
             chances[at] = np.maximum(chances[at], chance_of_unusual_row(is_odd[at], *blind))
         found.probabilities[:, :p] *= 1 - (1 - GARBAGE_SHARE) * chances
 

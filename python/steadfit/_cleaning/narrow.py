@@ -15,7 +15,7 @@ from steadfit._backend.types.cleaning import Evidence, Levels, MixedRows, Reques
 from steadfit._cleaning import blame, constants
 from steadfit._cleaning.assessment import Assessment, Sample, with_numbers_out
 from steadfit._cleaning.margins import Margins
-from steadfit._cleaning.mistakes import ROUNDS, Mistakes, pooled_rates
+from steadfit._cleaning.mistakes import ROUNDS, Mistakes, mean_rate, pooled_rates
 from steadfit._cleaning.mixture import Mixture, draw_terms
 from steadfit._estimator import Axes, Record
 from steadfit._runtime import Progress
@@ -124,7 +124,7 @@ def learn_narrow(
             level_rates=rates,
             lifts=mixture.lifts(known),
         )
-        progress.advance(wrong_share=float(model.rates.sum() / max(len(model.rates), 1)))
+        progress.advance(wrong_share=mean_rate(model.rates))
         yield model, np.hstack([mistakes.odds(evidence.parts), ratios * rates])
 
 

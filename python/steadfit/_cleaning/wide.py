@@ -27,7 +27,7 @@ from steadfit._cells import CellModel, learn_cells
 from steadfit._cleaning import constants
 from steadfit._cleaning.assessment import Assessment, Sample, with_numbers_out
 from steadfit._cleaning.margins import Margins
-from steadfit._cleaning.mistakes import Mistakes
+from steadfit._cleaning.mistakes import Mistakes, mean_rate
 from steadfit._cleaning.narrow import NarrowModel
 from steadfit._estimator import Axes, Record
 from steadfit._robust import summarise_columns
@@ -105,7 +105,7 @@ def learn_wide(
         mistakes = model.mistakes.learn(parts, X)
         odds = mistakes.odds(parts)
         out = odds > 1
-        progress.advance(wrong_share=float(mistakes.rates.sum(axis=1).mean()))
+        progress.advance(wrong_share=mean_rate(mistakes.rates))
         yield WideModel([], gaussians, mistakes), odds
 
 
