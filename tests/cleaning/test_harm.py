@@ -89,6 +89,17 @@ def test_quantities_in_powers_of_ten_are_no_slipped_decimal_points(shares):
     assert_only_a_slip_is_repaired(table, "a")
 
 
+def test_the_largest_of_a_few_values_is_no_code_unless_it_looks_like_one():
+    table, rng = ordinary(600)
+    for name in "ef":
+        table[f"{name} pack"] = rng.choice([1, 10, 100, 1000], 600)
+        table[f"{name} points"] = rng.choice([0, 1, 5], 600)
+        table[f"{name} answer"] = rng.choice([1, 2, 3, 98], 600)
+    cleaned, answers = TableCleaner().fit_transform(table), ["e answer", "f answer"]
+    assert_frame_equal(cleaned.drop(columns=answers), table.drop(columns=answers))
+    assert cleaned[answers].isin([1, 2, 3]).all(axis=None)
+
+
 def test_power_tails_giants_and_refunds_are_kept():
     table, rng = ordinary(1500)
     table["loss"], table["views"] = (1000 * rng.pareto(1.1, 1500)).round(), rng.zipf(1.7, 1500)

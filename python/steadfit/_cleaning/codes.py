@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 import numpy as np
 
 from steadfit._backend.types.cleaning import CODES
@@ -21,8 +23,7 @@ def shared_codes(X: Array) -> Array:
     found = np.full((X.shape[1], 0), np.nan)
     for _ in range(_MOST_CODES if len(X) >= _LEAST_REPEATS else 0):
         columns, counts = sorted_columns(X)
-        new = [_columns_with_code(code, columns, counts) for code in _shared_extremes(columns)]
-        new = [codes for codes in new if not np.isnan(codes).all()]
+        new = [_columns_with_code(code, columns, counts) for code in _far_in_several(columns)]
         if not new:
             break
         found = np.column_stack([found, *new])
@@ -73,28 +74,33 @@ def suspected_code(column: Array) -> float:
     return np.nan
 
 
-def _shared_extremes(columns: Array) -> Array:
-    """The values that are the lowest or the highest repeated one in several sorted columns."""
+def _far_in_several(columns: Array) -> list[float]:
+    """The values that several sorted columns repeat at one end, far from the rest."""
     starts = columns[:, : 1 - _LEAST_REPEATS]
     repeats = starts == columns[:, _LEAST_REPEATS - 1 :]
-    each = np.flatnonzero(repeats.any(axis=1))
-    lowest = starts[each, repeats[each].argmax(axis=1)]
-    highest = starts[each, -1 - repeats[each, ::-1].argmax(axis=1)]
-    values, counts = np.unique(np.append(lowest, highest[highest > lowest]), return_counts=True)
-    return values[(counts > 1) & (values != 0)]
+    counts: Counter[float] = Counter()
+    for j in np.flatnonzero(repeats.any(axis=1)):
+        values = np.unique(columns[j][~np.isnan(columns[j])])
+        for end in set(starts[j, repeats[j]][[0, -1]].tolist()) - {0}:
+            # A gap shows nothing among a few values, such as 1, 10, 100 and 1000.
+            can_tell = len(values) > constants.LEAST_CELLS or _looks_like_code(end)
+            counts[end] += can_tell and _is_far(_distances(end, values))
+    return sorted(code for code, count in counts.items() if count > 1)
+
+
+def _looks_like_code(value: float) -> bool:
+    """Surveys also use -8, 77, 998 and their like."""
+    return value in CODES or set(f"{abs(value):g}") <= set("789")
 
 
 def _columns_with_code(code: float, columns: Array, counts: Array) -> Array:
-    """`code` where it lies apart from a column's values, if it is far from those of two."""
-    repeats = np.count_nonzero(columns == code, axis=1)
-    found, n_far = np.full(len(columns), np.nan), 0
-    for j in np.flatnonzero(repeats):
+    """`code` where it lies apart from a column's values, and NaN elsewhere."""
+    found = np.full(len(columns), np.nan)
+    for j in np.flatnonzero((columns == code).any(axis=1)):
         distances = _distances(code, np.unique(columns[j, : counts[j]]))
-        is_far = _is_far(distances)
-        n_far += is_far and repeats[j] >= _LEAST_REPEATS
-        if is_far or _is_apart(distances):
+        if _is_far(distances) or _is_apart(distances):
             found[j] = code
-    return found if n_far > 1 else np.full(len(columns), np.nan)
+    return found
 
 
 def _distances(code: float, values: Array) -> Array:
