@@ -14,7 +14,7 @@ import numpy as np
 
 from steadfit._backend import Backend
 from steadfit._optim import Stopping
-from steadfit._runtime import SILENT, InMemory, Progress
+from steadfit._runtime import SILENT, InMemory, Progress, map_in_threads
 from steadfit._softmax import constants
 from steadfit._softmax.calibration import Likelihood, fit_temperature
 from steadfit._softmax.features.base import FeatureMap, FeatureOptions
@@ -70,8 +70,12 @@ def held_out_path(
     folds: Sequence[FoldProblem],
     objectives: Sequence[Objective],
     stopping: Stopping,
+    threads: int = 1,
 ) -> Iterator[HeldOutFit]:
-    """Fit each objective on every fold, from the fit before it, when it is asked for."""
+    """Fit each objective on every fold, from the fit before it, when it is asked for.
+
+    `threads` folds are fitted at once, which suits problems whose backend is serial.
+    """
     paths = [
         fit_path(
             fold.problem._replace(is_in_search=True),
@@ -81,10 +85,14 @@ def held_out_path(
         )
         for fold in folds
     ]
-    for solutions in zip(*paths, strict=True):
-        thetas = [solution.theta for solution in solutions]
+    for _ in objectives:
+        thetas = [solution.theta for solution in map_in_threads(_next_solution, paths, threads)]
         logits = [fold.held_out_logits(theta) for fold, theta in zip(folds, thetas, strict=True)]
         yield HeldOutFit(sum(thetas[1:], thetas[0]) / len(thetas), np.concatenate(logits))
+
+
+def _next_solution(path: Iterator[Solution]) -> Solution:
+    return next(path)
 
 
 class Mapped(NamedTuple):
@@ -134,6 +142,7 @@ def best_penalty(
     summary: Summary,
     backend: Backend,
     progress: Progress = SILENT,
+    threads: int = 1,
 ) -> Choice:
     """Lower the penalty of a logistic model until the held-out rows stop gaining.
 
@@ -145,7 +154,7 @@ def best_penalty(
     problems = [FoldProblem.of(whole, fold, D) for fold, D in zip(folds, targets, strict=True)]
     weights = np.concatenate([fold.test[fold.held_out] for fold in folds])
     alphas = [penalty(mapped, per_variance) for per_variance in constants.PENALTIES]
-    path = held_out_path(problems, list(map(Objective.plain_kl, alphas)), ROUGHLY)
+    path = held_out_path(problems, list(map(Objective.plain_kl, alphas)), ROUGHLY, threads)
     best = Choice(mapped, penalty(mapped, constants.USUAL_PENALTY))
     for alpha, (theta, logits) in zip(alphas, path, strict=True):
         progress.advance(len(folds), alpha=alpha)
