@@ -50,7 +50,8 @@ nav:
       - votes.md
       - buying-votes.md
       - crowd-model.md
-      - LDL4C: ldl4c.md
+      - ldl4c.md
+      - ldl4c-model.md
       - evaluation.md
   - Dirty tables:
       - Cleaning a table: cleaning.md
