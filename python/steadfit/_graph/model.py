@@ -16,7 +16,7 @@ from steadfit._graph.constants import EMBEDDING_STEPS, PLAIN_EDGE, SEARCHING_STE
 from steadfit._graph.local import GraphSettings, LocalGraph, Losses
 from steadfit._graph.search import candidate_count
 from steadfit._robust import Located, squared_norms
-from steadfit._runtime import row_blocks
+from steadfit._runtime import map_in_threads, row_blocks
 from steadfit._subspace import SubspaceModel
 from steadfit._typing import Array
 
@@ -71,13 +71,10 @@ class Graph(Record, kind="graph"):
         shares, edge_weights, _ = backend.update_graph(
             distances, scales.graph_scale**2, scales.ridge
         )
-        plain = local.plain_neighbors
-        if local.order is not None:
-            ids, plain = local.order[ids], local.order[plain]
-        lists = map(local.in_callers_order, (ids, shares, edge_weights))
+        plain = local.plain_neighbors if local.order is None else local.order[local.plain_neighbors]
         return cls(
             embedding(local, rotation),
-            *_as_csr(*lists),
+            *_as_csr(local, ids, shares, edge_weights),
             local.in_callers_order(plain),
             None if local.beam is None else local.order,
             local.beam,
@@ -156,16 +153,27 @@ def _weighted_sums(points: Array, ids: Array, weights: Array) -> Array:
     )
 
 
-def _as_csr(ids: Array, shares: Array, edge_weights: Array) -> tuple[Any, Any]:
-    """Two matrices that store the same edges: those with a share."""
-    n, k = ids.shape
-    # Sorting one key that holds the id and the position is much faster than sorting CSR indices.
-    keys = np.sort(ids.astype(np.int64) * k + np.arange(k), axis=1)
-    positions = (keys % k + np.arange(n)[:, None] * k).ravel()
-    positions = positions[shares.ravel()[positions] > 0]
-    starts = np.concatenate([[0], np.count_nonzero(shares, axis=1).cumsum()])
-    columns = ids.ravel()[positions]
+def _as_csr(local: LocalGraph, ids: Array, shares: Array, edge_weights: Array) -> tuple[Any, Any]:
+    """Two matrices in the caller's order that store the same edges: those with a share."""
+    (n, k), bits = ids.shape, ids.shape[1].bit_length()
+    places = local.in_callers_order(np.arange(n))
+    order = np.arange(n) if local.order is None else local.order.astype(np.int64)
+
+    def of_rows(block: slice) -> tuple[Array, ...]:
+        rows = places[block]
+        # Sorting one key that holds the id and the position is far faster than sorting CSR indices.
+        keys = np.sort(order.take(ids.take(rows, axis=0)) << bits | np.arange(k), axis=1)
+        positions = (keys & ((1 << bits) - 1)) + rows[:, None] * k
+        own_shares = shares.take(positions)
+        kept = own_shares > 0
+        columns = (keys[kept] >> bits).astype(ids.dtype)
+        return kept.sum(axis=1), columns, own_shares[kept], edge_weights.take(positions[kept])
+
+    blocks = row_blocks(n, k, entries=1 << 17)
+    parts = map_in_threads(of_rows, blocks, min(local.backend.thread_count(), len(blocks)))
+    counts, columns, shares, edge_weights = map(np.concatenate, zip(*parts, strict=True))
+    starts = np.append(0, counts.cumsum())
     return (
-        sp.csr_matrix((shares.ravel()[positions], columns, starts), (n, n)),
-        sp.csr_matrix((edge_weights.ravel()[positions], columns.copy(), starts.copy()), (n, n)),
+        sp.csr_matrix((shares, columns, starts), (n, n)),
+        sp.csr_matrix((edge_weights, columns.copy(), starts.copy()), (n, n)),
     )

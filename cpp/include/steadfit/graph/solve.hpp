@@ -112,7 +112,7 @@ class Smoother {
   }
 
  private:
-  double row_work() const { return 40.0 * d_; }
+  double row_work() const { return 40.0 * (d_ + 8); }
 
   // Positive even for a row whose weights have all underflowed.
   double diagonal(Index i, double degree) const {
