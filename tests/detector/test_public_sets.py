@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from bench.runner.study import Run
 from bench.tables import detection
+from bench.tables.problems import outlier_set
 from steadfit import RGDRDetector
 
 pytestmark = pytest.mark.heavy
@@ -61,3 +63,13 @@ def test_rows_of_99_among_rows_that_repeat_are_all_alarms(data_dir):
     alarms = RGDRDetector().fit_predict(np.vstack([np.full((49, 9), 99), inliers])) == -1
     assert alarms[:49].all()
     assert alarms[49:].mean() < 0.12
+
+
+@pytest.mark.parametrize("name", ["fault", "landsat", "mammography", "SpamBase", "Wilt", "WPBC"])
+def test_the_seed_hardly_moves_the_ranking(data_dir, name):
+    X, is_outlier = outlier_set(data_dir, name, 0, 5000)
+    aucs = [
+        roc_auc_score(is_outlier, -RGDRDetector(random_state=seed).fit(X).score_samples(X))
+        for seed in range(4)
+    ]
+    assert np.ptp(aucs) < 0.05
