@@ -186,8 +186,17 @@ def fit_outlier_score(
     weights, is_regular = plan.weights / _usual_sizes(terms), _is_regular(terms)
     describe = functools.partial(describe_cells, rows, summary, is_regular, CELL_FLAG_RATE)
     cells = learnt.model if learnt else PendingCells(describe)
-    neighbors = plan.references, plan.n_trusted, plan.first_regular, plan.k_trusted, plan.k_regular
-    score = OutlierScore(*units, gaussian, cells, *neighbors, weights)
+    score = OutlierScore(
+        *units,
+        gaussian,
+        cells,
+        plan.references,
+        plan.n_trusted,
+        plan.first_regular,
+        plan.k_trusted,
+        plan.k_regular,
+        weights,
+    )
     scores = score.scores(rows, backend) if learnt else terms @ weights
 
     def terms_of(standardised: Array) -> Array:
