@@ -55,6 +55,7 @@ nav:
       - evaluation.md
   - Dirty tables:
       - Cleaning a table: cleaning.md
+      - cleaning-method.md
       - tables.md
       - Monitoring a process: monitoring.md
       - detector.md
@@ -71,6 +72,7 @@ nav:
   - Results:
       - crowd-results.md
       - ldl4c-results.md
+      - cleaning-results.md
       - tables-results.md
       - rgdr-results.md
       - speed.md

@@ -43,18 +43,23 @@ def far_out_to_median(table: pd.DataFrame, seed: int) -> Answer:
 
 
 def iterative_imputer(table: pd.DataFrame, seed: int) -> Answer:
-    """On standardised numbers and dummy columns. A category gets its largest dummy."""
+    """On standardised numbers and dummy columns. A category gets its likeliest level.
+
+    The commonest level has no column. With one, the dummies would only predict each other.
+    """
     numbers, categories = table[numbers_of(table)], categories_of(table)
+    levels = [table[name].value_counts().index for name in categories]
     dummies = [
-        pd.get_dummies(table[name], dtype=float).mask(table[name].isna()) for name in categories
+        pd.get_dummies(table[name], dtype=float).reindex(columns=own[1:]).mask(table[name].isna())
+        for name, own in zip(categories, levels, strict=True)
     ]
     mean, deviation = numbers.mean(), numbers.std().replace(0, 1)
     parts = [(numbers - mean) / deviation, *dummies]
     filled = IterativeImputer(random_state=seed).fit_transform(np.hstack(parts))
     scaled, *scores = np.hsplit(filled, np.cumsum([part.shape[1] for part in parts[:-1]]))
     cleaned = numbers.fillna(pd.DataFrame(scaled, table.index, numbers.columns) * deviation + mean)
-    for name, own, score in zip(categories, dummies, scores, strict=True):
-        cleaned[name] = own.columns[score.argmax(axis=1)]
+    for name, own, score in zip(categories, levels, scores, strict=True):
+        cleaned[name] = own[np.column_stack([1 - score.sum(axis=1), score]).argmax(axis=1)]
     return Answer(cleaned)
 
 

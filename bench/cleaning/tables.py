@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
-# The cleaner was developed on the first half of each list.
+# The cleaner was developed on the first half of each list, and then run on the rest.
 MIXED = [
     "diamonds", "penguins", "wine_red", "insurance", "credit", "concrete", "college", "taxis",
     "ames", "mpg", "abalone", "bikes", "nhanes", "nmes", "loans", "saratoga",

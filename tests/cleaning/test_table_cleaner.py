@@ -259,7 +259,10 @@ def test_the_rarest_of_many_levels_are_kept_and_the_others_still_fill(monkeypatc
     shops = np.minimum(rng.geometric(0.25, 1500), 30)
     table = pd.DataFrame({"shop": [f"s{i}" for i in shops], "rent": rng.normal(10 * shops)})
     holed = table.assign(shop=table["shop"].mask((shops < 6) & (table.index % 9 == 0)))
-    assert_frame_equal(TableCleaner(repair=None).fit_transform(holed), table)
+    cleaner = TableCleaner(repair=None).fit(holed)
+    assert_frame_equal(cleaner.transform(holed), table)
+    # Without all its levels, the model cannot say that one is wrong.
+    assert (cleaner.error_probability(table.assign(shop="s1"))["shop"] == 0).all()
 
 
 @settings(max_examples=15)

@@ -19,19 +19,22 @@ class Sample(NamedTuple):
     numbers: Array
     terms: Array
     first_terms: Array
+    level_shares: Array  # of each term within its category, or 0 if its cells are not judged
     is_fixed: Array  # of the numbers
     notation: Notation
     first_suspects: Array  # the numbers that the first fit leaves out
 
     @classmethod
-    def of(cls, X: Array, terms: Array, first_terms: Array, is_fixed: Array) -> Sample:
+    def of(
+        cls, X: Array, terms: Array, first_terms: Array, level_shares: Array, is_fixed: Array
+    ) -> Sample:
         """It suspects what is far out in its column, or among its few values between two steps."""
         notation = Notation.of(X)
         margins, is_off_step = Margins.of(X, notation), notation.is_off_step(X)
         is_off_step &= margins.off_step_shares < constants.FIRST_RATE
         suspects = margins.is_beyond(X, constants.FIRST_REACH) | is_off_step
         suspects &= ~is_fixed & (margins.varying_shares > 0)
-        return cls(margins.tamed(X), terms, first_terms, is_fixed, notation, suspects)
+        return cls(margins.tamed(X), terms, first_terms, level_shares, is_fixed, notation, suspects)
 
 
 class Assessment(NamedTuple):

@@ -66,8 +66,10 @@ def learn(
     numbers[numbers == lone] = np.nan
     level_codes, first_terms = _choose_levels(codes, schema.n_levels)
     terms = as_terms(codes, term_tables(level_codes, first_terms, schema.n_levels))
+    shares = _level_shares(codes, terms, first_terms)
+    is_fixed = schema.is_fixed | _steps_evenly(numbers)
     with single_threaded_blas:
-        sample = Sample.of(numbers, terms, first_terms, schema.is_fixed | _steps_evenly(numbers))
+        sample = Sample.of(numbers, terms, first_terms, shares, is_fixed)
         rows, odds = _learn_rows(sample, rng, backend, progress)
     counts = np.count_nonzero(np.hstack([~np.isnan(numbers), terms >= 0]), axis=0)
     p, is_odd = numbers.shape[1], odds / (1 + odds) > constants.NEAR_CERTAIN
@@ -98,7 +100,7 @@ def _learn_rows(
         return wide, odds
     at = choose_anchors(sample, wide.mistakes.margins, backend)
     parts = sample.is_fixed[at], sample.notation.of_columns(at), odds[:, at] > 1
-    anchored = Sample(X[:, at], sample.terms, sample.first_terms, *parts)
+    anchored = Sample(X[:, at], sample.terms, sample.first_terms, sample.level_shares, *parts)
     model, its_odds = _settled(learn_narrow(anchored, rng, backend, progress))
     wide = dataclasses.replace(wide, categories=[CategoryModel(at, model)])
     return wide, np.hstack([odds, its_odds[:, len(at) :]])
@@ -166,3 +168,11 @@ def _choose_levels(codes: Array, n_levels: Array) -> tuple[Array, Array]:
     ordered = np.sort(np.concatenate([np.zeros(constants.MOST_TERMS + 1), *counts]))
     chosen = [np.flatnonzero(own > ordered[-constants.MOST_TERMS - 1]) for own in counts]
     return np.concatenate([[0], *chosen]), np.cumsum([1, *map(len, chosen)], dtype=np.int32)
+
+
+def _level_shares(codes: Array, terms: Array, first_terms: Array) -> Array:
+    """0 for a level with too few cells to judge, and in a category that lacks some of its terms."""
+    counts, widths = np.bincount(terms[terms >= 0], minlength=first_terms[-1]), np.diff(first_terms)
+    totals = np.append(1, np.count_nonzero(terms >= 0, axis=0).repeat(widths))
+    is_whole = np.append(True, ((codes >= 0) == (terms >= 0)).all(axis=0).repeat(widths))
+    return (is_whole & (counts >= constants.LEAST_CELLS)) * counts / np.maximum(totals, 1)

@@ -78,7 +78,7 @@ def learn_narrow(
 
     Yields ever better models, each with the odds of the sample's cells.
     """
-    X, terms, first_terms, is_fixed, notation, suspects = sample
+    X, terms, first_terms, level_shares, is_fixed, notation, suspects = sample
     rows, p = with_numbers_out(X, terms, suspects), X.shape[1]
 
     def scale_trusted() -> tuple[Margins, Array]:
@@ -101,7 +101,7 @@ def learn_narrow(
     model = NarrowModel(
         Mistakes.first(margins, is_fixed, scaled),
         mixture,
-        _level_shares(terms, first_terms),
+        level_shares,
         np.full(terms.shape[1], constants.FIRST_RATE),
         mixture.lifts(terms),
         0.25 / len(X),  # a level that n rows never had beside such cells may yet be true
@@ -134,15 +134,6 @@ def _rows_of_scarce_columns(X: Array) -> Array:
     has_value = has_value[:, has_value.sum(axis=0) < len(X) / 2]
     is_chosen = (has_value & (has_value.cumsum(axis=0) <= _SCARCE_ROWS)).any(axis=1)
     return np.flatnonzero(is_chosen | (np.cumsum(~is_chosen) <= is_chosen.sum() / 2))
-
-
-def _level_shares(terms: Array, first_terms: Array) -> Array:
-    """0 for a level with too few cells to judge them."""
-    counts = np.bincount(terms[terms >= 0], minlength=first_terms[-1])
-    totals = np.append(1, np.count_nonzero(terms >= 0, axis=0)).repeat(
-        np.diff(first_terms, prepend=0)
-    )
-    return np.where(counts >= constants.LEAST_CELLS, counts / np.maximum(totals, 1), 0)
 
 
 def _learn_level_rates(ratios: Array, rates: Array, counts: Array) -> Array:
