@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
-# The cleaner was developed on the first half of each list, and then run on the rest.
+# The cleaner was developed on the tables up to taxis and up to glass, and then run on the rest.
 MIXED = [
     "diamonds", "penguins", "wine_red", "insurance", "credit", "concrete", "college", "taxis",
     "ames", "mpg", "abalone", "bikes", "nhanes", "nmes", "loans", "saratoga",
@@ -14,8 +14,8 @@ MIXED = [
 # Tables that tempt a cleaner: sparse pixels, long tails, rare groups of rows, and spectra.
 UNUSUAL = [
     "digits", "breast_cancer", "mortality", "topgear", "philips", "PageBlocks", "SpamBase",
-    "annthyroid", "octane", "diabetes", "wine", "dposs", "airquality", "Cardiotocography", "fault",
-    "mammography", "yeast", "glass",
+    "annthyroid", "octane", "glass", "diabetes", "wine", "dposs", "airquality", "Cardiotocography",
+    "fault", "mammography", "yeast",
 ]  # fmt: skip
 MOST_ROWS, MOST_LEVELS = 2000, 30
 
