@@ -22,7 +22,8 @@ print(votes)
 
 model = CrowdLDL4C().fit(X, votes)
 report = model.voter_report()
-print(report[report["verdict"] != "good"].nlargest(5, "n_votes").round(2).to_string(index=False))
+is_bad = report["verdict"].isin(["weak", "guessing", "contrary", "one label"])
+print(report[is_bad].nlargest(5, "n_votes").round(2).to_string(index=False))
 
 majority = votes.classes[votes.counts.argmax(axis=1)]
 svc = make_pipeline(StandardScaler(), SVC()).fit(X, majority)

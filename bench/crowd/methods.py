@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.decomposition import TruncatedSVD
 
-from steadfit import LDL4C, LDL4CCV, CrowdLDL4C
+from steadfit import LDL4CCV, CrowdLDL4C
 
 from .data import Crowd
 from .tuning import FOLDS, STRENGTHS, total_variance, tune, tuned_probabilities
@@ -25,10 +25,6 @@ class Answer(NamedTuple):
 def crowd_ldl4c(crowd: Crowd, kernel: bool) -> Answer:
     model = CrowdLDL4C(kernel="auto" if kernel else "linear").fit(crowd.X, crowd.votes())
     return Answer(model.predict_proba(crowd.X_test), model.consensus_, model.review_priority_)
-
-
-def ldl4c(crowd: Crowd, kernel: bool) -> Answer:
-    return Answer(LDL4C().fit(crowd.X, crowd.votes()).predict_proba(crowd.X_test))
 
 
 def ldl4c_cv(crowd: Crowd, kernel: bool) -> Answer:
@@ -120,7 +116,6 @@ def annotator_logistic(crowd: Crowd, kernel: bool) -> Answer:
 
 METHODS: dict[str, Callable[[Crowd, bool], Answer]] = {
     "CrowdLDL4C": crowd_ldl4c,
-    "LDL4C": ldl4c,
     "LDL4CCV": ldl4c_cv,
     "Majority": majority_vote,
     "Soft labels": soft_labels,

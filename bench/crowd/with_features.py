@@ -2,12 +2,8 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from sklearn.metrics import balanced_accuracy_score
-
-from steadfit import LDL4C, CrowdLDL4C, PredictionSets
 
 from ..runner.study import Figures, Run, Study
 from .data import BAD_VOTERS, REAL_SETS, Crowd, load_real, simulate
@@ -15,7 +11,6 @@ from .methods import METHODS, Answer
 from .vote_sets import accuracy, log_loss
 
 REVIEWED = 100
-COVERAGES, SPLITS = (0.8, 0.9, 0.95), 20
 BAD_CROWDS = {"all good": ("guess", 0.0)} | {
     f"{share:.0%} {bad}": (bad, share) for bad in BAD_VOTERS for share in (0.25, 0.5, 0.75)
 }
@@ -44,19 +39,6 @@ def _real(method: Method, name: str, run: Run) -> Figures:
     return figures
 
 
-def _decisions(estimator: Any, name: str, run: Run) -> Figures:
-    crowd = load_real(run.data / "crowd", name)
-    X, gold, rng = crowd.X_test, crowd.gold_test, np.random.default_rng(0)
-    model = estimator.fit(crowd.X, crowd.votes())
-    figures = {"balanced": balanced_accuracy_score(gold, model.predict(X))}
-    halves = [np.array_split(rng.permutation(len(gold)), 2) for _ in range(SPLITS)]
-    for coverage in COVERAGES if estimator is DECIDERS["CrowdLDL4C"] else ():
-        sets = PredictionSets(model, coverage)
-        found = [sets.fit(X[held], gold[held]).score(X[new], gold[new]) for held, new in halves]
-        figures[f"coverage {coverage}"] = np.mean(found)
-    return figures
-
-
 def _bad_voters(method: Method, name: str, run: Run) -> Figures:
     """Linear models only, so that it measures what is done about the voters."""
     seeds, n_items = (1, 60) if run.tiny else (3, 600)
@@ -66,12 +48,6 @@ def _bad_voters(method: Method, name: str, run: Run) -> Figures:
     }
 
 
-DECIDERS = {
-    "CrowdLDL4C": CrowdLDL4C(),
-    "CrowdLDL4C, balanced": CrowdLDL4C(class_weight="balanced"),
-    "LDL4C": LDL4C(),
-    "LDL4C, balanced": LDL4C(class_weight="balanced"),
-}
 _ON_SIMULATED = ("CrowdLDL4C", "Dawid-Skene", "CROWDLAB", "Soft labels", "Majority")
 
 STUDIES = [
@@ -88,14 +64,6 @@ STUDIES = [
             "review": f"Wrong majorities among the first {REVIEWED} to review",
             "seconds": "CPU seconds, tuning included",
         },
-    ),
-    Study(
-        "decisions",
-        REAL_SETS,
-        DECIDERS,
-        _decisions,
-        {"balanced": "Balanced test accuracy"}
-        | {f"coverage {one}": f"Coverage of sets that promise {one}" for one in COVERAGES},
     ),
     Study(
         "bad_voters",

@@ -43,10 +43,11 @@ class JointLearner:
 
     def posterior(self, joint: Joint) -> Array:
         beliefs, offsets, trust = joint
-        if offsets is not None and trust < 1:
+        if trust < 1:
             # The shares are fixed here. Learned at low trust, a rare label would die out; and
-            # distrusted as the votes are, it would grow as common as the others.
-            offsets = offsets + (np.log(self.label_shares) - trust * np.log(beliefs.prior))
+            # distrusted as the votes are, it would grow as common as the others. So this power
+            # undoes the one that the backend applies to the prior.
+            beliefs = beliefs._replace(prior=self.label_shares ** (1 / trust))
         return self.voters.posterior(self.voters.with_rules(beliefs)._replace(trust=trust), offsets)
 
     def take_turns(self, joint: Joint, prior: Callable[[Array], Array], most_turns: int) -> Joint:
@@ -54,6 +55,7 @@ class JointLearner:
         voters, (rows, shares) = self.voters, self.search.sample
         enough = constants.ENOUGH_INFORMATION * _information(self.by_votes_alone[rows], shares)
         beliefs, posterior = joint.beliefs, self.posterior(joint)
+        has_weights = (voters.weights != 1).any()
         for _ in range(most_turns):
             before = posterior[rows]
             offsets, information = self.as_offsets(prior(posterior))
@@ -61,8 +63,8 @@ class JointLearner:
             trust = 1 - (1 - constants.LEAST_TRUST) * ratio**2
             for _ in range(constants.VOTER_STEPS):
                 posterior = self.posterior(Joint(beliefs, offsets, trust))
-                totals = voters.weights @ posterior
-                beliefs = voters.step(beliefs, posterior * voters.weights[:, None], totals)
+                weighted = posterior * voters.weights[:, None] if has_weights else posterior
+                beliefs = voters.step(beliefs, weighted, voters.weights @ posterior)
             self.search.stopping.progress.advance()
             change = (shares @ np.abs(posterior[rows] - before)).sum()
             if change <= constants.TURN_TOL * voters.movable:
@@ -70,11 +72,14 @@ class JointLearner:
         return Joint(beliefs, offsets, trust)
 
     def as_offsets(self, logits: Array) -> tuple[Array, float]:
-        """What the features add to the labels' prevalence, and their information on the label."""
+        """What the features add to the labels' prevalence, and their information on the label.
+
+        The first takes the place of `logits`.
+        """
         rows, shares = self.search.sample
         probabilities = softmax(logits[rows], axis=1)
-        mean = np.maximum(shares @ probabilities, np.finfo(float).tiny)
-        return logits - np.log(mean), _information(probabilities, shares)
+        logits -= np.log(np.maximum(shares @ probabilities, np.finfo(float).tiny))
+        return logits, _information(probabilities, shares)
 
 
 def _information(probabilities: Array, shares: Array) -> float:

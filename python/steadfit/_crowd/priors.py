@@ -70,6 +70,6 @@ class HeldOutPrior:
             # A row of many copies may be in several folds, and one of no weight is in none.
             shares = np.full(len(weights), 1 / len(self._folds))
             np.divide(fold.test, weights, out=shares, where=weights > 0)
-            rows = np.flatnonzero(shares)
+            rows = np.flatnonzero(shares > 0)
             logits[rows] += shares[rows, None] * whole.logits(theta, rows)
         return logits
