@@ -46,6 +46,7 @@ nav:
   - Home: index.md
   - install.md
   - Labels and votes:
+      - From votes to labels: consensus.md
       - From votes to a model: crowd.md
       - votes.md
       - buying-votes.md

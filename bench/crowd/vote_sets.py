@@ -9,7 +9,7 @@ import pandas as pd
 
 from steadfit import Votes
 
-# The model was developed on the first half, and then run on the second.
+# The model was developed on the first half. The second has since been seen too.
 DEVELOPMENT = [
     *["bird", "cf", "dog", "emotions", "llm_aspects", "llm_prompts", "llm_wax", "product"],
     *["reuters", "sms_rules", "trec_rules", "web"],

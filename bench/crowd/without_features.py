@@ -106,6 +106,21 @@ def _pilots(method: Method, name: str, run: Run) -> Figures:
     return {"accuracy": np.mean(right), "falls": np.mean(np.array(gaps) < -0.05)}
 
 
+def _intervals(estimator: Consensus, name: str, run: Run) -> Figures:
+    """Of the voters who have enough votes on known items to show their true accuracy."""
+    table, known = vote_set = load_vote_set(run.data / "votes", name)
+    table = table[table["item"].isin(known.index)].drop_duplicates()
+    true = (
+        (table["label"] == table["item"].map(known)).groupby(table["voter"]).agg(["mean", "size"])
+    )
+    true = true.loc[true["size"] >= 20, "mean"]
+    report = estimator.fit(vote_set.votes()).voter_report().loc[true.index]
+    return {
+        "holds": true.between(report["accuracy_low"], report["accuracy_high"]).mean(),
+        "below": (true < report["accuracy_low"]).mean(),
+    }
+
+
 METHODS: dict[str, Method] = {
     "Consensus": consensus,
     "Majority": majority,
@@ -138,6 +153,16 @@ STUDIES = [
         {
             "accuracy": "Accuracy on 100 items with three votes each",
             "falls": "The share of such jobs that fall over five points behind the majority",
+        },
+    ),
+    Study(
+        "intervals",
+        SETS,
+        {"Consensus": Consensus()},
+        _intervals,
+        {
+            "holds": "The share of voters whose true accuracy is within their interval",
+            "below": "The share whose true accuracy is below it",
         },
     ),
 ]

@@ -67,6 +67,13 @@ def test_voters_who_always_give_one_label_do_not_take_it_over():
     assert right(model.consensus_, crowd.gold) > 0.9
 
 
+@pytest.mark.parametrize("seed", [0, 5])
+def test_features_part_the_labels_that_contrary_voters_have_merged(seed):
+    crowd = simulate("swap labels", 0.75, seed)
+    model = CrowdLDL4C(kernel="linear").fit(crowd.X, crowd.votes())
+    assert model.score(crowd.X_test, crowd.gold_test) > 0.9
+
+
 @pytest.mark.parametrize("n_labels", [2, 4])
 @pytest.mark.parametrize("n_lazy", [10, 14])
 def test_most_voters_may_always_give_the_same_label(n_labels, n_lazy):

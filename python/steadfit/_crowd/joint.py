@@ -36,10 +36,16 @@ class JointLearner:
         A crowd favours some labels, so shares that differ little may not differ at all. Clearly
         uneven shares keep nearly all of their spread, and those of two or three labels keep all.
         """
-        logs = np.log(self.search.rows.weights @ self.by_votes_alone + 1)
-        logs -= logs.mean()
-        by_bias = max(len(logs) - 3, 0) * constants.BIAS_OF_SHARES**2
-        return softmax(logs * (1 - by_bias / (logs @ logs)) if logs @ logs > by_bias else 0 * logs)
+        voters, m = self.voters, self.voters.crowd.n_labels
+        found = self.search.rows.weights @ self.by_votes_alone + 1
+        logs = np.log([found, voters.crowd.given.sum(axis=0) + 1, voters.usual])
+        logs -= logs.mean(axis=1, keepdims=True)
+        # Noise only flattens the votes' own shares. Any other difference from them is in doubt
+        # too: with many contrary voters, EM may have merged two labels.
+        unexplained = logs[0] - np.linalg.lstsq(logs[1:].T, logs[0], rcond=1e-6)[0] @ logs[1:]
+        variance = constants.BIAS_OF_SHARES**2 + unexplained @ unexplained / max(m - 2, 1)
+        by_bias, spread = max(m - 3, 0) * variance, logs[0] @ logs[0]
+        return softmax(logs[0] * (1 - by_bias / spread if spread > by_bias else 0))
 
     def posterior(self, joint: Joint) -> Array:
         beliefs, offsets, trust = joint
