@@ -49,10 +49,12 @@ constexpr auto sizes = [](auto* benchmark) {
 void update_posterior(benchmark::State& state) {
   const Job job(state);
   const crowd::Beliefs beliefs{job.confusions(), job.guess.in(), job.shared.data(), {}};
+  const crowd::ItemFacts facts{nullptr, nullptr, nullptr, true};
   const double flops = double(job.m) * ((job.n_own ? 2 : 4) * job.size + 7 * job.n);
   const double bytes = 8.0 * (job.size + job.n) + 2 * job.posterior.bytes() + job.own.bytes();
   measure(state, {flops, bytes}, [&] {
-    benchmark::DoNotOptimize(crowd::update_posterior(job.votes(), beliefs, {}, job.posterior.view));
+    benchmark::DoNotOptimize(
+        crowd::update_posterior(job.votes(), beliefs, facts, job.posterior.view));
   });
 }
 STEADFIT_BENCHMARK(update_posterior)->Apply(sizes);

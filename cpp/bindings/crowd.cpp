@@ -114,7 +114,7 @@ py::tuple update_confusions(const VoterArrays& arrays, const Doubles& posterior,
 py::tuple update_posterior(py::array_t<double, py::array::c_style> posterior,
                            const ItemArrays& arrays, const BeliefArrays& belief_arrays,
                            const std::optional<Doubles>& offsets, const std::optional<Ids>& gold,
-                           const std::optional<Doubles>& weights, int threads) {
+                           const std::optional<Doubles>& weights, bool has_earlier, int threads) {
   const crowd::VotesByItem votes = by_item(arrays);
   const auto& [confusion_arrays, caseload, prior, doubts, trust] = belief_arrays;
   const Index n = votes.items, v = matrix(caseload).rows, m = caseload.shape(1);
@@ -128,7 +128,7 @@ py::tuple update_posterior(py::array_t<double, py::array::c_style> posterior,
   }
   const crowd::ItemFacts facts{offsets ? matrix(*offsets, n, m).data : nullptr,
                                gold ? vector(*gold, n) : nullptr,
-                               weights ? vector(*weights, n) : nullptr};
+                               weights ? vector(*weights, n) : nullptr, has_earlier};
   const Matrix<double> out{posterior.mutable_data(), n, m};
   const crowd::PosteriorSums sums = run(threads, [&](Execution execution) {
     return crowd::update_posterior(votes, beliefs, facts, out, execution);
@@ -146,7 +146,7 @@ void bind_crowd(py::module_& module) {
   // The posterior is written in place, so a converted copy of it would be a silent fault.
   module.def("update_posterior", update_posterior, py::arg("posterior").noconvert(),
              py::arg("votes"), py::arg("beliefs"), py::arg("offsets"), py::arg("gold"),
-             py::arg("weights"), py::arg("threads"));
+             py::arg("weights"), py::arg("has_earlier"), py::arg("threads"));
 }
 
 }  // namespace steadfit::bindings

@@ -95,7 +95,8 @@ def test_the_posterior_is_its_formula(kernels, n, m, doubts, power):
     likelihoods = np.where(is_gold, logits[np.arange(n), job.gold], logsumexp(logits, axis=1))
 
     found, beliefs = np.ones((n, m)), job.beliefs._replace(doubts=doubts, trust=power)
-    sums = kernels.update_posterior(found, job.votes, beliefs, job.values, job.gold, job.weights)
+    facts = job.values, job.gold, job.weights
+    sums = kernels.update_posterior(found, job.votes, beliefs, *facts, has_earlier=True)
     assert_allclose(found, expected, atol=1e-12)
     assert sums.log_likelihood == pytest.approx(job.weights @ likelihoods)
     assert sums.change == pytest.approx(np.abs(expected - 1).sum())
@@ -144,7 +145,7 @@ def test_results_do_not_depend_on_the_threads(native):
 
     def results(backend):
         by_voter, posterior = job.by_voter(backend), np.zeros((job.n, job.m))
-        sums = backend.update_posterior(posterior, job.votes, job.beliefs)
+        sums = backend.update_posterior(posterior, job.votes, job.beliefs, has_earlier=True)
         learned = backend.update_confusions(by_voter, posterior, job.confusions, job.priors)
         return *by_voter, posterior, *sums, *learned
 

@@ -102,5 +102,5 @@ def ordinary_caseloads(crowd: Crowd, ordinary: VoteCounts) -> Array:
     usual = (seen.sum(axis=0) + 1) / (seen.sum() + crowd.n_labels)
     shares = (seen + CASELOAD_ITEMS * usual) / (seen.sum(axis=1, keepdims=True) + CASELOAD_ITEMS)
     # The voters on an item tend to share a batch, so together they count once.
-    votes_per_item = crowd.given.sum() / (crowd.weights @ (crowd.counts.totals > 0) or 1)
+    votes_per_item = crowd.given.sum() / (crowd.total(crowd.counts.totals > 0) or 1)
     return (shares / usual) ** (1 / max(votes_per_item, 1))

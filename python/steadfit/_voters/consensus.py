@@ -201,7 +201,7 @@ class Consensus(VotersMixin, IterativeEstimator):
 
     def _judge(self, votes: Votes, model: ConsensusModel) -> Array:
         _require_votes(votes)
-        probabilities = np.zeros((len(votes), len(model.classes)))
+        probabilities = np.empty((len(votes), len(model.classes)))
         self._get_backend().update_posterior(probabilities, _as_known(votes, model), model.beliefs)
         calibration = model.items.calibration
         return probabilities if calibration is None else calibration.apply(probabilities)

@@ -44,6 +44,10 @@ class Crowd(NamedTuple):
     def n_labels(self) -> int:
         return self.given.shape[1]
 
+    def total(self, values: Array) -> float:
+        """The weighted sum over the items. Not by BLAS, whose threads would spin against ours."""
+        return float(np.einsum("i,i->", self.weights, values))
+
 
 def votes_by_item(votes: Votes, voters: Array) -> VotesByItem:
     """`voters` has the position to give each of `votes.voters`, and then that of the anonymous."""

@@ -50,7 +50,7 @@ class VoterLearner:
         # Voters who nearly always give the same label agree well with each other. Where they are
         # many, a fit that starts from equal voters takes them for the experts.
         first_attention = attention * _relative_variety(crowd.given)
-        totals = first_attention @ crowd.given + 1
+        totals = np.einsum("a,al->l", first_attention, crowd.given) + 1
         usual = totals / totals.sum()
 
         n_votes = crowd.given.sum(axis=1)
@@ -83,7 +83,7 @@ class VoterLearner:
         self, beliefs: Beliefs, offsets: Array | None = None, with_gold: bool = True
     ) -> Array:
         """(items, labels) the probability of each true label."""
-        crowd, posterior = self.crowd, np.zeros(self.crowd.counts.counts.shape)
+        crowd, posterior = self.crowd, np.empty(self.crowd.counts.counts.shape)
         gold = crowd.gold if with_gold else None
         crowd.backend.update_posterior(posterior, crowd.by_item, beliefs, offsets, gold)
         return posterior
@@ -112,12 +112,12 @@ class VoterLearner:
         """
         crowd, weights = self.crowd, self.weights
         gold = crowd.gold if crowd.gold.max() > EMPTY else None
-        posterior = np.zeros((len(weights), crowd.n_labels))
+        posterior = np.empty((len(weights), crowd.n_labels))
         negligible = stopping.tol * self.movable * weights.sum()
-        history = []
+        history: list[float] = []
         while True:
             sums = crowd.backend.update_posterior(
-                posterior, crowd.by_item, beliefs, offsets, gold, weights
+                posterior, crowd.by_item, beliefs, offsets, gold, weights, has_earlier=bool(history)
             )
             history.append(-sums.log_likelihood)
             converged = len(history) > 1 and sums.change <= negligible
@@ -171,10 +171,10 @@ class VoterLearner:
         right = np.einsum("iz,iz->i", posterior, counts)
         squared = np.einsum("iz,iz,iz->i", posterior, counts, counts)
         n_wrong = n_votes - right
-        n_pairs = crowd.weights @ (n_votes**2 - 2 * n_votes * right + squared - n_wrong)
-        n_alike = crowd.weights @ (np.einsum("iz,iz->i", counts, counts) - squared - n_wrong)
+        n_pairs = crowd.total(n_votes**2 - 2 * n_votes * right + squared - n_wrong)
+        n_alike = crowd.total(np.einsum("iz,iz->i", counts, counts) - squared - n_wrong)
         prior = constants.CROWD_VOTES  # pairs, so that a small job keeps its doubts
-        return min(float(n_alike / constants.ALIKE_MISTAKES + prior) / (n_pairs + prior), 1.0)
+        return min((n_alike / constants.ALIKE_MISTAKES + prior) / (n_pairs + prior), 1.0)
 
     @functools.cached_property
     def _usual_confusion(self) -> Array:
@@ -194,5 +194,5 @@ def _relative_variety(given: Array) -> Array:
 def _teaching_weights(crowd: Crowd, n_votes: Array) -> Array:
     """A lone vote cannot show a mistake. Where nearly all are alone, EM would drift on them."""
     is_alone = (n_votes == 1) & (crowd.gold == EMPTY)
-    alone_share = (crowd.weights @ is_alone) / (crowd.weights @ n_votes or 1)
+    alone_share = crowd.total(is_alone) / (crowd.total(n_votes) or 1)
     return crowd.weights * np.where(is_alone, 1 - alone_share, n_votes > 0)

@@ -28,6 +28,9 @@ struct ItemFacts {
   const double* offsets;     // items x labels
   const std::int32_t* gold;  // a true label, which overrules all else, or -1
   const double* weights;     // multiply the posterior's rows
+  // Whether the posterior holds an earlier one, to measure the change from. Fresh memory must not
+  // be read: each page would fault twice, and the second fault stops every thread.
+  bool has_earlier;
 };
 
 struct PosteriorSums {
@@ -137,7 +140,7 @@ class PosteriorBlock {
       for (Index i = 0; i < count; ++i) by_item_[i * m_ + z] = values_(i, z);
     }
     Row out(posterior[begin], count * m_);
-    sums.change += (out - by_item_).abs().sum();
+    if (facts_.has_earlier) sums.change += (out - by_item_).abs().sum();
     out = by_item_;
   }
 
@@ -225,7 +228,7 @@ class PosteriorBlock {
 
 }  // namespace detail
 
-// Overwrites `posterior`, which must hold finite numbers.
+// Overwrites `posterior`.
 inline PosteriorSums update_posterior(const VotesByItem& votes, const Beliefs& beliefs,
                                       const ItemFacts& facts, Matrix<double> posterior,
                                       Execution execution = {}) {

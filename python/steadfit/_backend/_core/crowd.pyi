@@ -36,6 +36,7 @@ class CrowdCore(Protocol):
         offsets: Array | None,
         gold: Array | None,
         weights: Array | None,
+        has_earlier: bool,
         threads: int,
         /,
     ) -> tuple[float, float, Array]: ...

@@ -41,9 +41,10 @@ class NativeCrowdRoutines(NativeBase):
         offsets: Array | None = None,
         gold: Array | None = None,
         weights: Array | None = None,
+        has_earlier: bool = False,
     ) -> PosteriorSums:
         return PosteriorSums(
             *self.core.update_posterior(
-                posterior, votes, beliefs, offsets, gold, weights, self.threads
+                posterior, votes, beliefs, offsets, gold, weights, has_earlier, self.threads
             )
         )

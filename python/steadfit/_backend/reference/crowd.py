@@ -85,8 +85,9 @@ class CrowdRoutines:
         offsets: Array | None = None,
         gold: Array | None = None,
         weights: Array | None = None,
+        has_earlier: bool = False,
     ) -> PosteriorSums:
-        """Overwrite the (n, m) `posterior`, which must hold finite numbers.
+        """Overwrite the (n, m) `posterior`. If it `has_earlier` values, measure the change.
 
         `offsets` are added to the logits of each softmax. `gold` is a true label, which overrules
         all else, or -1. `weights` multiply the rows.
@@ -112,7 +113,7 @@ class CrowdRoutines:
             log_totals[known] = logits[known, gold[known]]
         weights = np.ones(n) if weights is None else weights
         found *= weights[:, None]
-        change = np.abs(found - posterior).sum()
+        change = np.abs(found - posterior).sum() if has_earlier else 0
         posterior[...] = found
         return PosteriorSums(float(weights @ log_totals), float(change), found.sum(axis=0))
 
