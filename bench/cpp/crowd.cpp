@@ -1,5 +1,5 @@
-// The two steps of EM, on five votes an item. Arguments are items / labels / voters / whether each
-// voter has a matrix of their own.
+// The two steps of EM and the sums around them, on five votes an item. Arguments are items / labels
+// / voters / whether each voter has a matrix of their own.
 #include <numeric>
 
 #include "harness.hpp"
@@ -59,18 +59,39 @@ void update_posterior(benchmark::State& state) {
 }
 STEADFIT_BENCHMARK(update_posterior)->Apply(sizes);
 
+struct SortedJob : Job {
+  explicit SortedJob(const benchmark::State& state) : Job(state) { sort(); }
+  void sort() { crowd::sort_by_voter(votes(), v, m, firsts.data(), items.data()); }
+  crowd::VotesByVoter by_voter() const { return {firsts.data(), items.data(), v, m, size}; }
+
+  std::vector<std::int64_t> firsts = std::vector<std::int64_t>(v * m + 1);
+  std::vector<std::int32_t> items = std::vector<std::int32_t>(size);
+};
+
+void sort_by_voter(benchmark::State& state) {
+  SortedJob job(state);
+  measure(state, {0, 20.0 * job.size + 16.0 * job.n}, [&] { job.sort(); });
+}
+STEADFIT_BENCHMARK(sort_by_voter)->Apply(sizes);
+
+void sum_by_voter(benchmark::State& state) {
+  const SortedJob job(state);
+  const auto weights = Job::chances(1, job.n), by_label = Job::chances(job.v, job.m);
+  const crowd::VoterSums sums{by_label.view, job.guess.view, job.attention.data()};
+  measure(state, {2.0 * job.m * job.size, 4.0 * job.size + job.posterior.bytes()},
+          [&] { crowd::sum_by_voter(job.by_voter(), job.posterior.in(), weights.data(), sums); });
+}
+STEADFIT_BENCHMARK(sum_by_voter)->Apply(sizes);
+
 void update_confusions(benchmark::State& state) {
-  const Job job(state), next(state);
-  std::vector<std::int64_t> starts(job.v * job.m + 1);
-  std::vector<std::int32_t> items(job.size);
-  crowd::sort_by_voter(job.votes(), job.v, job.m, starts.data(), items.data());
-  const crowd::VotesByVoter votes{starts.data(), items.data(), job.v, job.m, job.size};
+  const SortedJob job(state);
+  const Job next(state);
   const double* weights = job.attention.data();
   const crowd::VoterPriors priors{weights, 3, job.shared.data(), weights, weights};
   const double n_pairs = double(std::min(job.size, job.v * job.m));
   const double flops = double(job.m) * (job.size + 8 * n_pairs + 6 * job.n_own * job.m);
   measure(state, {flops, 4.0 * job.size + job.posterior.bytes() + job.own.bytes()}, [&] {
-    crowd::update_confusions(votes, job.posterior.in(), job.confusions(), priors,
+    crowd::update_confusions(job.by_voter(), job.posterior.in(), job.confusions(), priors,
                              {next.shared.view, next.attention.data(), next.guess.view,
                               job.own_of.data(), next.own.view});
   });

@@ -8,7 +8,7 @@ FOLDS = 4
 LEAST_ROWS_TO_SEARCH = 40
 # This many rows tell candidates apart well enough, and this many fix a temperature or a mean. More
 # would only cost time.
-ENOUGH_HELD_OUT, ENOUGH_FOR_A_MEAN = 4000, 10_000
+ENOUGH_HELD_OUT, ENOUGH_FOR_A_MEAN = 4000, 5000
 # Beyond this many rows a second feature map costs much time and memory, so it must be asked for.
 MOST_ROWS_FOR_RIVALS = 10_000
 # Below this share of non-zero values, as in text, all rows are about equally far apart.

@@ -12,6 +12,7 @@ import numpy as np
 from steadfit._crowd import constants
 from steadfit._crowd.search import ModelSearch
 from steadfit._optim import Stopping
+from steadfit._runtime import map_in_threads
 from steadfit._softmax import (
     FACTORS_ON_WEIGHTS,
     ROUGHLY,
@@ -61,15 +62,22 @@ class HeldOutPrior:
         return logits / self.temperature + shift
 
     def _held_out_logits(self, posterior: Array) -> Array:
-        weights, logits = self._search.rows.weights, np.zeros(posterior.shape)
-        whole = self._search.problem(self._choice.mapped, posterior, weights)
-        for k, fold in enumerate(self._folds):
-            problem, _, alpha_share = FoldProblem.of(whole, fold)
-            alpha = self._choice.alpha * alpha_share
-            theta = self._thetas[k] = fit_logistic(problem, alpha, self._thetas[k], ROUGHLY).theta
+        weights, choice, folds = self._search.rows.weights, self._choice, self._folds
+        threads, search = self._search.share_threads(len(folds))
+        whole = self._search.problem(choice.mapped, posterior, weights)
+        whole = whole._replace(backend=search.backend)
+
+        def refit(k: int) -> tuple[Array, Array]:
+            problem, _, alpha_share = FoldProblem.of(whole, folds[k])
+            solution = fit_logistic(problem, choice.alpha * alpha_share, self._thetas[k], ROUGHLY)
+            self._thetas[k] = solution.theta
             # A row of many copies may be in several folds, and one of no weight is in none.
-            shares = np.full(len(weights), 1 / len(self._folds))
-            np.divide(fold.test, weights, out=shares, where=weights > 0)
+            shares = np.full(len(weights), 1 / len(folds))
+            np.divide(folds[k].test, weights, out=shares, where=weights > 0)
             rows = np.flatnonzero(shares > 0)
-            logits[rows] += shares[rows, None] * whole.logits(theta, rows)
+            return rows, shares[rows, None] * whole.logits(solution.theta, rows)
+
+        logits = np.zeros(posterior.shape)
+        for rows, of_fold in map_in_threads(refit, range(len(folds)), threads):
+            logits[rows] += of_fold
         return logits

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,8 @@ from steadfit._softmax import (
     working_dtype,
 )
 from steadfit._typing import Array
+
+_ROWS_FOR_THREADED_KERNELS = 10_000
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,16 @@ class ModelSearch:
         """Not stratified: tied votes would make them depend on the order of the labels."""
         rows = InMemory(self.rows._replace(top=np.zeros_like(self.rows.top)))
         return make_folds(rows, self.summary, constants.FOLDS, self.options.seed, enough)
+
+    def share_threads(self, n_folds: int) -> tuple[int, ModelSearch]:
+        """How many folds to fit side by side, and the search that each of them is to use.
+
+        Only with many rows, and more threads than folds, is it quicker to fit one fold at a time.
+        """
+        threads = self.backend.thread_count()
+        if threads > n_folds and self.summary.n_rows > _ROWS_FOR_THREADED_KERNELS:
+            return 1, self
+        return max(min(threads, n_folds), 1), replace(self, backend=self.backend.serial())
 
     def problem(self, mapped: Mapped, D: Array, weights: Array) -> Problem:
         rows = make_rows(None, D, weights, self.backend)

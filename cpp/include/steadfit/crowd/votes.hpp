@@ -170,29 +170,28 @@ inline void sum_by_voter(const VotesByVoter& votes, Matrix<const double> values,
     detail::check_voters(votes, begin, end, values.rows);
     for (Index a = begin; a < end; ++a) {
       const std::int64_t* starts = votes.starts_of(a);
-      double agreed = 0;
-      for_each_tile<detail::kLabelTile>(m, [&](auto size, Index first) STEADFIT_INLINED {
-        detail::Labels<size> seen = detail::Labels<size>::Zero();
-        for (Index l = 0; l < m; ++l) {
+      std::fill_n(out.seen[a], m, 0.0);
+      std::fill_n(out.by_label[a], m, 0.0);
+      out.agreed[a] = 0;
+      for (Index l = 0; l < m; ++l) {
+        if (starts[l] == starts[l + 1]) continue;
+        for_each_tile<detail::kLabelTile>(m, [&](auto size, Index first) STEADFIT_INLINED {
           detail::Labels<size> total = detail::Labels<size>::Zero();
           double n_votes = 0;
           for (Index k = starts[l]; k < starts[l + 1]; ++k) {
             const Index later = detail::item_ahead(votes, k, values.rows);
             prefetch(weights + later);
             prefetch(values[later] + first);
+            prefetch(values[later] + first + size - 1);
             const double weight = weights[votes.items[k]];
             total += weight * detail::labels_at<size>(values[votes.items[k]] + first);
             n_votes += weight;
           }
-          if (first <= l && l < first + size) {
-            out.by_label[a][l] = n_votes;
-            agreed += total[l - first];
-          }
-          seen += total;
-        }
-        Eigen::Map<detail::Labels<size>>(out.seen[a] + first) = seen;
-      });
-      out.agreed[a] = agreed;
+          Eigen::Map<detail::Labels<size>>(out.seen[a] + first) += total;
+          if (first <= l && l < first + size) out.agreed[a] += total[l - first];
+          out.by_label[a][l] = n_votes;
+        });
+      }
     }
   };
   parallel_for(execution, votes.voters, detail::voters_per_block(votes),
