@@ -148,7 +148,7 @@ STUDIES = [
     Study(
         "pilots",
         SETS,
-        {name: METHODS[name] for name in ("Consensus", "Majority", "Dawid-Skene")},
+        {name: METHODS[name] for name in ("Consensus", "Majority")},
         _pilots,
         {
             "accuracy": "Accuracy on 100 items with three votes each",

@@ -212,6 +212,12 @@ def test_invariances(backend):
         assert_allclose(found, expected, atol=2e-3, err_msg=name)
 
 
+def test_the_result_does_not_depend_on_the_threads():
+    one, three = (CrowdLDL4C(n_threads=n).fit(X, VOTES) for n in (1, 3))
+    assert_array_equal(one.consensus_, three.consensus_)
+    assert_array_equal(one.predict_proba(X), three.predict_proba(X))
+
+
 def test_whole_weights_act_as_copies():
     counts = np.arange(240) % 3
     rows = np.repeat(np.arange(240), counts)

@@ -186,14 +186,15 @@ class CrowdLDL4C(VotersMixin, SoftmaxClassifier):
                 "CrowdLDL4C needs the items' features as X, and then the votes. If there are only "
                 "votes, use Consensus().fit(votes)."
             )
-        (features, columns, encoding), backend = self._read_features(X), self._get_backend()
-        targets = read_crowd_targets(X, features.shape[0], y, gold, sample_weight)
-        classes = targets.classes
-        class_weights(self.class_weight, classes, targets.weights @ targets.shares)  # to fail early
         options = FeatureOptions(
             self.kernel, self.gamma, self.n_landmarks, self.standardize, seed=self._seed()
         )
         with single_threaded_blas, self._progress("step") as progress:
+            (features, columns, encoding), backend = self._read_features(X), self._get_backend()
+            targets = read_crowd_targets(X, features.shape[0], y, gold, sample_weight)
+            classes = targets.classes
+            totals = targets.weights @ targets.shares
+            class_weights(self.class_weight, classes, totals)  # to fail early
             given = InMemory(make_rows(features, targets.shares, targets.weights, backend))
             shards, summary, encoding = summarise_rows(given, encoding, self.standardize, backend)
             assert isinstance(shards, InMemory)

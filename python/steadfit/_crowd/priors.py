@@ -49,7 +49,7 @@ class HeldOutPrior:
     def __init__(
         self, search: ModelSearch, choice: Choice, likelihood_of: Callable[[Array], Likelihood]
     ) -> None:
-        self._search, self._choice, self._folds = search, choice, search.folds()
+        self._search, self._choice, self._folds = search, choice, search.folds
         self._thetas: list[Array | None] = [None] * len(self._folds)
         self._likelihood = likelihood_of(search.sample[0])
         self.temperature = 1.0
@@ -63,9 +63,8 @@ class HeldOutPrior:
 
     def _held_out_logits(self, posterior: Array) -> Array:
         weights, choice, folds = self._search.rows.weights, self._choice, self._folds
-        threads, search = self._search.share_threads(len(folds))
-        whole = self._search.problem(choice.mapped, posterior, weights)
-        whole = whole._replace(backend=search.backend)
+        threads, backend = self._search.share_threads(len(folds))
+        whole = self._search.problem(choice.mapped, posterior, weights)._replace(backend=backend)
 
         def refit(k: int) -> tuple[Array, Array]:
             problem, _, alpha_share = FoldProblem.of(whole, folds[k])

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -72,32 +73,46 @@ class ModelSearch:
         """The model under which held-out rows are most likely. Each fold has its own targets."""
         if self.alpha != "auto" or self.summary.weight < constants.LEAST_ROWS_TO_SEARCH:
             return usual
-        folds = self.folds(constants.ENOUGH_HELD_OUT)
+        folds = self._enough_folds()
         if not folds:
             return usual
         likelihood = likelihood_of(np.concatenate([fold.held_out for fold in folds]))
         targets, progress = [targets_of(fold) for fold in folds], self.stopping.progress
-        arguments = folds, targets, likelihood, self.summary, self.backend, progress
+        threads, backend = self.share_threads(len(folds))
+        arguments = folds, targets, likelihood, self.summary, backend, progress, threads
         best = best_penalty(usual.mapped, *arguments)
         for change in self._rivals():
             rival = best_penalty(self._map(best.mapped.options._replace(**change)), *arguments)
             best = rival if rival.score > best.score + LEAST_GAIN else best
         return best
 
-    def folds(self, enough: int | None = None) -> list[Fold]:
+    @functools.cached_property
+    def folds(self) -> list[Fold]:
         """Not stratified: tied votes would make them depend on the order of the labels."""
         rows = InMemory(self.rows._replace(top=np.zeros_like(self.rows.top)))
-        return make_folds(rows, self.summary, constants.FOLDS, self.options.seed, enough)
+        return make_folds(rows, self.summary, constants.FOLDS, self.options.seed)
 
-    def share_threads(self, n_folds: int) -> tuple[int, ModelSearch]:
-        """How many folds to fit side by side, and the search that each of them is to use.
+    def _enough_folds(self) -> list[Fold]:
+        """The first few, or a part of the first, to hold out about `ENOUGH_HELD_OUT` rows."""
+        if not self.folds:
+            return []
+        train, test = self.folds[0]
+        held_out, enough = np.flatnonzero(test), constants.ENOUGH_HELD_OUT
+        if len(held_out) < 2 * enough:
+            return self.folds[: math.ceil(enough / len(held_out))]
+        kept, fewer = held_out[:: len(held_out) // enough], np.zeros_like(test)
+        fewer[kept] = test[kept]
+        return [Fold(train, fewer)]
+
+    def share_threads(self, n_folds: int) -> tuple[int, Backend]:
+        """How many folds to fit side by side, and the backend that each of them is to use.
 
         Only with many rows, and more threads than folds, is it quicker to fit one fold at a time.
         """
         threads = self.backend.thread_count()
         if threads > n_folds and self.summary.n_rows > _ROWS_FOR_THREADED_KERNELS:
-            return 1, self
-        return max(min(threads, n_folds), 1), replace(self, backend=self.backend.serial())
+            return 1, self.backend
+        return max(min(threads, n_folds), 1), self.backend.serial()
 
     def problem(self, mapped: Mapped, D: Array, weights: Array) -> Problem:
         rows = make_rows(None, D, weights, self.backend)
