@@ -26,7 +26,7 @@ RULE_KNOWLEDGE, RULE_ITEMS = 0.8, 5.0
 # first number, plus the second over the number of voters: a small panel's quirks do not cancel.
 # The votes cannot estimate it: a mistake that all share leaves no trace.
 CORRELATION, PANEL_VOTERS = 0.15, 5.0
-# In 28 real crowds, two wrong votes on an item name the same label more often than this. Where
+# In most real crowds, two wrong votes on an item name the same label more often than this. Where
 # they scatter over many labels instead, they are noise, and cast less doubt on the other votes.
 ALIKE_MISTAKES = 0.2
 # The share of an item's probability that follows its plain votes, in case the model is wrong.
