@@ -45,6 +45,8 @@ plugins:
 nav:
   - Home: index.md
   - install.md
+  - tutorial.md
+  - glossary.md
   - Labels and votes:
       - From votes to labels: consensus.md
       - From votes to a model: crowd.md

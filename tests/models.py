@@ -11,6 +11,7 @@ from steadfit import (
     KernelRidgeLDL,
     RGDRDetector,
     RobustPCA,
+    TableCleaner,
     Votes,
 )
 from steadfit.datasets import make_label_distributions
@@ -38,7 +39,9 @@ TABLE_ESTIMATORS = {
     "detector": RGDRDetector(),
     "novelty": RGDRDetector(novelty=True),
 }
-EVERY_ESTIMATOR = ESTIMATORS | TABLE_ESTIMATORS | {"crowd": CrowdLDL4C(), "ridge": KernelRidgeLDL()}
+# These refuse columns in another order, where the cleaner matches them by name.
+BY_POSITION = ESTIMATORS | TABLE_ESTIMATORS | {"crowd": CrowdLDL4C(), "ridge": KernelRidgeLDL()}
+EVERY_ESTIMATOR = BY_POSITION | {"cleaner": TableCleaner()}
 
 
 def training_data():
@@ -48,7 +51,7 @@ def training_data():
 
 
 def output(estimator, X):
-    methods = ("predict_proba", "transform", "score_samples")
+    methods = ("predict_proba", "error_probability", "transform", "score_samples")
     return next(getattr(estimator, name) for name in methods if hasattr(estimator, name))(X)
 
 

@@ -3,11 +3,13 @@
 import ast
 import doctest
 import importlib
+import re
 from pathlib import Path
 
 import pytest
 
 import steadfit
+from steadfit._storage.estimators import savable_classes
 
 PACKAGE = Path(steadfit.__file__).parent
 SOURCES = {
@@ -36,3 +38,10 @@ def test_the_examples_in_docstrings_run(name, tmp_path, monkeypatch, no_cluster)
     result = doctest.testmod(module, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     assert result.attempted > 0
     assert result.failed == 0
+
+
+@pytest.mark.parametrize("name", savable_classes())
+def test_an_estimators_docstring_has_a_source_and_an_example(name):
+    docstring = getattr(steadfit, name).__doc__
+    assert re.search(r"[A-Z]\w+.{0,120}\b(19|20)\d\d\b", docstring.split("Examples")[0], re.DOTALL)
+    assert ">>> " in docstring

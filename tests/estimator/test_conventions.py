@@ -19,8 +19,8 @@ from sklearn.utils.estimator_checks import (
     parametrize_with_checks,
 )
 
-from models import ESTIMATORS, EVERY_ESTIMATOR, fit, output, training_data
-from steadfit import LDL4C, LDL4CCV, RGDR
+from models import BY_POSITION, ESTIMATORS, EVERY_ESTIMATOR, fit, output, training_data
+from steadfit import LDL4C, LDL4CCV, RGDR, KernelRidgeLDL, RobustPCA, TableCleaner
 from steadfit._backend import loader
 from steadfit._backend.native import NativeBackend
 
@@ -39,13 +39,14 @@ def test_scikit_learn_check(estimator, check):
 
 
 @pytest.mark.heavy
-@parametrize_with_checks([LDL4CCV()])
-def test_scikit_learn_check_of_the_search(estimator, check):
+@parametrize_with_checks([LDL4CCV(), KernelRidgeLDL(), RobustPCA(), TableCleaner()])
+def test_scikit_learn_check_of_a_slower_estimator(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("estimator", EVERY_ESTIMATOR.values(), ids=EVERY_ESTIMATOR)
-def test_feature_names(estimator):
+@pytest.mark.parametrize("name", BY_POSITION)
+def test_feature_names(name):
+    estimator = BY_POSITION[name]
     check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
@@ -135,7 +136,7 @@ def test_a_masked_cell_is_a_hole(name):
 def test_each_bad_parameter_is_named(value):
     for estimator in (cls() for cls in dict.fromkeys(map(type, EVERY_ESTIMATOR.values()))):
         for name in estimator.get_params():
-            if (name, value) != ("n_jobs", -3):
+            if (name, value) != ("n_jobs", -3) and name != "missing_values":  # any code will do
                 with pytest.raises((ValueError, TypeError), match=name):
                     clone(estimator).set_params(**{name: value}).fit(X, D)
 

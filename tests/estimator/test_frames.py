@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-from models import EVERY_ESTIMATOR, output, training_data
+from models import BY_POSITION, EVERY_ESTIMATOR, output, training_data
 from steadfit import LDL4C, RGDR, RobustPCA
 from steadfit._input.features import check_features
 
@@ -39,8 +39,9 @@ def test_a_table_gives_the_model_of_its_array(name, library):
     assert list(getattr(model, "classes_", LABELS)) == LABELS
     for other in TABLES:
         assert_allclose(output(model, table(other, X)), expected, atol=1e-8)
-    with pytest.raises(ValueError, match="must be in the same order"):
-        output(model, table(library, X, NAMES[::-1]))
+    if name in BY_POSITION:
+        with pytest.raises(ValueError, match="must be in the same order"):
+            output(model, table(library, X, NAMES[::-1]))
 
 
 def test_columns_as_labels_and_weights(library):

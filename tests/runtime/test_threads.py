@@ -109,13 +109,16 @@ def test_a_read_during_a_refit_sees_one_model_or_the_other(name):
         fit(clone(EVERY_ESTIMATOR[name]), 1 - X[::2], D[::2]),
     )
     methods = ["predict_proba", "transform", "score_samples", "decision_function"]
+    rows = X[:5].copy()
+    if name == "cleaner":  # which returns whole rows as they are
+        rows[:, 0] = np.nan
     for method in filter(lambda method: hasattr(old, method), methods):
-        allowed = [getattr(model, method)(X[:5]) for model in (old, new)]
+        allowed = [getattr(model, method)(rows) for model in (old, new)]
         assert not np.array_equal(*allowed)
         for step in itertools.count():
             reader = copy.copy(old)
             with refit_at_step(reader, new, step) as happened:
-                found = getattr(reader, method)(X[:5])
+                found = getattr(reader, method)(rows)
             assert any(np.array_equal(found, one) for one in allowed), (method, step)
             if not happened:
                 break
