@@ -9,7 +9,7 @@ validation:
   unrecognized_links: warn
   anchors: warn
 hooks: [tools/site_hooks.py]
-watch: [README.md, python/steadfit]
+watch: [README.md, CHANGELOG.md, python/steadfit]
 extra_css: [style.css]
 
 theme:
@@ -47,6 +47,7 @@ nav:
   - install.md
   - tutorial.md
   - glossary.md
+  - CHANGELOG.md
   - Labels and votes:
       - From votes to labels: consensus.md
       - From votes to a model: crowd.md

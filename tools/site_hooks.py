@@ -1,4 +1,4 @@
-"""MkDocs hooks: the README is the home page, and formulas are typeset when the site is built."""
+"""MkDocs hooks: the README and the changelog are pages, and formulas are typeset at build time."""
 
 import html
 import re
@@ -8,15 +8,15 @@ from typing import Any
 from latex2mathml.converter import convert
 from mkdocs.structure.files import File
 
-README = Path(__file__).parents[1] / "README.md"
+ROOT = Path(__file__).parents[1]
+PAGES = {"README.md": "index.md", "CHANGELOG.md": "CHANGELOG.md", "LICENSE": "LICENSE"}
 FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
 
 
 def on_files(files: Any, config: Any) -> Any:
-    text = README.read_text("utf-8").replace("](docs/", "](")
-    files.append(File.generated(config, "index.md", content=text))
-    licence = README.with_name("LICENSE").read_text("utf-8")
-    files.append(File.generated(config, "LICENSE", content=licence))
+    for source, page in PAGES.items():
+        text = (ROOT / source).read_text("utf-8").replace("](docs/", "](")
+        files.append(File.generated(config, page, content=text))
     return files
 
 
