@@ -29,19 +29,23 @@ from steadfit import (
     LDL4C,
     LDL4CCV,
     RGDR,
+    Consensus,
     CrowdLDL4C,
+    KernelRidgeLDL,
     PredictionSets,
     RGDRDetector,
     RobustPCA,
+    TableCleaner,
     Votes,
 )
-from steadfit.dask import DaskLDL4C, DaskRGDR, DaskRobustPCA
+from steadfit.dask import DaskLDL4C, DaskRGDR, DaskRGDRDetector, DaskRobustPCA, DaskTableCleaner
 from steadfit.datasets import make_label_distributions, votes_to_distribution
 from steadfit.metrics import get_scorer
 from steadfit.model_selection import DistributionKFold
 
 METHODS = ("predict", "predict_proba", "predict_set", "decision_function", "score_samples")
 METHODS += ("transform", "embed", "clean", "explain")
+METHODS += ("predict_top_proba", "p_values", "error_probability")
 
 
 def fitted_attributes(estimator: Any) -> dict[str, Any]:
@@ -58,9 +62,19 @@ def simulated_votes(D: Any) -> Any:
     return np.array([rng.choice(["jazz", "pop", "rock"], 4, p=shares) for shares in D])
 
 
-def fit_each_kind(X: Any, holes: Any, D: Any, votes: Votes) -> dict[str, tuple[Any, str]]:
+def in_each_container(X: Any, votes: Votes) -> dict[str, Any]:
+    holes = np.where(np.arange(X.size).reshape(X.shape) % 17 == 0, np.nan, X)
+    frame = pd.DataFrame(X, columns=list("abcdef"))
+    mixed = pd.DataFrame(holes, columns=frame.columns)
+    mixed = mixed.assign(e=np.where(X[:, 4] > 0, "up", "down"), f=X[:, 5] > 0)
+    rows = {"array": X, "frame": frame, "sparse": sp.csr_matrix(X)}
+    return rows | {"holes": holes, "mixed": mixed, "votes": votes}
+
+
+def fit_each_kind(rows: dict[str, Any], D: Any) -> dict[str, tuple[Any, str]]:
     """Each kind of fitted estimator, with the container of its rows."""
-    frame, sparse = pd.DataFrame(X, columns=list("abcdef")), sp.csr_matrix(X)
+    X, frame, sparse, holes, mixed, votes = rows.values()
+    known = np.r_[-1, -1, 1, np.full(len(X) - 3, np.nan)]
     named = pd.DataFrame(D, columns=["jazz", "pop", "rock"])
     chunked = da.from_array(X, chunks=(40, -1))
     search = {"gammas": [0.05, 0.2], "alphas": [0.3, 3.0], "margins": [0.3], "cv": 3}
@@ -89,6 +103,14 @@ def fit_each_kind(X: Any, holes: Any, D: Any, votes: Votes) -> dict[str, tuple[A
         "robust_pca_rows": (RobustPCA(3, cellwise=False).fit(frame), "frame"),
         "rgdr_cells": (RGDR(3, standardize=True, cellwise=True).fit(holes), "holes"),
         "detector": (RGDRDetector().fit(holes), "holes"),
+        "detector_known": (RGDRDetector().fit(mixed, known=known), "mixed"),
+        "detector_novelty": (RGDRDetector(novelty=True).fit(holes), "holes"),
+        "dask_detector": (DaskRGDRDetector().fit(chunked), "array"),
+        "linear_mixed": (LDL4C().fit(mixed, named), "mixed"),
+        "ridge": (KernelRidgeLDL().fit(mixed, named), "mixed"),
+        "consensus": (Consensus().fit(votes).calibrate({0: "pop", 1: "rock"}), "votes"),
+        "cleaner": (TableCleaner().fit(mixed), "mixed"),
+        "dask_cleaner": (DaskTableCleaner().fit(chunked), "array"),
         "pipeline": (pipeline.fit(X, D), "array"),
     }
 
@@ -140,13 +162,13 @@ def main(folder: Path) -> None:
     folder.mkdir()
     X, D = make_label_distributions(80, 6, 3, n_votes=9, random_state=0)
     X = X * [6, 4, 3, 1, 0.5, 0.5]
-    rows = {"array": X, "frame": pd.DataFrame(X, columns=list("abcdef"))}
-    rows["sparse"] = sp.csr_matrix(X)
-    rows["holes"] = holes = np.where(np.arange(X.size).reshape(X.shape) % 17 == 0, np.nan, X)
     cast = simulated_votes(D)
     votes = Votes.from_wide(cast)
+    rows = in_each_container(X, votes)
+    holes = rows["holes"]
     expected: dict[str, Any] = {"X": X, "holes": holes, "D": D, "votes": cast, "models": {}}
-    for name, (fitted, container) in fit_each_kind(X, holes, D, votes).items():
+    expected["mixed"] = rows["mixed"].to_dict("list")
+    for name, (fitted, container) in fit_each_kind(rows, D).items():
         estimator = store(fitted, folder / name)
         if name != "pipeline":
             steadfit.save(estimator, folder / f"{name}.npz")
