@@ -45,7 +45,7 @@ from steadfit.model_selection import DistributionKFold
 
 METHODS = ("predict", "predict_proba", "predict_set", "decision_function", "score_samples")
 METHODS += ("transform", "embed", "clean", "explain")
-METHODS += ("predict_top_proba", "p_values", "error_probability")
+METHODS += ("predict_top_proba", "error_probability")
 
 
 def fitted_attributes(estimator: Any) -> dict[str, Any]:

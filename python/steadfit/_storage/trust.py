@@ -11,6 +11,7 @@ _OTHER_TYPES = (
     "scipy.sparse._csr.csr_matrix",
     "steadfit._cells.model.CellMap",
     "steadfit._labels.ballots.Ballots",
+    "steadfit._labels.votes.SortedDistributions",
     "steadfit._labels.votes.VoteDistributions",
     "steadfit._labels.votes.Votes",
     "steadfit._subspace.outlier_map.OutlierMap",
