@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from steadfit._cells.covariance import MOST_FULL_COLUMNS
-from steadfit._estimator import Table, as_dense
+from steadfit._estimator import TrainingRows, as_dense
 from steadfit._robust import Sampler, shuffled_rows
 from steadfit._runtime import RowBlock
 from steadfit._typing import Array
@@ -21,7 +21,7 @@ def rows_to_sample(n_columns: int) -> int:
     return 4000 if n_columns <= MOST_FULL_COLUMNS else 1000
 
 
-def draw_sample(table: Table, sampler: Sampler | None = None) -> Array:
+def draw_sample(table: TrainingRows, sampler: Sampler | None = None) -> Array:
     """Dense float64 rows of a `Sampler`, and more for each column that has few values in those."""
     size = rows_to_sample(table.columns.count)
     sample = as_dense((sampler or Sampler(table.blocks, size, table.rng())).rows(size))

@@ -14,7 +14,7 @@ from steadfit._detector.known import KnownRows
 from steadfit._detector.novelty import fit_novelty_score
 from steadfit._detector.outliers import fit_outlier_score
 from steadfit._detector.score import Score
-from steadfit._estimator import Columns, Record, Table, refuse_bad_values
+from steadfit._estimator import Columns, Record, TrainingRows, refuse_bad_values
 from steadfit._runtime import InMemory, Progress, RowBlock, row_blocks
 from steadfit._typing import Array
 
@@ -87,7 +87,7 @@ def fit_model(
 ) -> tuple[DetectorModel, Array | None]:
     """The model, and the scores of X's rows if its cutoff took them."""
     novelty, d, k, contamination, seed, backend, progress = settings
-    table = Table(InMemory(RowBlock(X)), columns, True, seed, backend)
+    table = TrainingRows(InMemory(RowBlock(X)), columns, True, seed, backend)
     is_counted = has_values(X) if table.has_holes else np.ones(len(X), bool)
     require_two_rows(is_counted)
     is_used, rows = is_counted & (known != -1), X
@@ -95,7 +95,7 @@ def fit_model(
         if is_used.sum() < 2:
             raise ValueError("known leaves fewer than two rows that are not outliers.")
         rows, groups = X[is_used], None if groups is None else groups[is_used]
-        table = Table(InMemory(RowBlock(rows)), columns, True, seed, backend)
+        table = TrainingRows(InMemory(RowBlock(rows)), columns, True, seed, backend)
 
     scorer: Score
     if novelty:

@@ -53,7 +53,7 @@ from steadfit._detector.cutoff import (
 )
 from steadfit._detector.gaussian import Gaussian
 from steadfit._detector.score import Score, unit_free, units_of
-from steadfit._estimator import Axes, Table
+from steadfit._estimator import Axes, TrainingRows
 from steadfit._robust import (
     TRUSTED_SHARE,
     count_above_noise,
@@ -162,7 +162,7 @@ class _Sample(NamedTuple):
 
 
 def fit_outlier_score(
-    table: Table, n_components: int | None, n_neighbors: int, backend: Backend
+    table: TrainingRows, n_components: int | None, n_neighbors: int, backend: Backend
 ) -> OutlierFit:
     """None chooses the number of components."""
     rng, rows = table.rng(), draw_sample(table)

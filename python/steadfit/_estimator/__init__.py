@@ -13,4 +13,9 @@ from steadfit._estimator.records import (
     replace_field,
     to_plain,
 )
-from steadfit._estimator.table import Table, as_dense, refuse_bad_values, refuse_huge_values
+from steadfit._estimator.training_rows import (
+    TrainingRows,
+    as_dense,
+    refuse_bad_values,
+    refuse_huge_values,
+)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._estimator import Fitted, Table
+from steadfit._estimator import Fitted, TrainingRows
 from steadfit._graph.fitting import GraphFitter
 from steadfit._graph.local import GraphSettings
 from steadfit._graph.model import Graph, GraphModel, embedding
@@ -197,7 +197,9 @@ class RGDR(SubspaceEstimator):
         check_option("init", self.init, "robust", "pca")
         check_option("neighbors", self.neighbors, "auto", "exact", "approximate")
 
-    def _fitter(self, table: Table, settings: FitSettings, block_rows: list[int]) -> GraphFitter:
+    def _fitter(
+        self, table: TrainingRows, settings: FitSettings, block_rows: list[int]
+    ) -> GraphFitter:
         """Each block gets a graph of its own."""
         others = min(block_rows) - 1
         if self.n_neighbors > others:

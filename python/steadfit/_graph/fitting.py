@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from steadfit._estimator import Table
+from steadfit._estimator import TrainingRows
 from steadfit._graph import stage
 from steadfit._graph.local import GraphSettings, LocalGraph
 from steadfit._graph.model import GraphScales, row_weights
@@ -25,7 +25,7 @@ class FittedGraphs(NamedTuple):
 
 
 class GraphFitter(SubspaceFitter):
-    def __init__(self, table: Table, settings: FitSettings, graph: GraphSettings) -> None:
+    def __init__(self, table: TrainingRows, settings: FitSettings, graph: GraphSettings) -> None:
         self.graph = graph
         super().__init__(table, settings)
 

@@ -14,7 +14,7 @@ from sklearn.utils import check_array
 
 from steadfit._cells import CellMap
 from steadfit._cleaning import cell_map
-from steadfit._estimator import Columns, Fitted, IterativeEstimator, Table, as_dense
+from steadfit._estimator import Columns, Fitted, IterativeEstimator, TrainingRows, as_dense
 from steadfit._input import check_features, check_option
 from steadfit._optim import Stopping
 from steadfit._runtime import InMemory, RowBlock, Shards, single_threaded_blas
@@ -142,7 +142,9 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
         if not (isinstance(self.flag_rate, Real) and 0 < self.flag_rate <= 0.5):
             raise ValueError(f"flag_rate must be above 0 and at most 0.5; got {self.flag_rate!r}.")
 
-    def _fitter(self, table: Table, settings: FitSettings, block_rows: list[int]) -> SubspaceFitter:
+    def _fitter(
+        self, table: TrainingRows, settings: FitSettings, block_rows: list[int]
+    ) -> SubspaceFitter:
         return SubspaceFitter(table, settings)
 
     def _with_rows(self, fit: SubspaceFit, join: JoinRows) -> SubspaceModel:
@@ -165,7 +167,9 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
                 Stopping(self.max_iter, self.tol, progress),
                 self._get_backend(),
             )
-            table = Table(blocks, columns, self._takes_holes(), self._seed(), settings.backend)
+            table = TrainingRows(
+                blocks, columns, self._takes_holes(), self._seed(), settings.backend
+            )
             fitter = self._fitter(table, settings, block_rows)
             fit = fitter.fit()
         d = fit.model.projection.n_components

@@ -20,7 +20,7 @@ from steadfit._cells import (
     learn_cells,
 )
 from steadfit._cleaning import Repairs
-from steadfit._estimator import Convergence, Table, as_dense, replace_field
+from steadfit._estimator import Convergence, TrainingRows, as_dense, replace_field
 from steadfit._optim import Stopping
 from steadfit._robust import (
     Matrix,
@@ -80,7 +80,7 @@ class SubspaceFit(NamedTuple):
 class SubspaceFitter:
     """Draws a sample once, which serves the scale, the start and any search for a dimension."""
 
-    def __init__(self, table: Table, settings: FitSettings) -> None:
+    def __init__(self, table: TrainingRows, settings: FitSettings) -> None:
         self.table, self.settings, self.backend = table, settings, settings.backend
         p = table.columns.count
         self.most_components = min(table.n_rows, p)

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 
 from steadfit._backend import Backend
 from steadfit._cells import sample_bytes
-from steadfit._estimator import Table
+from steadfit._estimator import TrainingRows
 from steadfit._robust import sample_size
 from steadfit._runtime import RowBlock, require_memory
 from steadfit._subspace.row_solver import probe_count
@@ -19,7 +19,7 @@ _COORDINATE_COPIES = 2
 _BY_ROWS = "pass cellwise=False and a table without NaN"
 
 
-def require_subspace_memory(table: Table, n_components: int) -> None:
+def require_subspace_memory(table: TrainingRows, n_components: int) -> None:
     """For a fit of whole rows, which is also the start of a fit of the cells."""
     n, p = table.n_rows, table.columns.count
     sampled = min(n, sample_size(p, n_components))
@@ -36,7 +36,7 @@ def require_subspace_memory(table: Table, n_components: int) -> None:
     )
 
 
-def require_cell_memory(table: Table, n_components: int, backend: Backend) -> None:
+def require_cell_memory(table: TrainingRows, n_components: int, backend: Backend) -> None:
     """For a fit of the cells. `n_components` is the least that it may use."""
     p = table.columns.count
     require_memory(

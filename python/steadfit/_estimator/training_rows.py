@@ -34,7 +34,7 @@ class _Survey(NamedTuple):
     has_values: Array | bool  # for each column, or for all
 
 
-class Table:
+class TrainingRows:
     """Raises ValueError for values that no fit can use, and for NaN unless it `allows_holes`."""
 
     def __init__(
@@ -141,7 +141,7 @@ def _largest_sizes(X: Array, threads: int) -> Array:
     """Of each column's values; NaN if it has none."""
 
     def of_part(part: Array) -> Array:
-        blocks = row_blocks(*part.shape, entries=1 << 15)  # each stays in the cache
+        blocks = row_blocks(len(part), part.shape[1], entries=1 << 15)  # each stays in the cache
         return np.fmax.reduce([np.fmax.reduce(np.abs(part[rows])) for rows in blocks])
 
     if not len(X):
