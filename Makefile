@@ -8,6 +8,8 @@ PACKAGE ?= .
 ifeq ($(PACKAGE),.)
   INSTALL = $(PIP) --no-build-isolation --editable
   BUILD_TOOLS = $(VENV)/.installed-build
+else
+  INSTALL = $(PIP)
 endif
 # Python files are used where they lie, so only a change in their list calls for a new install.
 MODULES := $(firstword $(shell find python -name '*.py' | sort | cksum))
