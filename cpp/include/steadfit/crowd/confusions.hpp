@@ -65,7 +65,7 @@ inline void update_confusions(const VotesByVoter& votes, Matrix<const double> po
       const Index own = last.own_of[a];
       const double attention = last.attention[a];
       double all_votes = 0, attentive_votes = 0;
-      guess = ConstRow(priors.guesses, m);
+      std::copy_n(priors.guesses, m, guess.data());
       for (Index l = 0; l < m; ++l) {
         if (own < 0 && starts[l] == starts[l + 1]) continue;
         detail::sum_rows(votes, starts[l], starts[l + 1], posterior, tally.data());
