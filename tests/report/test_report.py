@@ -166,6 +166,7 @@ def test_arrays_pipelines_and_nothing_to_tell(cleaner):
     assert report(anonymous).summary[0].startswith("Anonymous voters gave 750 votes")
 
 
+@pytest.mark.filterwarnings("ignore:Far more cells were overwritten")
 def test_it_holds_only_the_rows_that_it_shows(cleaner, detector):
     table = pd.concat([TABLE[30:]] * 12, ignore_index=True)
     table.index = [f"key {at:05}x" for at in range(len(table))]

@@ -134,9 +134,10 @@ class LDL4C(MarginClassifier):
     --------
     >>> from steadfit.datasets import make_label_distributions
     >>> X, D = make_label_distributions(500, n_labels=3, random_state=0)
-    >>> model = LDL4C().fit(X[1:], D[1:])
-    >>> D[:1].round(1), model.predict_proba(X[:1]).round(1)
-    (array([[0.3, 0.7, 0. ]]), array([[0.3, 0.7, 0. ]]))
+    >>> model = LDL4C().fit(X[:400], D[:400])
+    >>> error = abs(model.predict_proba(X[400:]) - D[400:]).mean()  # of the shares
+    >>> bool(error < 0.03), bool(model.score(X[400:], D[400:]) > 0.9)
+    (True, True)
     >>> model.predict(X[:1]), model.predict_top_proba(X[:1]).round(1)
     (array([1]), array([[0., 1., 0.]]))
     """

@@ -15,4 +15,4 @@ from steadfit._runtime.shards import (
     draw_rows,
     stack_rows,
 )
-from steadfit._runtime.threads import abandoned_with, map_in_threads, raise_if_abandoned
+from steadfit._runtime.threads import map_in_threads, raise_if_abandoned

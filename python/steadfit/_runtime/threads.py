@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -27,17 +26,6 @@ def raise_if_abandoned() -> None:
     for event in _this_thread.abandoned:
         if event.is_set():
             raise CancelledError
-
-
-@contextlib.contextmanager
-def abandoned_with(event: threading.Event) -> Iterator[None]:
-    """For a task on another pool's thread, which is to end once `event` is set."""
-    enclosing = _this_thread.abandoned
-    _this_thread.abandoned = (*enclosing, event)
-    try:
-        yield
-    finally:
-        _this_thread.abandoned = enclosing
 
 
 def map_in_threads(

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import threading
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from joblib import effective_n_jobs
+from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn import config_context, get_config
 
 from steadfit._backend import Backend, get_backend
-from steadfit._runtime import Result, abandoned_with, single_threaded_blas
+from steadfit._runtime import Result, map_in_threads, single_threaded_blas
 
 
 class Workers(NamedTuple):
@@ -35,20 +35,13 @@ class Workers(NamedTuple):
 
     def map(self, function: Callable[[Any], Result], tasks: Iterable[Any]) -> Iterator[Result]:
         """In order. Threads stop within an iteration of the solver if the caller does."""
-        if not self.are_threads:
-            jobs = (delayed(_run)(function, task) for task in tasks)
-            yield from Parallel(self.n_jobs, batch_size=1)(jobs)
-            return
-        abandoned = threading.Event()
-        parallel = Parallel(self.n_jobs, require="sharedmem", return_as="generator", batch_size=1)
-        try:
-            yield from parallel(delayed(_run)(function, task, abandoned) for task in tasks)
-        finally:
-            abandoned.set()
+        run = functools.partial(_run, function, get_config())
+        if self.are_threads:  # joblib's would outlive an interrupted fit
+            return map_in_threads(run, tasks, self.n_jobs, ahead=2 * self.n_jobs)
+        return iter(Parallel(self.n_jobs, batch_size=1)(map(delayed(run), tasks)))
 
 
-def _run(
-    function: Callable[[Any], Result], task: Any, abandoned: threading.Event | None = None
-) -> Result:
-    with abandoned_with(abandoned or threading.Event()), single_threaded_blas:
+def _run(function: Callable[[Any], Result], settings: dict[str, Any], task: Any) -> Result:
+    """With the caller's settings of scikit-learn, which a scorer may read."""
+    with config_context(**settings), single_threaded_blas:
         return function(task)
