@@ -36,25 +36,43 @@ class Limits(Record, kind="feature limits"):
     high: Annotated[Array, Axes("clipped features")]
 
     def clip(self, X: Any) -> Any:
-        """A copy of X, which is dense or CSR. What is not finite stays, for the caller's checks."""
+        """X is dense or CSR, and is copied only if a cell changes.
+
+        What is not finite stays, for the caller's checks.
+        """
+        if sp.issparse(X):
+            return self._clip_sparse(X)
+        values = X[:, self.features]
+        if not np.count_nonzero((values < self.low) | (values > self.high)):
+            return X
         clipped = X.copy()
-        if not sp.issparse(X):
-            clipped[:, self.features] = _clip(X[:, self.features], self.low, self.high)
-            return clipped
-        at = np.minimum(np.searchsorted(self.features, X.indices), len(self.features) - 1)
-        cells = np.flatnonzero(self.features[at] == X.indices)
-        at = at[cells]
-        clipped.data[cells] = _clip(X.data[cells], self.low[at], self.high[at]) - self._zero[at]
-        if not self._zero.any():
+        clipped[:, self.features] = _clip(values, self.low, self.high)
+        return clipped
+
+    def _clip_sparse(self, X: Any) -> Any:
+        low, high = self._of_every_feature.take(X.indices, axis=1, mode="clip")
+        if self._zero is None and not np.count_nonzero((X.data < low) | (X.data > high)):
+            return X
+        clipped = X.copy()
+        clipped.data[:] = _clip(X.data, low, high) - np.clip(0, low, high)
+        if self._zero is None:
             return clipped
         zeros = sp.csr_matrix((self._zero, self.features, [0, len(self.low)]), (1, X.shape[1]))
         zeros.eliminate_zeros()
         return clipped + zeros[np.zeros(X.shape[0], int)]
 
     @functools.cached_property
-    def _zero(self) -> Array:
-        """What a 0 becomes. It can be the wild value itself, as in a column of years."""
-        return np.clip(0, self.low, self.high)
+    def _of_every_feature(self) -> Array:
+        """Rows of low and high limits. The last column stands for all later features."""
+        limits = np.full((2, self.features.max() + 2), [[-np.inf], [np.inf]])
+        limits[:, self.features] = self.low, self.high
+        return limits
+
+    @functools.cached_property
+    def _zero(self) -> Array | None:
+        """What a 0 becomes, if any does not stay. It can be the wild value, as among years."""
+        zero = np.clip(0, self.low, self.high)
+        return zero if zero.any() else None
 
 
 def _clip(values: Array, low: Array, high: Array) -> Array:
