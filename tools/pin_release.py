@@ -142,7 +142,7 @@ def store_other_things(folder: Path, X: Any, holes: Any, D: Any, votes: Votes) -
         "cv_with_scorer": LDL4CCV(kernels=["linear"], cv=splitter, scoring=scorer),
     }
     records = {
-        "vote_distributions": votes_to_distribution([7, 7, 8, 8, 8], list("abbba")),
+        "vote_distributions": votes_to_distribution([7, 7, 8, 8, 8], list("abbba"), order=[7, 8]),
         "outlier_map": RGDR(3).fit(X).outlier_map(X),
         "cell_map": RobustPCA(3).fit(holes).cell_map(holes),
     }

@@ -98,14 +98,19 @@ def assert_whole(estimator, release, name):
             assert_only_fills(estimator, X, expected)
             continue
         found = np.asarray(getattr(estimator, method)(X))
-        if method in ("predict", "predict_set"):
+        if method == "predict" and name == "detector_known":
+            # Its cutoff is one row's own score, and rounding decides that row's side.
+            is_clear = np.abs(model["outputs"]["decision_function"]) > 1e-6
+            assert_array_equal(found[is_clear], expected[is_clear])
+        elif method in ("predict", "predict_set"):
             assert_array_equal(found, expected)
         elif expected.dtype == object:  # a cleaned table of mixed columns
             pd.testing.assert_frame_equal(pd.DataFrame(found), pd.DataFrame(expected), rtol=1e-9)
         else:
             # The detector measures in float32, whose rounding differs between instruction sets.
             tolerance = 1e-4 if "detector" in name else 1e-9
-            assert_allclose(found, expected, atol=tolerance, err_msg=method)
+            share = 1e-5 if name.startswith("detector_") else 1e-7  # these have large scores
+            assert_allclose(found, expected, rtol=share, atol=tolerance, err_msg=method)
 
 
 @each_model()
