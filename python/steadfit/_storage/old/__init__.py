@@ -1,7 +1,7 @@
 """All that the files and pickles of earlier releases need. Nothing else knows of them.
 
 Format 1 is rewritten as format 2, and format 2 as today's, while both are still plain data. Each
-family of estimators has a module here with two tables:
+family of estimators whose records have changed has a module here, with two tables:
 
 - `UPGRADES`: for a kind of record, a function from its fields in format 2 to today's. The records
   that it holds are already upgraded. It may return a record of another kind.
@@ -14,10 +14,10 @@ from collections.abc import Callable
 from typing import Any
 
 from steadfit._estimator import KIND_KEY, Fitted, Record, map_items, to_plain
-from steadfit._storage.old import cells, classifiers, crowd, format1, tables, votes
+from steadfit._storage.old import crowd, format1, tables
 from steadfit._storage.old.paths import OLD_NAMES, answer_to_old_paths
 
-_FAMILIES = (cells, classifiers, crowd, tables, votes)
+_FAMILIES = (crowd, tables)
 _UPGRADES = {kind: step for family in _FAMILIES for kind, step in family.UPGRADES.items()}
 _DROPPED = {cls: names for family in _FAMILIES for cls, names in family.DROPPED_PARAMETERS.items()}
 
