@@ -1,6 +1,9 @@
 // Prediction, projection and RGDR's passes over X. Arguments are rows / features / outputs.
+#include <numeric>
+
 #include "harness.hpp"
 #include "steadfit/linear/affine.hpp"
+#include "steadfit/linear/bulk.hpp"
 #include "steadfit/linear/robust_loss.hpp"
 #include "steadfit/linear/spreads.hpp"
 #include "steadfit/linear/subspace.hpp"
@@ -83,6 +86,20 @@ void tightest_majorities(benchmark::State& state) {
   });
 }
 STEADFIT_BENCHMARK(tightest_majorities)->Arg(250);
+
+// Arguments are points / dimensions.
+void reweighting_step(benchmark::State& state) {
+  const Index n = rows(state.range(0)), d = state.range(1);
+  const auto points = Array<double>::uniform(d, n), whitening = Array<double>::uniform(d, d);
+  const Array<double> squared(1, n), mean(1, d), products(d, d);
+  std::vector<std::int64_t> kept(n);
+  std::iota(kept.begin(), kept.end(), 0);
+  measure(state, {n * d * (3.0 * d + 6), 2 * points.bytes()}, [&] {
+    linear::kept_moments(points.in(), kept.data(), n, mean.data(), products.view, {});
+    linear::squared_mahalanobis(points.in(), mean.data(), whitening.in(), squared.data(), {});
+  });
+}
+STEADFIT_BENCHMARK(reweighting_step)->Args({10000, 10})->Args({10000, 200});
 
 void column_spread(benchmark::State& state) {
   const Index n = state.range(0);

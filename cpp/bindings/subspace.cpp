@@ -1,6 +1,7 @@
 #include "steadfit/linear/subspace.hpp"
 
 #include "centred.hpp"
+#include "steadfit/linear/bulk.hpp"
 #include "steadfit/linear/spreads.hpp"
 
 namespace steadfit::bindings {
@@ -107,6 +108,29 @@ py::tuple tightest_majorities(const Array<float>& series, const Ids& starts, Ind
   return py::make_tuple(centres, deviations);
 }
 
+Doubles squared_mahalanobis(const Doubles& columns, const Doubles& centre, const Doubles& whitening,
+                            int threads) {
+  const auto points = matrix(columns), axes = matrix(whitening, -1, points.rows);
+  const double* location = vector(centre, points.rows);
+  Doubles squared(points.cols);
+  double* out = squared.mutable_data();
+  run(threads, [&](Execution e) { linear::squared_mahalanobis(points, location, axes, out, e); });
+  return squared;
+}
+
+py::tuple kept_moments(const Doubles& columns, const Starts& kept, int threads) {
+  const auto points = matrix(columns);
+  const Index n_kept = kept.size();
+  const std::int64_t* at = vector(kept, n_kept);
+  require(std::all_of(at, at + n_kept, [&](Index i) { return 0 <= i && i < points.cols; }),
+          "a point is out of range");
+  Doubles mean(points.rows), products({points.rows, points.rows});
+  const auto out = writable(products);
+  double* centre = mean.mutable_data();
+  run(threads, [&](Execution e) { linear::kept_moments(points, at, n_kept, centre, out, e); });
+  return py::make_tuple(mean, products);
+}
+
 }  // namespace
 
 void bind_subspace(py::module_& module) {
@@ -116,6 +140,8 @@ void bind_subspace(py::module_& module) {
   module.def("robust_weights", robust_weights);
   module.def("sorted_spreads", sorted_spreads);
   module.def("tightest_majorities", tightest_majorities);
+  module.def("squared_mahalanobis", squared_mahalanobis);
+  module.def("kept_moments", kept_moments);
 }
 
 }  // namespace steadfit::bindings

@@ -4,6 +4,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 
 from steadfit._backend import get_backend
 from steadfit._backend.native import NativeBackend
@@ -118,3 +119,22 @@ def test_subspace_kernels_do_not_depend_on_threads(native):
 
     for one, three in zip(*(run(NativeBackend(native.isa, t)) for t in (1, 3)), strict=True):
         assert_array_equal(one, three)
+
+
+@given(st.integers(1, 300), st.integers(1, 12))
+@example(9000, 70)
+def test_a_reweighting_step_matches_scipy_and_numpy(kernels, n, d):
+    rng = np.random.default_rng([n, d])
+    points = 1e6 + rng.normal(size=(n, d))
+    centre, whitening = points[0], rng.normal(size=(d, d))
+    expected = cdist(points, [centre], "mahalanobis", VI=whitening.T @ whitening)[:, 0] ** 2
+    assert_allclose(kernels.squared_mahalanobis(points.T, centre, whitening), expected, atol=1e-9)
+    kept = rng.permutation(n)[: n // 2 + 1]
+    mean, products = kernels.kept_moments(points.T, kept)
+    assert_allclose(mean, points[kept].mean(axis=0), rtol=1e-13)
+    assert_allclose(products / len(kept), np.cov(points[kept].T, ddof=0), atol=1e-9)
+
+
+def test_a_kept_point_must_exist(native):
+    with pytest.raises(ValueError, match="out of range"):
+        native.kept_moments(np.ones((2, 5)), np.array([0, 5]))

@@ -7,14 +7,21 @@ from hypothesis import strategies as st
 from scipy.stats import t
 
 from steadfit._backend import get_backend
-from steadfit._robust import count_above_noise, distance_cutoff, robust_scatter, trusted_rows
+from steadfit._robust import (
+    count_above_noise,
+    distance_cutoff,
+    median,
+    quantiles,
+    robust_scatter,
+    trusted_rows,
+)
 
 
 @given(st.integers(2, 900), st.floats(0, 0.4))
 def test_the_quick_cutoff_is_that_of_the_robust_scatter(n, share):
     rng = np.random.default_rng(n)
     squared = rng.chisquare(4, n) * np.where(rng.random(n) < share, 1000, 1)
-    (centre,), (variance,), _, m = robust_scatter(np.cbrt(squared)[:, None])
+    (centre,), (variance,), _, m = robust_scatter(np.cbrt(squared)[:, None], get_backend())
     expected = (centre + t.isf(0.01, m - 1) * np.sqrt(variance * (1 + 1 / m))) ** 1.5
     assert distance_cutoff(squared, 0.01) == pytest.approx(expected)
 
@@ -32,3 +39,10 @@ def test_a_handful_of_distant_rows_is_not_trusted(seed):
     X = rng.normal(size=(900, 40)) * np.where(np.arange(40) < 3, 3, 0.3)
     X[:3] = 0.1 * X[:3] + 40 * np.eye(40)[-1]
     assert trusted_rows(X, 3, rng, get_backend()).min() >= 3
+
+
+@given(st.integers(1, 40), st.sampled_from([(), (3,)]), st.floats(0, 1))
+def test_the_quick_quantiles_are_numpys(n, columns, level):
+    values = np.random.default_rng(n).normal(size=(n, *columns))
+    assert median(values) == pytest.approx(np.median(values, axis=0))
+    assert quantiles(values, level)[0] == pytest.approx(np.quantile(values, level, axis=0))

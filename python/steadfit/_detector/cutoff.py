@@ -24,6 +24,7 @@ from steadfit._robust import (
     distance_cutoff,
     find_copies,
     held_out_factor,
+    quantiles,
 )
 from steadfit._typing import Array
 
@@ -86,13 +87,6 @@ def _conformal_rank(rate: float | str, n_rows: int) -> int:
             f"least 1 / {n_rows + 1}."
         )
     return rank
-
-
-def quantiles(values: Array, *levels: float) -> Array:
-    """Of a vector, or of each column. numpy sorts with SIMD, which beats its own `quantile`."""
-    ordered, places = np.sort(values.T), np.multiply(levels, len(values) - 1)
-    below, above = ordered[..., places.astype(int)], ordered[..., np.ceil(places).astype(int)]
-    return (below + places % 1 * (above - below)).T
 
 
 def beyond_the_bulk(squared: Array, deviations: float) -> float:

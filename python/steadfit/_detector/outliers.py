@@ -47,7 +47,6 @@ from steadfit._detector.cutoff import (
     beyond_the_bulk,
     fence,
     gaussian_floor,
-    quantiles,
     standing_apart,
     tied_floor,
 )
@@ -58,8 +57,10 @@ from steadfit._robust import (
     TRUSTED_SHARE,
     count_above_noise,
     find_copies,
+    locate,
+    median,
+    quantiles,
     robust_start,
-    squared_distances,
     summarise_columns,
 )
 from steadfit._typing import Array
@@ -248,7 +249,7 @@ def _is_trusted(Z: Array, points: Array, rng: np.random.Generator, backend: Back
     variances = np.linalg.svd(survey - survey.mean(axis=0), compute_uv=False) ** 2
     d = count_above_noise(variances, variances.mean(), math.inf, p)  # Kaiser's rule
     d = min(d, MOST_START_COMPONENTS, max(p - 1, 1))
-    off = squared_distances(Z, robust_start(Z[:START_ROWS], d, rng, backend).subspace)
+    off = locate(Z, robust_start(Z[:START_ROWS], d, rng, backend).subspace, backend).squared
     bound = min(beyond_the_bulk(off, DISTRUST_DEVIATIONS), fence(off))
     is_far = off > max(bound, *quantiles(off, 1 - LARGEST_OUTLYING_GROUP), RIDGE)
     is_trusted = np.zeros(n, bool)
@@ -274,7 +275,7 @@ def _has_gaps(rows: Array, terms_of: Callable[[Array], Array], rng: np.random.Ge
     """Whether Gaussian rows of the same covariance lie much farther from the regular neighbours."""
     mean = rows.mean(axis=0)
     drawn = mean + rng.standard_normal((DRAWN_ROWS, len(rows))) @ (rows - mean) / len(rows) ** 0.5
-    own, gaussian = (np.median(terms_of(one)[:, -1]) for one in (rows, drawn))
+    own, gaussian = (median(terms_of(one)[:, -1]) for one in (rows, drawn))
     return bool(gaussian > GAP_FACTOR * own)
 
 

@@ -28,6 +28,9 @@ from steadfit._runtime import Progress
 from steadfit._version import __version__
 
 
+_DEFAULT_SEED = int(check_random_state(0).randint(2**31 - 1))
+
+
 class _NoModelYet:
     """Answers for `_model` until a fit sets one, and so costs a fitted estimator nothing."""
 
@@ -117,8 +120,9 @@ class FeatureEstimator(Estimator):
         """None stands for 0, so that a fit is repeatable unless the user asks otherwise."""
         if isinstance(self.random_state, np.random.Generator):
             return int(self.random_state.integers(2**31 - 1))
-        state = check_random_state(0 if self.random_state is None else self.random_state)
-        return int(state.randint(2**31 - 1))
+        if self.random_state is None:
+            return _DEFAULT_SEED
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _progress(self, unit: str = "iteration", total: int | None = None) -> Progress:
         return Progress(type(self).__name__, self.verbose, unit, total)

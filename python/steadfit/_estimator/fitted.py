@@ -25,6 +25,8 @@ class Columns(Record, kind="columns"):
     @classmethod
     def of(cls, X: Any) -> Columns:
         """Describe X as the user passed it, by scikit-learn's rules."""
+        if type(X) is np.ndarray and X.ndim == 2:  # asking takes a tenth of a small fit
+            return cls(X.shape[1])
         probe, X = BaseEstimator(), frames.spread_vectors(frames.unwrapped(X))
         validate_data(probe, X, skip_check_array=True)
         # Older versions of scikit-learn do not see the names in newer ones of Polars.

@@ -7,13 +7,12 @@ import scipy.sparse as sp
 
 from steadfit._backend import Backend
 from steadfit._robust.constants import CLEAR_GAP, IRREGULAR_RATE, SEARCHED_SHARE
-from steadfit._robust.matrix import squared_norms
+from steadfit._robust.matrix import locate, squared_norms
 from steadfit._robust.scatter import distance_cutoff, noise_edge
 from steadfit._robust.start import (
     StartSample,
     principal_axes,
     sample_size,
-    squared_distances,
     trusted_rows,
 )
 from steadfit._typing import Array
@@ -37,7 +36,7 @@ def choose_components(sample: StartSample, rng: np.random.Generator, backend: Ba
     # A cluster of outliers is a component of all rows, but not of the rows that the start trusts.
     trusted = trusted_rows(points, guess, rng, backend)
     subspace = principal_axes(points[trusted], guess)
-    return _count(points[_is_regular(squared_distances(points, subspace))], n_varying)
+    return _count(points[_is_regular(locate(points, subspace, backend).squared)], n_varying)
 
 
 def count_above_noise(variances: Array, noise: Array | float, n_rows: float, n_columns: int) -> int:

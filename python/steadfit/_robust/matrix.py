@@ -114,6 +114,11 @@ def as_matrix(X: Any, scale: Array, backend: Backend) -> Matrix:
     return (SparseMatrix if sp.issparse(X) else DenseMatrix)(X, scale, backend)
 
 
+def locate(points: Any, subspace: Subspace, backend: Backend) -> Located:
+    """For points in the units of the subspace."""
+    return as_matrix(points, np.ones(points.shape[1]), backend).locate(subspace)
+
+
 def squared_norms(A: Array) -> Array:
     """Of the rows."""
     return np.einsum("ij,ij->i", A, A)

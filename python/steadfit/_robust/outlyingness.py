@@ -15,6 +15,7 @@ from steadfit._robust.constants import (
     WINDOWS,
 )
 from steadfit._robust.matrix import squared_norms
+from steadfit._robust.quantiles import median
 from steadfit._typing import Array
 
 
@@ -36,7 +37,7 @@ def outlyingness(points: Array, rng: np.random.Generator, backend: Backend) -> A
     starts = np.linspace(0, n - size, WINDOWS).round().astype(np.int32)
     centre, deviation = backend.tightest_majorities(projected, starts, size)
     # Where a majority coincides there is no scale; that is common in discrete data.
-    usable = deviation > max(1e-4 * np.median(deviation), 1e-6)
+    usable = deviation > max(1e-4 * median(deviation), 1e-6)
     projected -= centre[:, None]
     projected *= np.divide(1, deviation, out=np.zeros_like(deviation), where=usable)[:, None]
     return np.abs(projected, out=projected).max(axis=0) if usable.any() else lengths
@@ -45,7 +46,7 @@ def outlyingness(points: Array, rng: np.random.Generator, backend: Backend) -> A
 def _as_singles(points: Array) -> Array:
     """In float32 and of a usual length of 1. That is ample for choosing rows, and twice as fast."""
     lengths = np.sqrt(squared_norms(points))
-    unit = np.median(lengths[lengths > 0]) if lengths.any() else 1
+    unit = median(lengths[lengths > 0]) if lengths.any() else 1
     return (points / np.maximum(unit, 1e-12 * lengths)[:, None]).astype(np.float32)
 
 
@@ -55,4 +56,4 @@ def in_tight_cluster(scores: Array, backend: Backend) -> Array:
     references = points[:CLUSTER_REFERENCES]
     rank = min(max(2, len(references) // 20), len(references) - 1)
     radius = backend.nearest_references(references, points, rank + 1, with_ids=False)[1][:, rank]
-    return radius < TIGHT_SHARE * np.median(radius)
+    return radius < TIGHT_SHARE * median(radius)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtr, chdtri, fdtri, stdtrit
 
+from steadfit._backend import Backend
 from steadfit._robust.constants import (
     KEPT_LEVEL,
     MEDIAN_ROWS,
@@ -16,6 +17,7 @@ from steadfit._robust.constants import (
     SETTLED_SHARE,
     TRUSTED_SHARE,
 )
+from steadfit._robust.quantiles import median
 from steadfit._typing import Array
 
 
@@ -25,14 +27,9 @@ class Scatter(NamedTuple):
     axes: Array  # as rows
     n_rows: int  # that it was estimated from
 
-    def squared_mahalanobis(self, points: Array) -> Array:
+    def squared_mahalanobis(self, points: Array, backend: Backend) -> Array:
         deviation = np.sqrt(self.variance + 1e-14 * self.variance[0]) + 1e-150
-        with np.errstate(over="ignore"):
-            # With a point in each column: numpy is slow along rows of a few entries.
-            whitened = (self.axes / deviation[:, None]) @ np.subtract(
-                points.T, self.location[:, None], order="C"
-            )
-            return np.einsum("ji,ji->i", whitened, whitened)
+        return backend.squared_mahalanobis(points.T, self.location, self.axes / deviation[:, None])
 
 
 def distance_cutoff(squared: Array, rate: float) -> float:
@@ -52,7 +49,7 @@ def hotelling_bound(dimensions: int, n_rows: int, rate: float) -> float:
     return float(fdtri(d, m - d, 1 - rate)) * d * (m * m - 1) / (m * (m - d))
 
 
-def robust_scatter(points: Array, bulk_share: float = TRUSTED_SHARE) -> Scatter:
+def robust_scatter(points: Array, backend: Backend, bulk_share: float = TRUSTED_SHARE) -> Scatter:
     """That of the bulk, which holds at least `bulk_share` of the points; consistent if Gaussian.
 
     The points are in random order.
@@ -60,18 +57,18 @@ def robust_scatter(points: Array, bulk_share: float = TRUSTED_SHARE) -> Scatter:
     settles. Seeking the tightest majority (MCD) instead picks one cluster of clustered data.
     """
     n, d = points.shape
-    if n <= d + 2:
-        return _scatter(points)
-    at_least = max(int(bulk_share * n), (n + d + 1) // 2)
     points = np.asfortranarray(points)
-    kept = _not_gross(points, at_least)
-    bulk = _scatter(points.T.compress(kept, axis=1).T)
+    if n <= d + 2:
+        return _scatter(points, np.ones(n, bool), backend)
+    at_least = max(int(bulk_share * n), (n + d + 1) // 2)
+    kept = _not_gross(points, at_least, backend)
+    bulk = _scatter(points, kept, backend)
     if n <= 2 * d + 2:  # the scatter of fewer rows would be too wild to judge the others by
         return bulk
     for _ in range(REWEIGHTING_STEPS):
         bound = hotelling_bound(d, bulk.n_rows, 1 - KEPT_LEVEL)
-        previous, kept = kept, _within(bulk.squared_mahalanobis(points), bound, at_least)
-        bulk = _scatter(points.T.compress(kept, axis=1).T)
+        previous, kept = kept, _within(bulk.squared_mahalanobis(points, backend), bound, at_least)
+        bulk = _scatter(points, kept, backend)
         bulk = bulk._replace(variance=bulk.variance / _shrinkage(d))
         if np.count_nonzero(kept != previous) <= SETTLED_SHARE * n:
             break
@@ -86,16 +83,15 @@ def _robust_moments(values: Array) -> tuple[float, float, int]:
     def moments(centre: float, reach: float) -> tuple[float, float, int]:
         run = ordered[slice(*ordered.searchsorted([centre - reach, centre + reach]))]
         if len(run) < at_least:
-            distances = np.abs(ordered - centre)
-            run = ordered[distances <= np.partition(distances, at_least - 1)[at_least - 1]]
+            run = ordered[np.abs(ordered - centre) <= _reach(ordered, centre, at_least)]
         mean = run.sum() / len(run)
         return mean, (centred := run - mean) @ centred / max(len(run) - 1, 1), len(run)
 
-    median = ordered[(n - 1) // 2] / 2 + ordered[n // 2] / 2
+    middle = ordered[(n - 1) // 2] / 2 + ordered[n // 2] / 2
     if n <= 3:
-        return moments(median, np.inf)
-    typical = _medians(np.abs(ordered - median)[None]).item()
-    mean, variance, m = moments(median, typical * np.sqrt(2 * _gross_factor(1)))
+        return moments(middle, np.inf)
+    typical = (_reach(ordered, middle, (n + 1) // 2) + _reach(ordered, middle, n // 2 + 1)) / 2
+    mean, variance, m = moments(middle, typical * np.sqrt(2 * _gross_factor(1)))
     for _ in range(REWEIGHTING_STEPS if n > 4 else 0):
         reach, last = np.sqrt(hotelling_bound(1, m, 1 - KEPT_LEVEL) * variance), m
         mean, variance, m = moments(mean, reach)
@@ -103,6 +99,12 @@ def _robust_moments(values: Array) -> tuple[float, float, int]:
         if abs(m - last) <= SETTLED_SHARE * n:
             break
     return mean, variance, m
+
+
+def _reach(ordered: Array, centre: float, count: int) -> float:
+    """The least distance from `centre` within which so many of the sorted values lie."""
+    firsts, lasts = ordered[: len(ordered) - count + 1], ordered[count - 1 :]
+    return float(np.maximum(centre - firsts, lasts - centre).min())
 
 
 @functools.cache
@@ -117,24 +119,17 @@ def _gross_factor(dimensions: int) -> float:
     return float(chdtri(dimensions, 1 - KEPT_LEVEL) / chdtri(dimensions, 0.5))
 
 
-def _not_gross(points: Array, at_least: int) -> Array:
+def _not_gross(points: Array, at_least: int, backend: Backend) -> Array:
     """The rows within twice the usual bound, in median distances along each axis."""
     n, d = points.shape
-    columns = points.T
-    offsets = np.abs(columns - _medians(columns[:, :MEDIAN_ROWS]))
-    typical = _medians(offsets[:, :MEDIAN_ROWS])
+    centre = median(points[:MEDIAN_ROWS])
+    typical = median(np.abs(points[:MEDIAN_ROWS] - centre))
     if n < ROWS_PER_STEADY_AXIS * d:
-        typical = np.maximum(typical, np.median(typical))
-    offsets /= np.where(typical > 0, typical, offsets.mean(axis=1, keepdims=True) + 1e-150)
-    squared = np.einsum("ji,ji->i", offsets, offsets)
-    bound = 2 * _medians(squared[None]).item() * _gross_factor(d)
-    return _within(squared, bound, at_least)
-
-
-def _medians(rows: Array) -> Array:
-    """As a column. numpy sorts with SIMD, which beats its own `median`."""
-    ordered, n = np.sort(rows, axis=1), rows.shape[1]
-    return (ordered[:, [(n - 1) // 2]] + ordered[:, [n // 2]]) / 2
+        typical = np.maximum(typical, median(typical))
+    is_tied = typical == 0
+    typical[is_tied] = np.abs(points[:, is_tied] - centre[is_tied]).mean(axis=0) + 1e-150
+    squared = backend.squared_mahalanobis(points.T, centre, np.diag(1 / typical))
+    return _within(squared, 2 * median(squared) * _gross_factor(d), at_least)
 
 
 def _within(squared: Array, bound: float, at_least: int) -> Array:
@@ -144,11 +139,11 @@ def _within(squared: Array, bound: float, at_least: int) -> Array:
     return squared <= np.partition(squared, at_least - 1)[at_least - 1]
 
 
-def _scatter(points: Array) -> Scatter:
-    n = len(points)
-    location = np.ones(n) @ points / n
-    centred = points - location
-    variance, axes = np.linalg.eigh(centred.T @ centred / max(n - 1, 1))
+def _scatter(points: Array, is_kept: Array, backend: Backend) -> Scatter:
+    kept = np.flatnonzero(is_kept)
+    n = len(kept)
+    location, products = backend.kept_moments(points.T, kept)
+    variance, axes = np.linalg.eigh(products / max(n - 1, 1))
     return Scatter(location, np.maximum(variance[::-1], 0), axes.T[::-1], n)
 
 

@@ -13,14 +13,14 @@ from sklearn.utils.extmath import randomized_svd
 from steadfit._backend import Backend
 from steadfit._robust.constants import (
     CHANCE_TIGHT_RATE,
-    CLEAR_GAP,
     CONCENTRATION_STEPS,
     SURVEYED_ROWS,
     TRUSTED_SHARE,
 )
-from steadfit._robust.matrix import Subspace, orthonormalise, squared_norms
+from steadfit._robust.matrix import Subspace, locate, orthonormalise
 from steadfit._robust.order import find_copies
 from steadfit._robust.outlyingness import in_tight_cluster, outlyingness
+from steadfit._robust.quantiles import median
 from steadfit._typing import Array
 
 
@@ -32,7 +32,7 @@ def sample_size(n_features: int, n_components: int) -> int:
 class Start(NamedTuple):
     subspace: Subspace
     spread: float  # the total variance of the trusted rows; it sets every floor
-    is_decisive: bool  # their variance drops sharply after the last component
+    drop: float  # the factor by which their variance falls after the last component, or 1
 
 
 class StartSample:
@@ -57,9 +57,8 @@ class StartSample:
         points -= np.ones(len(rows)) @ points / len(rows)
         squares, axes = leading_axes(points, d + 1)
         variance = squares / len(rows)
-        is_decisive = (
-            len(axes) > d and len(rows) > 4 * d and variance[d - 1] > CLEAR_GAP * variance[d]
-        )
+        is_measured = len(axes) > d and len(rows) > 4 * d
+        drop = float(variance[d - 1]) / (float(variance[d]) + 1e-300) if is_measured else 1.0
         axes = axes[:d]
         chosen = self._centred[rows]
         offset = np.asarray(chosen.mean(axis=0)).ravel()
@@ -69,7 +68,7 @@ class StartSample:
         basis = np.zeros((n_components, len(offset)))
         basis[: len(axes)] = axes
         subspace = Subspace(self._centre + offset, orthonormalise(basis))
-        return Start(subspace, float(np.vdot(points, points)) / len(rows) or 1.0, bool(is_decisive))
+        return Start(subspace, float(np.vdot(points, points)) / len(rows) or 1.0, drop)
 
 
 def robust_start(X: Any, n_components: int, rng: np.random.Generator, backend: Backend) -> Start:
@@ -92,16 +91,16 @@ def trusted_rows(
         return rows
     # A tight cluster inside the cloud looks least outlying of all, and would win any robust score.
     # It says no more about the subspace than one row does, so start again without it.
-    subspace = principal_axes(points[rows], d)
-    spread_out = pool[~in_tight_cluster((points - subspace.mean) @ subspace.basis.T, backend)]
+    located = locate(points, principal_axes(points[rows], d), backend)
+    spread_out = pool[~in_tight_cluster(located.scores, backend)]
     if d + 2 < len(spread_out) < (1 - CHANCE_TIGHT_RATE) * n:
         pool, points = spread_out, points[spread_out]
         rows = _lowest(outlyingness(points[:count], rng, backend), d)
-        subspace = principal_axes(points[rows], d)
+        located = locate(points, principal_axes(points[rows], d), backend)
     for step in range(CONCENTRATION_STEPS):
         if step:
-            subspace = principal_axes(points[rows], d)
-        previous, rows = rows, _lowest(squared_distances(points, subspace), d)
+            located = locate(points, principal_axes(points[rows], d), backend)
+        previous, rows = rows, _lowest(located.squared, d)
         if np.array_equal(rows, previous):
             break
     return pool[rows]
@@ -132,15 +131,9 @@ def leading_axes(centred: Array, count: int) -> tuple[Array, Array]:
     return squares, (np.linalg.qr(centred.T @ vectors)[0] if is_wide else vectors).T
 
 
-def squared_distances(points: Array, subspace: Subspace) -> Array:
-    centred = points - subspace.mean
-    centred -= (centred @ subspace.basis.T) @ subspace.basis
-    return squared_norms(centred)
-
-
 def _middle(X: Array) -> Array:
     """Any point among the rows keeps their differences accurate, so a few rows' median will do."""
-    return np.median(X[:: 1 + len(X) // 100], axis=0)
+    return median(X[:: 1 + len(X) // 100])
 
 
 def _row_space(X: Any) -> Array:

@@ -17,8 +17,8 @@ from steadfit._robust import (
     StartSample,
     distance_cutoff,
     held_out_factor,
+    locate,
     principal_axes,
-    squared_distances,
 )
 from steadfit._subspace.constants import CUTOFF_ROWS, FOLDS, IRREGULAR_RATE, TIE_ROWS, TIED_SHARE
 from steadfit._subspace.outliers import Evidence, noise_floor
@@ -49,7 +49,7 @@ def gather_evidence(
     if cross_validate and sample.n_drawn == n and sampler.n_rows <= CUTOFF_ROWS and d < p:
         optimism = np.zeros(n)
         is_regular = _is_regular(repaired.squared[sample.rows], floor)
-        optimism[sample.rows] = _measure_optimism(sample.points, is_regular, d)
+        optimism[sample.rows] = _measure_optimism(sample.points, is_regular, d, backend)
     else:
         optimism = repaired.squared * (held_out_factor(sampler.n_rows, d) - 1)
     # A row with no more values than components fits any subspace.
@@ -100,7 +100,9 @@ def has_ties(X: Any) -> bool:
     return bool(((ordered[run:] == ordered[:-run]) & (ordered[0] != ordered[-1])).any())
 
 
-def _measure_optimism(points: Array, is_regular: Array, n_components: int) -> Array:
+def _measure_optimism(
+    points: Array, is_regular: Array, n_components: int, backend: Backend
+) -> Array:
     """How much larger each regular row's squared distance is from a subspace fitted without it.
 
     A subspace leans towards its own rows. With few of them, cutoffs from their distances would flag
@@ -110,12 +112,12 @@ def _measure_optimism(points: Array, is_regular: Array, n_components: int) -> Ar
     optimism = np.zeros(len(points))
     if len(regular) < 3:
         return optimism
-    seen = squared_distances(regular, principal_axes(regular, n_components))
+    seen = locate(regular, principal_axes(regular, n_components), backend).squared
     unseen = np.empty(len(regular))
     for fold in range(min(FOLDS, len(regular))):
         held_out = slice(fold, None, FOLDS)
         others = np.delete(regular, held_out, axis=0)
         subspace = principal_axes(others, min(n_components, max(len(others) - 1, 1)))
-        unseen[held_out] = squared_distances(regular[held_out], subspace)
+        unseen[held_out] = locate(regular[held_out], subspace, backend).squared
     optimism[is_regular] = unseen - seen
     return optimism

@@ -55,7 +55,7 @@ def fit_subspace(
     start = sample.start(trusted_rows(sample.points[: sample_size(p, d)], d, rng, backend), d)
     matrix = as_matrix(sample.X, np.ones(p), backend)
     loss = row_solver.choose_loss(matrix.locate(start.subspace).squared, start)
-    rough = row_solver.solve(InMemory(matrix), start.subspace, loss, SAMPLE_STOPPING, rng)
+    rough = row_solver.solve(InMemory(matrix), start, loss, SAMPLE_STOPPING, rng)
     tables = blocks.map(_weigh, _Weighing(cells, scale, rough.subspace, loss), backend)
 
     if d >= min(p, n_sampled - 1):  # the subspace holds every row, whatever fills its holes

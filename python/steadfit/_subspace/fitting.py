@@ -30,6 +30,7 @@ from steadfit._robust import (
     as_matrix,
     choose_components,
     held_out_factor,
+    locate,
     sample_size,
     summarise_columns,
     trusted_rows,
@@ -188,14 +189,13 @@ class SubspaceFitter:
             rows = trusted_rows(sample.points, d, self.table.rng(), self.backend)
         first = sample.start(rows, d)
         if settings.loss_scale is None:
-            at_start = as_matrix(sample.X, np.ones_like(self.divisors), self.backend)
-            squared = at_start.locate(first.subspace).squared
+            squared = locate(sample.X, first.subspace, self.backend).squared
             # Or, with many components, every row that the start has not seen would look wrong.
             squared[rows] *= held_out_factor(len(rows), d)
             loss = choose_loss(squared, first)
         else:
             loss = RobustLoss(settings.loss_scale**2)
-        found = solve(self._matrices(), first.subspace, loss, stopping, self.table.rng())
+        found = solve(self._matrices(), first, loss, stopping, self.table.rng())
         last = first._replace(subspace=found.subspace)
         return Draft(last, loss, found.row_weights, found.history, found.converged)
 
@@ -214,7 +214,9 @@ class SubspaceFitter:
             self.backend,
             cross_validate,
         )
-        outliers, rotation, n_distinct = fit_outlier_model(evidence, self.settings.flag_rate)
+        outliers, rotation, n_distinct = fit_outlier_model(
+            evidence, self.settings.flag_rate, self.backend
+        )
         basis = rotation @ basis
         signs = np.sign(basis[np.arange(len(basis)), np.abs(basis).round(9).argmax(axis=1)])
         basis, rotation = basis * signs[:, None], rotation * signs[:, None]

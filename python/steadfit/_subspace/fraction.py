@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from steadfit._backend import Backend
-from steadfit._robust import Located, StartSample, principal_axes, squared_distances, trusted_rows
+from steadfit._robust import StartSample, locate, principal_axes, trusted_rows
 from steadfit._subspace.calibration import has_ties
 from steadfit._subspace.constants import (
     GUESS_FLAG_RATE,
@@ -32,11 +32,11 @@ def robust_spectrum(
     d = min(_count_for(fraction, _cumulative(variances)), 1 + len(trusted) // ROWS_PER_COMPONENT)
     # The trusted majority is too tight, so admit every row that is regular by its standard.
     subspace = principal_axes(points[trusted], d)
-    scores = (points - subspace.mean) @ subspace.basis.T
-    located, spread = Located(scores, squared_distances(points, subspace)), variances.sum()
+    located, spread = locate(points, subspace, backend), variances.sum()
     evidence = Evidence(located, spread, noise_floor(spread, subspace.mean), has_ties(sample.X))
-    model, rotation, _ = fit_outlier_model(evidence, GUESS_FLAG_RATE)
-    is_regular = ~model.flags(model.distances(located._replace(scores=scores @ rotation.T)))
+    model, rotation, _ = fit_outlier_model(evidence, GUESS_FLAG_RATE, backend)
+    rotated = located._replace(scores=located.scores @ rotation.T)
+    is_regular = ~model.flags(model.distances(rotated))
     is_regular[trusted] = True
     return _cumulative(_variances(points[is_regular]))
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from steadfit._backend import Backend
 from steadfit._estimator import Axes, Record
 from steadfit._robust import (
     MOST_TIED_RATE,
@@ -16,6 +17,7 @@ from steadfit._robust import (
     distance_cutoff,
     find_copies,
     hotelling_bound,
+    median,
     robust_scatter,
     squared_norms,
 )
@@ -69,7 +71,7 @@ class OutlierFit(NamedTuple):
     n_distinct: int
 
 
-def fit_outlier_model(evidence: Evidence, flag_rate: float) -> OutlierFit:
+def fit_outlier_model(evidence: Evidence, flag_rate: float, backend: Backend) -> OutlierFit:
     located, n = evidence.located, len(evidence.located.squared)
     distinct, is_repeated = find_copies(np.column_stack([located.squared, located.scores]))
     is_mostly_copies = len(distinct) < LEAST_DISTINCT_SHARE * n
@@ -89,14 +91,14 @@ def fit_outlier_model(evidence: Evidence, flag_rate: float) -> OutlierFit:
     held_out = np.maximum(located.squared + evidence.optimism, 0)
     cutoff = max(cutoff, cutoff_of(held_out))
 
-    bulk = _bulk(near.scores, evidence)
+    bulk = _bulk(near.scores, evidence, backend)
     variance = np.maximum(_with_unseen_directions(bulk), max(evidence.noise_floor**2, 1e-300))
     # The two tests share the rate, unless the subspace holds all the data.
     score_rate = flag_rate / 2 if cutoff > evidence.noise_floor else flag_rate
     bulk = bulk._replace(variance=variance)
-    within = bulk.squared_mahalanobis(located.scores[is_plain])
+    within = bulk.squared_mahalanobis(located.scores[is_plain], backend)
     # Both parts of the total variance come from the same rows.
-    near_within = bulk.squared_mahalanobis(near.scores)
+    near_within = bulk.squared_mahalanobis(near.scores, backend)
     in_bulk = near_within <= np.partition(near_within, bulk.n_rows - 1)[bulk.n_rows - 1]
     model = OutlierModel(
         location=bulk.axes @ bulk.location,
@@ -115,7 +117,7 @@ def noise_floor(spread: float, mean: Array) -> float:
 
 def _is_near_centre(evidence: Evidence) -> Array:
     scores, squared = evidence.located
-    from_centre = squared + squared_norms(scores - np.median(scores, axis=0))
+    from_centre = squared + squared_norms(scores - median(scores))
     return from_centre <= PLAIN_DEVIATIONS**2 * evidence.spread
 
 
@@ -134,10 +136,10 @@ def _score_cutoff(bulk: Scatter, rate: float) -> float:
     return float(np.sqrt(hotelling_bound(d, m, rate) * (1 + deviation)))
 
 
-def _bulk(scores: Array, evidence: Evidence) -> Scatter:
-    bulk = robust_scatter(scores)
+def _bulk(scores: Array, evidence: Evidence, backend: Backend) -> Scatter:
+    bulk = robust_scatter(scores, backend)
     if evidence.has_ties and bulk.variance[-1] < FLAT_SHARE * evidence.spread:
-        return robust_scatter(scores, 1 - 2 * MOST_TIED_RATE)
+        return robust_scatter(scores, backend, 1 - 2 * MOST_TIED_RATE)
     return bulk
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from steadfit._backend.types.subspace import Reweighted, RobustLoss
 from steadfit._optim import Descent, Stopping
-from steadfit._robust import Matrix, Start, Subspace, distance_cutoff
+from steadfit._robust import CLEAR_GAP, Matrix, Start, Subspace, distance_cutoff, median
 from steadfit._runtime import Shards
 from steadfit._subspace.constants import (
     FEW_FEATURES,
@@ -51,8 +51,8 @@ class _Moments(NamedTuple):
 def choose_loss(squared: Array, start: Start, least_squared_scale: float = 0) -> RobustLoss:
     """From the squared residuals of distinct rows at the start."""
     rounding = 1e-12 * start.spread
-    scale = max(SQUARED_SCALE_PER_MEDIAN * float(np.median(squared)), least_squared_scale, rounding)
-    if not start.is_decisive:
+    scale = max(SQUARED_SCALE_PER_MEDIAN * float(median(squared)), least_squared_scale, rounding)
+    if start.drop <= CLEAR_GAP:
         return RobustLoss(scale)
     # Geman-McClure's tail lets many moderate outliers tilt the subspace. Cut it off, but only if
     # the majority fills every component: a spare one may belong to a minority.
@@ -61,7 +61,7 @@ def choose_loss(squared: Array, start: Start, least_squared_scale: float = 0) ->
 
 def solve(
     matrices: Shards[Matrix],
-    subspace: Subspace,
+    start: Start,
     loss: RobustLoss,
     stopping: Stopping,
     rng: np.random.Generator,
@@ -70,7 +70,7 @@ def solve(
         parts = matrices.map(_weigh, probes, loss)
         return parts, _Moments(*parts.total(_moments))
 
-    probes = _first_probes(subspace, rng)
+    probes = _first_probes(start, rng)
     parts, moments = weigh(probes)
     descent = Descent(moments.loss, stopping, _rounding(probes, moments))
     while descent.goes_on:
@@ -102,10 +102,11 @@ def _rounding(probes: _Probes, moments: _Moments) -> float:
     return _ROUNDING * (from_distances + min(scatter, 1e3 * moments.loss) + 1e-4 * scatter)
 
 
-def _first_probes(subspace: Subspace, rng: np.random.Generator) -> _Probes:
+def _first_probes(start: Start, rng: np.random.Generator) -> _Probes:
+    subspace = start.subspace
     d, p = subspace.basis.shape
     if p <= max(FEW_FEATURES, 2 * probe_count(d)):
-        return _Probes(subspace, None)
+        return _Probes(subspace, subspace.basis if _basis_suffices(subspace, start.drop) else None)
     directions = np.vstack([subspace.basis, rng.standard_normal((probe_count(d) - d, p))])
     return _Probes(subspace, np.linalg.qr(directions.T)[0].T)
 
@@ -131,8 +132,14 @@ def _step(probes: _Probes, moments: _Moments) -> tuple[_Probes, float]:
     moved = Subspace(mean + shift, np.ascontiguousarray(axes[:d]))
     if directions is not None:
         return _Probes(moved, axes), float(gain)
-    basis_suffices = 4 * d < len(mean) and variances[d - 1] > STEEP_DROP * variances[d] > 0
-    return _Probes(moved, moved.basis if basis_suffices else None), float(gain)
+    drop = variances[d - 1] / variances[d] if d < len(mean) and variances[d] > 0 else 1
+    return _Probes(moved, moved.basis if _basis_suffices(moved, drop) else None), float(gain)
+
+
+def _basis_suffices(subspace: Subspace, drop: float) -> bool:
+    """Whether the scatter along the basis alone is much cheaper, and gains nearly as much."""
+    d, p = subspace.basis.shape
+    return 4 * d <= p and drop > STEEP_DROP
 
 
 def _nystrom_axes(probes: Array, products: Array) -> tuple[Array, Array]:

@@ -28,3 +28,9 @@ class NativeSubspaceRoutines(NativeBase):
 
     def tightest_majorities(self, values: Array, starts: Array, size: int) -> tuple[Array, Array]:
         return self.core.tightest_majorities(values, starts, size, self.threads)
+
+    def squared_mahalanobis(self, columns: Array, centre: Array, whitening: Array) -> Array:
+        return self.core.squared_mahalanobis(columns, centre, whitening, self.threads)
+
+    def kept_moments(self, columns: Array, kept: Array) -> tuple[Array, Array]:
+        return self.core.kept_moments(columns, kept, self.threads)

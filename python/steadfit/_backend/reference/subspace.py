@@ -86,6 +86,19 @@ class SubspaceRoutines:
         tightest = np.arange(len(values)), variances.argmin(axis=1)
         return ordered[:, half] + means[tightest], np.sqrt(np.maximum(variances[tightest], 0))
 
+    def squared_mahalanobis(self, columns: Array, centre: Array, whitening: Array) -> Array:
+        """|whitening (point - centre)|^2, with a point in each column."""
+        with np.errstate(over="ignore"):
+            whitened = whitening @ (columns - centre[:, None])
+            return np.einsum("ji,ji->i", whitened, whitened)
+
+    def kept_moments(self, columns: Array, kept: Array) -> tuple[Array, Array]:
+        """The mean of the columns at the positions `kept`, and their products about it."""
+        chosen = columns[:, kept]
+        mean = chosen.mean(axis=1)
+        chosen -= mean[:, None]
+        return mean, chosen @ chosen.T
+
 
 def _spread(values: Array, rule: SpreadRule) -> tuple[float, float, float, float]:
     n = len(values)
