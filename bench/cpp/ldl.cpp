@@ -1,5 +1,6 @@
 // LDL4C's kernels. Arguments are rows / features / labels.
 #include "harness.hpp"
+#include "steadfit/ldl/calibration.hpp"
 #include "steadfit/ldl/distances.hpp"
 #include "steadfit/ldl/expansion.hpp"
 #include "steadfit/ldl/head.hpp"
@@ -149,6 +150,31 @@ void cholesky(benchmark::State& state) {
   });
 }
 STEADFIT_BENCHMARK(cholesky)->Arg(2000);
+
+// Arguments are rows / landmarks.
+void divide_by_transpose(benchmark::State& state) {
+  const Index n = rows(state.range(0)), m = state.range(1), turned = 256;
+  const auto given = Array<float>::uniform(n, m), lower = Array<float>::uniform(m, m),
+             rotation = Array<float>::uniform(turned, turned);
+  for (Index i = 0; i < m; ++i) lower.view[i][i] = float(m);
+  const Array<float> out(n, m);
+  measure(state, {n * (1.0 * m * m + 2.0 * turned * turned), 2 * out.bytes(), true}, [&] {
+    std::copy_n(given.data(), n * m, out.data());
+    ldl::divide_by_transpose(out.view, lower.in(), rotation.in());
+  });
+}
+STEADFIT_BENCHMARK(divide_by_transpose)->Args({768, 700});
+
+// Arguments are rows / labels. There is one scale, and a shift.
+void newton_sums(benchmark::State& state) {
+  const Index n = rows(state.range(0)), m = state.range(1);
+  const auto logits = Array<double>::uniform(m, n), shares = Array<double>::uniform(m, n, 0, 1),
+             weights = Array<double>::uniform(1, n, 0, 1), x = Array<double>::uniform(1, m + 1);
+  const ldl::Calibration data{logits.in(), shares.in(), false, weights.data(), true};
+  measure(state, {n * m * (m + 25.0), 2 * logits.bytes()},
+          [&] { benchmark::DoNotOptimize(ldl::newton_sums(data, x.data()).score); });
+}
+STEADFIT_BENCHMARK(newton_sums)->Args({3000, 5})->Args({1000, 70});
 
 // Arguments are rows / targets.
 void kernel_ridge(benchmark::State& state) {

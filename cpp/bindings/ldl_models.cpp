@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "packed.hpp"
+#include "steadfit/ldl/calibration.hpp"
 #include "steadfit/ldl/expansion.hpp"
 #include "steadfit/ldl/head.hpp"
 #include "steadfit/ldl/ridge.hpp"
@@ -25,10 +26,38 @@ Doubles distances_among(const Doubles& points, const Doubles& packed, const Doub
   return result;
 }
 
-void cholesky(Array<float> gram) {
+void cholesky(Array<float> gram, int threads) {
   require(gram.ndim() == 2 && gram.shape(0) == gram.shape(1), "the matrix has the wrong shape");
   const auto a = writable(gram);
-  run(1, [&](Execution e) { ldl::cholesky(a, e); });
+  run(threads, [&](Execution e) { ldl::cholesky(a, e); });
+}
+
+template <class T>
+void divide_by_transpose(Array<T> rows, const Array<T>& lower, const Array<T>& rotation,
+                         int threads) {
+  const auto a = writable(rows);
+  const auto factor = matrix(lower, a.cols, a.cols), turn = matrix(rotation);
+  require(turn.rows == turn.cols && turn.rows <= a.cols, "the rotation has the wrong shape");
+  run(threads, [&](Execution e) { ldl::divide_by_transpose(a, factor, turn, e); });
+}
+
+py::tuple newton_sums(const Doubles& sources, const Doubles& targets, bool are_likelihoods,
+                      const Doubles& weights, bool has_shift, const Doubles& parameters,
+                      int threads) {
+  const auto t = matrix(targets);
+  require(
+      sources.ndim() == 3 && t.rows > 0 && sources.shape(1) == t.rows && sources.shape(2) == t.cols,
+      "the sources have the wrong shape");
+  const ldl::Calibration data{{sources.data(), sources.shape(0) * t.rows, t.cols},
+                              t,
+                              are_likelihoods,
+                              vector(weights, t.cols),
+                              has_shift};
+  const Index size = data.n_parameters();
+  const double* x = vector(parameters, size);
+  const auto sums = run(threads, [&](Execution e) { return ldl::newton_sums(data, x, e); });
+  return py::make_tuple(sums.score, Doubles(size, sums.gradient.data()),
+                        Doubles({size, size}, sums.curvature.data()));
 }
 
 py::tuple kernel_ridge(const Doubles& distances, double gamma, const Doubles& penalties,
@@ -84,7 +113,12 @@ Doubles expand_row(const Doubles& row, py::handle points, const Doubles& factor,
 
 void bind_ldl_models(py::module_& module) {
   module.def("distances_among", distances_among);
-  module.def("cholesky", cholesky, py::arg().noconvert());
+  module.def("cholesky", cholesky, py::arg().noconvert(), py::arg());
+  module.def("divide_by_transpose", divide_by_transpose<float>, py::arg().noconvert(), py::arg(),
+             py::arg(), py::arg());
+  module.def("divide_by_transpose", divide_by_transpose<double>, py::arg().noconvert(), py::arg(),
+             py::arg(), py::arg());
+  module.def("newton_sums", newton_sums);
   module.def("kernel_ridge", kernel_ridge);
   module.def("softmax_in_step", softmax_in_step);
   module.def("expand_row", expand_row);

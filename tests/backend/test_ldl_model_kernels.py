@@ -5,11 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.optimize import minimize
+from scipy.optimize import approx_fprime, minimize
 from scipy.spatial.distance import cdist
-from scipy.special import softmax
+from scipy.special import log_softmax, logsumexp, softmax
 
 from steadfit._backend import Backend
+from steadfit._backend.native import NativeBackend
+from steadfit._backend.types.ldl import Likelihood
 
 seeds = st.integers(0, 2**31)
 
@@ -25,6 +27,57 @@ def test_cholesky_is_the_lower_root_and_refuses_a_matrix_with_none(kernels, seed
     gram[-1, -1] = -1
     with pytest.raises(ValueError, match="positive definite"):
         kernels.cholesky(gram)
+
+
+def test_cholesky_is_the_same_on_any_number_of_threads(native):
+    X = np.random.default_rng(0).normal(size=(900, 5))
+    gram = (np.exp(-cdist(X, X)) + np.eye(len(X))).astype(np.float32)
+    one, three = (NativeBackend(native.isa, threads).cholesky(gram.copy()) for threads in (1, 3))
+    assert_array_equal(one, three)
+    assert_allclose(one @ one.T, gram, atol=1e-5)
+
+
+@given(
+    seed=seeds,
+    shape=st.tuples(st.integers(0, 70), st.integers(1, 70)),
+    turned_share=st.floats(0, 1),
+    dtype=st.sampled_from([np.float32, np.float64]),
+)
+def test_division_by_a_turned_triangle_is_a_dense_solve(kernels, seed, shape, turned_share, dtype):
+    rng, n = np.random.default_rng(seed), shape[1]
+    lower = np.tril(rng.normal(size=(n, n)), -1) / n + np.diag(rng.uniform(1, 2, n))
+    turned = round(turned_share * n)
+    rotation, rows = np.linalg.qr(rng.normal(size=(turned, turned)))[0], rng.normal(size=shape)
+    root = np.hstack([lower[:, :turned] @ rotation, lower[:, turned:]])
+    found = kernels.divide_by_transpose(*(part.astype(dtype) for part in (rows, lower, rotation)))
+    assert found.dtype == dtype
+    assert_allclose(found, np.linalg.solve(root, rows.T).T, atol=100 * np.finfo(dtype).eps)
+
+
+@given(
+    seed=seeds,
+    shape=st.tuples(st.integers(1, 3), st.integers(2, 7), st.integers(1, 300)),
+    has_shift=st.booleans(),
+    are_likelihoods=st.booleans(),
+)
+def test_newtons_sums_match_finite_differences(kernels, seed, shape, has_shift, are_likelihoods):
+    rng, (k, m, n) = np.random.default_rng(seed), shape
+    sources, weights = rng.normal(size=shape), rng.dirichlet(np.ones(n))
+    targets, x = rng.dirichlet(np.ones(m), n).T, rng.normal(size=k + m * has_shift)
+
+    def score(x):
+        shift = x[k:, None] if has_shift else 0
+        log_h = log_softmax(np.tensordot(x[:k], sources, 1) + shift, axis=0)
+        rows = logsumexp(log_h, 0, targets) if are_likelihoods else (targets * log_h).sum(axis=0)
+        return rows @ weights
+
+    def of_shares(x):
+        return kernels.newton_sums(sources, Likelihood(targets, False), weights, x).gradient
+
+    found = kernels.newton_sums(sources, Likelihood(targets, are_likelihoods), weights, x)
+    assert found.score == pytest.approx(score(x))
+    assert_allclose(found.gradient, approx_fprime(x, score), atol=1e-6)
+    assert_allclose(-found.curvature, approx_fprime(x, of_shares).reshape(len(x), -1), atol=1e-6)
 
 
 @given(seed=seeds, n=st.integers(1, 130), n_targets=st.integers(1, 60))

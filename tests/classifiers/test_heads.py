@@ -8,6 +8,7 @@ from scipy.special import log_softmax, logsumexp, softmax
 from sklearn.base import clone
 
 from steadfit import LDL4C, LDL4CCV, KernelRidgeLDL
+from steadfit._backend import get_backend
 from steadfit._softmax import (
     fit_temperature,
     intercept_shift,
@@ -105,7 +106,7 @@ def test_the_temperature_is_that_of_a_general_minimiser(of_votes, intercepts):
 
     best = minimize(loss, [1, 0, 0, 0, 0])
     likelihood = likelihood_of_votes(evidence) if of_votes else likelihood_of_shares(shares)
-    found = fit_temperature(logits, weights, likelihood, intercepts)
+    found = fit_temperature(logits, weights, likelihood, get_backend(), intercepts)
     assert found.score == pytest.approx(-loss(np.append(1 / found.value, found.shift)))
     assert found.score == pytest.approx(-best.fun, abs=2e-4)
 
@@ -113,5 +114,5 @@ def test_the_temperature_is_that_of_a_general_minimiser(of_votes, intercepts):
 def test_shifted_intercepts_give_the_mean_distribution():
     logits, weights = 2 * X[:, :3], np.arange(len(X)) % 3.0
     shares = softmax(X[:, 2:] + [2, 0, -2], axis=1)
-    shifted = softmax(logits + intercept_shift(logits, shares, weights), axis=1)
+    shifted = softmax(logits + intercept_shift(logits, shares, weights, get_backend()), axis=1)
     assert_allclose(weights @ (shifted - shares) / weights.sum(), 0, atol=1e-3)

@@ -111,6 +111,8 @@ def fit_classifier(
     )
     theta = solution.theta / choice.temperature
     if choice.temperature != 1:
-        theta[:, -1] += intercept_shift(backend.logits(choice.mapped.rows, theta), D, tilted)
+        theta[:, -1] += intercept_shift(
+            backend.logits(choice.mapped.rows, theta), D, tilted, backend
+        )
     convergence = Convergence.of(solution.history, solution.converged, backend.name)
     return choice.mapped.features.predictor(theta), convergence

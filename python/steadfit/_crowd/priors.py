@@ -57,7 +57,12 @@ class HeldOutPrior:
     def __call__(self, posterior: Array) -> Array:
         logits, (rows, shares) = self._held_out_logits(posterior), self._search.sample
         self.temperature, shift, _ = fit_temperature(
-            logits[rows], shares, self._likelihood, True, factors=FACTORS_ON_WEIGHTS
+            logits[rows],
+            shares,
+            self._likelihood,
+            self._search.backend,
+            True,
+            factors=FACTORS_ON_WEIGHTS,
         )
         return logits / self.temperature + shift
 

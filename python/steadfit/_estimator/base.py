@@ -27,7 +27,6 @@ from steadfit._input import (
 from steadfit._runtime import Progress
 from steadfit._version import __version__
 
-
 _DEFAULT_SEED = int(check_random_state(0).randint(2**31 - 1))
 
 

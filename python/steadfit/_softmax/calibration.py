@@ -1,15 +1,16 @@
 """The few numbers that make held-out logits fit their targets: scales, and a shift for each label.
 
-Inside this file arrays are labels x rows, because numpy reduces those several times faster.
+Inside this file arrays are labels x rows, so that sums over the labels are vectorised.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from steadfit._backend import Backend
+from steadfit._backend.types.ldl import Likelihood, NewtonSums
 from steadfit._softmax import constants
 from steadfit._typing import Array
 
@@ -17,31 +18,18 @@ from steadfit._typing import Array
 _TOLERANCE, _MOST_STEPS, _MOST_HALVINGS = 1e-6, 25, 20
 # A penalty for each unit of weight, which only fixes the shift that softmax ignores.
 _LEAST_PENALTY = 1e-9
-# Below this, exp is denormal.
-_LEAST_LOGIT = -700
 # This many rows fix the intercepts to about a hundredth of a logit.
 _ROWS_FOR_INTERCEPTS = 50_000
-
-# From ln h and h to each row's log-likelihood, and the gradient of that on ln h.
-Likelihood = Callable[[Array, Array], tuple[Array, Array]]
 
 
 def likelihood_of_shares(D: Array) -> Likelihood:
     """Minus the cross-entropy from (rows, labels) distributions."""
-    shares = np.ascontiguousarray(D.T, np.float64)
-    return lambda log_h, h: (np.einsum("ji,ji->i", shares, log_h), shares)
+    return Likelihood(np.ascontiguousarray(D.T, np.float64), False)
 
 
 def likelihood_of_votes(evidence: Array) -> Likelihood:
     """`evidence` is the (rows, labels) log-likelihood of each row's votes, given its true label."""
-    likelihoods = np.ascontiguousarray(np.exp(evidence.T - evidence.max(axis=1)))
-
-    def of_rows(log_h: Array, h: Array) -> tuple[Array, Array]:
-        joint = h * likelihoods
-        totals = joint.sum(axis=0)
-        return np.log(totals), joint / totals
-
-    return of_rows
+    return Likelihood(np.ascontiguousarray(np.exp(evidence.T - evidence.max(axis=1))), True)
 
 
 class Temperature(NamedTuple):
@@ -56,6 +44,7 @@ def fit_temperature(
     logits: Array,
     weights: Array,
     likelihood: Likelihood,
+    backend: Backend,
     intercepts: bool = False,
     *,
     penalty: float = 0.0,
@@ -67,16 +56,19 @@ def fit_temperature(
     Without `intercepts` the shift is 0, so no predicted label changes.
     """
     source = within_lag(logits)
-    found = fit_scales(source[None], weights, likelihood, intercepts, penalty, factors, tol)
+    found = fit_scales(
+        source[None], weights, likelihood, backend, intercepts, penalty, factors, tol
+    )
     return Temperature(1 / float(found.scales[0]), found.shift, found.score)
 
 
-def intercept_shift(logits: Array, D: Array, weights: Array) -> Array:
+def intercept_shift(logits: Array, D: Array, weights: Array, backend: Backend) -> Array:
     """What to add to (rows, labels) logits for the mean prediction to be the mean of D."""
     used = np.flatnonzero(weights)
     rows = used[:: 1 + len(used) // _ROWS_FOR_INTERCEPTS]
     likelihood = likelihood_of_shares(D[rows])
-    return fit_temperature(logits[rows], weights[rows], likelihood, True, factors=(1, 1)).shift
+    found = fit_temperature(logits[rows], weights[rows], likelihood, backend, True, factors=(1, 1))
+    return found.shift
 
 
 def within_lag(logits: Array) -> Array:
@@ -96,6 +88,7 @@ def fit_scales(
     sources: Array,
     weights: Array,
     likelihood: Likelihood,
+    backend: Backend,
     intercepts: bool,
     penalty: float,
     bounds: tuple[float, float] = (-np.inf, np.inf),
@@ -111,27 +104,17 @@ def fit_scales(
     shares = weights / weights.sum()
     pull = max(penalty / weights.sum(), _LEAST_PENALTY)
     centre = np.concatenate([np.ones(k) if prior is None else prior, np.zeros(m * intercepts)])
+    pulls = pull * np.eye(len(centre))
 
-    def evaluate(x: Array) -> tuple[float, float, Array, Array]:
-        log_h = sources[0] * x[0] if k == 1 else np.tensordot(x[:k], sources, 1)
-        if intercepts:
-            log_h += x[k:, None]
-        log_h -= log_h.max(axis=0)
-        h = np.exp(np.maximum(log_h, _LEAST_LOGIT))
-        totals = h.sum(axis=0)
-        h /= totals
-        log_h -= np.log(totals)
-        scores, wanted = likelihood(log_h, h)
-        score = float(scores @ shares)
-        return score - pull / 2 * float(np.sum((x - centre) ** 2)), score, h, wanted
+    def evaluate(x: Array) -> tuple[float, NewtonSums]:
+        sums = backend.newton_sums(sources, likelihood, shares, x)
+        return sums.score - pull / 2 * float((x - centre) @ (x - centre)), sums
 
     x = centre.copy()
-    value, score, h, wanted = evaluate(x)
+    value, sums = evaluate(x)
     for _ in range(_MOST_STEPS):
-        gradient, curvature = _derivatives(sources, shares, h, wanted, intercepts)
-        gradient -= pull * (x - centre)
-        curvature.flat[:: len(x) + 1] += pull
-        step = _bounded_step(x[:k], gradient, curvature, bounds)
+        gradient = sums.gradient - pull * (x - centre)
+        step = _bounded_step(x[:k], gradient, sums.curvature + pulls, bounds)
         if step @ gradient < tol:
             break
         for _ in range(_MOST_HALVINGS):
@@ -141,43 +124,18 @@ def fit_scales(
         else:
             break
         x += step
-        value, score, h, wanted = trial
-    return Scales(x[:k], x[k:] if intercepts else np.zeros(m), score)
-
-
-def _derivatives(
-    sources: Array, shares: Array, h: Array, wanted: Array, intercepts: bool
-) -> tuple[Array, Array]:
-    """The mean log-likelihood's gradient, and its curvature if `wanted` stood still."""
-    k, m, _ = sources.shape
-    weighted = h * shares
-    residual = wanted * shares - weighted
-    centred = sources - np.einsum("kji,ji->ki", sources, h)[:, None]
-    tilted = centred * weighted
-    gradient = centred.reshape(k, -1) @ residual.ravel()
-    of_scales = tilted.reshape(k, -1) @ centred.reshape(k, -1).T
-    if not intercepts:
-        return gradient, of_scales
-    curvature = np.empty((k + m, k + m))
-    curvature[:k, :k] = of_scales
-    curvature[:k, k:] = tilted.sum(axis=2)
-    curvature[k:, :k] = curvature[:k, k:].T
-    curvature[k:, k:] = np.diag(weighted.sum(axis=1)) - weighted @ h.T
-    return np.concatenate([gradient, residual.sum(axis=1)]), curvature
+        value, sums = trial
+    return Scales(x[:k], x[k:] if intercepts else np.zeros(m), sums.score)
 
 
 def _bounded_step(
     scales: Array, gradient: Array, curvature: Array, bounds: tuple[float, float]
 ) -> Array:
     """Newton's step. A scale that would leave its bounds stops there, and the rest adjusts."""
-    step = np.linalg.solve(curvature, gradient)
-    is_free = np.ones(len(step), bool)
-    for _ in scales:
-        reached = scales + step[: len(scales)]
-        leaving = np.flatnonzero(is_free[: len(scales)] & (reached != np.clip(reached, *bounds)))
-        if not len(leaving):
-            break
-        step[leaving], is_free[leaving] = (np.clip(reached, *bounds) - scales)[leaving], False
+    step, k = np.linalg.solve(curvature, gradient), len(scales)
+    least, most, is_free = bounds[0] - scales, bounds[1] - scales, np.ones(len(step), bool)
+    while len(leaving := ((step[:k] < least) | (step[:k] > most)).nonzero()[0]):
+        step[leaving], is_free[leaving] = np.clip(step[:k], least, most)[leaving], False
         rest = gradient - curvature[:, ~is_free] @ step[~is_free]
         step[is_free] = np.linalg.solve(curvature[np.ix_(is_free, is_free)], rest[is_free])
     return step

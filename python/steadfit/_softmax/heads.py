@@ -62,12 +62,12 @@ class Heads(Record, kind="heads"):
 
 def fit_heads(logits: Array, D: Array, weights: Array, backend: Backend) -> Heads:
     """From held-out rows, whose weights count observations."""
-    Y, shares = top_labels(D), _fit_scale(logits, D, weights)
+    Y, shares = top_labels(D), _fit_scale(logits, D, weights, backend)
     if np.array_equal(D, Y):
         return Heads(shares, shares)
     if D.shape[1] ** 2 <= constants.MIXING_ENTRIES_PER_ROW * len(D):
         shares = _fit_mixing(shares, logits, D, weights, backend)
-    return Heads(shares, _fit_top(logits, Y, weights))
+    return Heads(shares, _fit_top(logits, Y, weights, backend))
 
 
 def top_labels(D: Array) -> Array:
@@ -85,13 +85,15 @@ def head_penalty(targets: Array, weights: Array) -> float:
     return float(np.sum(shares @ (targets - shares @ targets) ** 2))
 
 
-def _fit_scale(logits: Array, targets: Array, weights: Array) -> Head:
+def _fit_scale(logits: Array, targets: Array, weights: Array, backend: Backend) -> Head:
     likelihood, penalty = likelihood_of_shares(targets), head_penalty(targets, weights)
-    found = fit_temperature(logits, weights, likelihood, True, penalty=penalty, tol=1e-5 * penalty)
+    found = fit_temperature(
+        logits, weights, likelihood, backend, True, penalty=penalty, tol=1e-5 * penalty
+    )
     return Head(1 / found.value, found.shift)
 
 
-def _fit_top(logits: Array, Y: Array, weights: Array) -> Head:
+def _fit_top(logits: Array, Y: Array, weights: Array, backend: Backend) -> Head:
     """With the bonus, the predicted label's mean probability reaches the held-out accuracy."""
     source = within_lag(logits)
     sources, penalty = np.array([source, source == 0]), head_penalty(Y, weights)
@@ -100,6 +102,7 @@ def _fit_top(logits: Array, Y: Array, weights: Array) -> Head:
         sources,
         weights,
         likelihood_of_shares(Y),
+        backend,
         True,
         penalty,
         bounds,

@@ -159,7 +159,13 @@ def best_penalty(
     for alpha, (theta, logits) in zip(alphas, path, strict=True):
         progress.advance(len(folds), alpha=alpha)
         temperature, _, score = fit_temperature(
-            logits, weights, likelihood, True, factors=constants.FACTORS_ON_WEIGHTS, tol=1e-4
+            logits,
+            weights,
+            likelihood,
+            backend,
+            True,
+            factors=constants.FACTORS_ON_WEIGHTS,
+            tol=1e-4,
         )
         if score < best.score + constants.LEAST_GAIN:
             break

@@ -13,7 +13,9 @@
 namespace steadfit::ldl {
 namespace ridge_detail {
 
-using namespace strips;
+using strips::add_products, strips::copy_columns, strips::kRows;
+using Row = strips::Row<float>;
+constexpr int kWidth = Row::kLanes;
 
 // The columns of A from `first` on, down to the diagonal. Beyond its size, A is the identity.
 inline void fill_strip(Matrix<const double> distances, double gamma, const double* penalties,
@@ -44,14 +46,12 @@ inline void kernel_ridge(Matrix<const double> distances, double gamma, const dou
                          double* diagonal, Execution execution = {}) {
   using namespace ridge_detail;
   const Index n = distances.rows, size = ceil_div(n, kWidth) * kWidth;
-  Factor factor(size);
-  const Buffer<float> scratch(size * kWidth);
-  // Each strip needs all the earlier ones, so one thread runs them in order.
-  parallel_for({1, execution.poll}, n, kWidth, 0, [&](Index first, Index) {
-    fill_strip(distances, gamma, penalties, first, scratch.data());
-    factor.extend(scratch.data(), first);
-  });
+  const auto fill = [&](Index first, float* strip) {
+    fill_strip(distances, gamma, penalties, first, strip);
+  };
+  const auto factor = strips::factorise(size, execution, fill, [](Index, const float*) {});
 
+  const Buffer<float> scratch(size * kWidth);
   std::vector<float> solved(ceil_div(targets.cols, kRows) * kRows * size);  // Y, in tiles
   for (Index first = 0; first < targets.cols; first += kWidth) {
     const Index width = std::min<Index>(kWidth, targets.cols - first);
@@ -60,7 +60,7 @@ inline void kernel_ridge(Matrix<const double> distances, double gamma, const dou
     for (Index i = 0; i < n; ++i) {
       for (Index j = 0; j < width; ++j) strip[i * kWidth + j] = float(targets[i][first + j]);
     }
-    factor.solve(strip, 0, size);
+    factor.solve(strip, 0, 0, size);
     for (Index j = 0; j < width; j += kRows) {
       copy_columns(strip, j, size, 1, &solved[(first + j) * size]);
     }
@@ -71,7 +71,7 @@ inline void kernel_ridge(Matrix<const double> distances, double gamma, const dou
     float* strip = buffer.data();
     std::fill(strip + first * kWidth, strip + size * kWidth, 0.0f);
     for (Index j = 0; j < kWidth; ++j) strip[(first + j) * kWidth + j] = 1;
-    factor.solve(strip, first, size);
+    factor.solve(strip, first, first, size);
 
     Row squares = 0.0f;
     for (Index k = first; k < size; ++k) {

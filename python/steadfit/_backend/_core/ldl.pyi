@@ -90,7 +90,21 @@ class LDLCore(Protocol):
         threads: int,
         /,
     ) -> Array: ...
-    def cholesky(self, gram: Array, /) -> None: ...
+    def cholesky(self, gram: Array, threads: int, /) -> None: ...
+    def divide_by_transpose(
+        self, rows: Array, lower: Array, rotation: Array, threads: int, /
+    ) -> None: ...
+    def newton_sums(
+        self,
+        sources: Array,
+        targets: Array,
+        are_likelihoods: bool,
+        weights: Array,
+        has_shift: bool,
+        parameters: Array,
+        threads: int,
+        /,
+    ) -> tuple[float, Array, Array]: ...
     def expand_row(
         self, row: Array, points: Array, factor: Array, kernels: Array, coefficients: Array, /
     ) -> Array: ...

@@ -9,7 +9,7 @@ import numpy as np
 
 from steadfit._backend.native.base import NativeBase, contiguous_blocks
 from steadfit._backend.reference.ldl import evaluate_unfused
-from steadfit._backend.types.ldl import Evaluation, RowObjective, RowTargets
+from steadfit._backend.types.ldl import Evaluation, Likelihood, NewtonSums, RowObjective, RowTargets
 from steadfit._typing import Array
 
 _GROUP = 16  # kGroup of ldl/expansion.hpp
@@ -69,8 +69,22 @@ class NativeLDLRoutines(NativeBase):
     def cholesky(self, gram: Array) -> Array:
         if gram.dtype != np.float32:
             return np.linalg.cholesky(gram)
-        self.core.cholesky(gram)
+        self.core.cholesky(gram, self.threads)
         return gram
+
+    def divide_by_transpose(self, rows: Array, lower: Array, rotation: Array) -> Array:
+        self.core.divide_by_transpose(rows, lower, rotation, self.threads)
+        return rows
+
+    def newton_sums(
+        self, sources: Array, likelihood: Likelihood, weights: Array, parameters: Array
+    ) -> NewtonSums:
+        has_shift = len(parameters) > len(sources)
+        return NewtonSums(
+            *self.core.newton_sums(
+                sources, *likelihood, weights, has_shift, parameters, self.threads
+            )
+        )
 
     def kernel_ridge(
         self, distances: Array, gamma: float, penalties: Array, targets: Array

@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import cholesky, lapack
-from scipy.special import entr, softmax
+from scipy.linalg import cholesky, lapack, solve_triangular
+from scipy.special import entr, log_softmax, softmax
 
 from steadfit._backend.reference.pairwise import manhattan_distances
-from steadfit._backend.types.ldl import Evaluation, RowObjective, RowTargets
+from steadfit._backend.types.ldl import Evaluation, Likelihood, NewtonSums, RowObjective, RowTargets
 from steadfit._runtime import row_blocks
 from steadfit._typing import Array
 
 # exp(-40) is lost in rounding beside 1, and its square is no float32 denormal, which is slow.
 _LARGEST_DECAY = 40.0
+# Below this, exp is denormal.
+_LEAST_LOGIT = -700
 # The share of their mean that pooled labels give to the predicted one. It survives float32.
 _TIE_BREAK = 1e-6
 
@@ -97,6 +99,41 @@ class LDLRoutines:
     def cholesky(self, gram: Array) -> Array:
         """The lower factor, or a ValueError if there is none. `gram` may be overwritten."""
         return cholesky(gram.T, overwrite_a=True, check_finite=False).T
+
+    def divide_by_transpose(self, rows: Array, lower: Array, rotation: Array) -> Array:
+        """rows inv(lower'), with its leading columns times `rotation`. It may overwrite `rows`."""
+        solved = solve_triangular(lower, rows.T, lower=True, overwrite_b=True, check_finite=False).T
+        solved[:, : len(rotation)] = solved[:, : len(rotation)] @ rotation
+        return solved
+
+    def newton_sums(
+        self, sources: Array, likelihood: Likelihood, weights: Array, parameters: Array
+    ) -> NewtonSums:
+        """For h = softmax(scales @ sources + shift), where `sources` is (scales, labels, rows).
+
+        `parameters` are the scales, and then the shift if there is one.
+        """
+        k, wanted = len(sources), likelihood.targets
+        logits = np.tensordot(parameters[:k], sources, 1)
+        if len(parameters) > k:
+            logits += parameters[k:, None]
+        log_h = log_softmax(logits, axis=0)
+        h = np.exp(np.maximum(log_h, _LEAST_LOGIT))
+        if likelihood.are_likelihoods:
+            totals = np.sum(wanted * h, axis=0)
+            wanted, scores = wanted * h / totals, np.log(totals)
+        else:
+            scores = np.sum(wanted * log_h, axis=0)
+        weighted, residual = h * weights, (wanted - h) * weights
+        centred = sources - np.einsum("kji,ji->ki", sources, h)[:, None]
+        tilted = centred * weighted
+        gradient = centred.reshape(k, -1) @ residual.ravel()
+        curvature = tilted.reshape(k, -1) @ centred.reshape(k, -1).T
+        if len(parameters) > k:
+            gradient, cross = np.append(gradient, residual.sum(axis=1)), tilted.sum(axis=2)
+            of_shift = np.diag(weighted.sum(axis=1)) - weighted @ h.T
+            curvature = np.block([[curvature, cross], [cross.T, of_shift]])
+        return NewtonSums(float(scores @ weights), gradient, curvature)
 
     def kernel_ridge(
         self, distances: Array, gamma: float, penalties: Array, targets: Array

@@ -27,6 +27,24 @@ class Evaluation(NamedTuple):
     gradient: Array
 
 
+class Likelihood(NamedTuple):
+    """Of the rows under probabilities h. `targets` is (labels, rows).
+
+    A row's logarithm is targets' ln h, or if the targets `are_likelihoods`, ln(targets' h).
+    """
+
+    targets: Array
+    are_likelihoods: bool
+
+
+class NewtonSums(NamedTuple):
+    """A weighted log-likelihood, its gradient, and its curvature if the posterior stood still."""
+
+    score: float
+    gradient: Array
+    curvature: Array
+
+
 class RowObjective(Protocol):
     """A sum over rows that depends on their logits, plus alpha / 2 |weights|^2."""
 

@@ -35,7 +35,9 @@ class HeldOut:
         self._weights = np.concatenate(weights) / weight_of_a_row
         self._fold_scores = fold_scores
 
-    def choose(self, results: dict[str, Any], count: int, uses_likelihood: bool) -> list[int]:
+    def choose(
+        self, results: dict[str, Any], count: int, uses_likelihood: bool, backend: Backend
+    ) -> list[int]:
         """The candidate with the best score, then the best of the other finalists."""
         n_scored = results["n_splits_scored"]
         finalists = np.flatnonzero(n_scored == n_scored.max())
@@ -44,7 +46,7 @@ class HeldOut:
         best = ranking.argmax()
         if uses_likelihood and count > 1:
             likelihoods = [
-                log_likelihood(self._logits(i), self._top, self._weights)
+                log_likelihood(self._logits(i), self._top, self._weights, backend)
                 for i in finalists.tolist()
             ]
             ranking = (ranking + constants.LIKELIHOOD_WEIGHT * np.array(likelihoods)).round(9)
@@ -56,7 +58,8 @@ class HeldOut:
     ) -> tuple[float, Heads]:
         """The best temperature for the members' blend, and the heads on the blend divided by it."""
         blend = np.tensordot(weights, [self._logits(member) for member in members], axes=1)
-        temperature = fit_temperature(blend, self._weights, likelihood_of_shares(self._D)).value
+        likelihood = likelihood_of_shares(self._D)
+        temperature = fit_temperature(blend, self._weights, likelihood, backend).value
         heads = fit_heads(blend, self._D, self._weights, backend)
         return temperature, Heads(heads.shares.times(temperature), heads.top.times(temperature))
 

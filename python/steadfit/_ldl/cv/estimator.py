@@ -287,7 +287,7 @@ class LDL4CCV(MarginClassifier):
             fold_scores = search.run(folds, count if drops else None, progress)
             results = tabulate(essential, fold_scores, len(folds))
             held_out = HeldOut(fold_scores, rows, folds, summary.weight_of_a_row)
-            chosen = held_out.choose(results, count, uses_likelihood=self.scoring is None)
+            chosen = held_out.choose(results, count, self.scoring is None, backend)
             starts = {i: fold_scores[i].theta_sum / len(folds) for i in chosen}
             full = Stopping(self.max_iter, self.tol)
             refit = Refit(

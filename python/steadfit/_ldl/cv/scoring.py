@@ -78,15 +78,17 @@ class FoldScorer:
     schema: DataSchema
     template: LDL4C
 
-    def __call__(self, features: FeatureMap, theta: Array, logits: Array, fold: Fold) -> float:
+    def __call__(
+        self, features: FeatureMap, theta: Array, logits: Array, fold: Fold, backend: Backend
+    ) -> float:
         test, top_scale = fold.held_out, None
         if self.template.calibrate:
             D, weights = self.rows.D[test], fold.test[test]
-            temperature = fit_temperature(logits, weights, likelihood_of_shares(D)).value
+            temperature = fit_temperature(logits, weights, likelihood_of_shares(D), backend).value
             theta, logits = theta / temperature, logits / temperature
             if self.X is not None:  # a scorer of the user's own may call predict_top_proba
                 of_top = likelihood_of_shares(top_labels(D))
-                top_scale = 1 / fit_temperature(logits, weights, of_top).value
+                top_scale = 1 / fit_temperature(logits, weights, of_top, backend).value
         X = logits if self.X is None else take_rows(self.X, test)
         choices = [self._params(fold), *[{}] * (self.may_drop_params and bool(self.params))]
         errors = []

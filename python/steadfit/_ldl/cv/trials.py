@@ -61,13 +61,13 @@ def kept_rows(n_test_rows: int, n_labels: int) -> slice:
     return slice(None, None, 1 + n_test_rows * n_labels // _KEPT_LOGITS)
 
 
-def log_likelihood(logits: Array, top: Array, weights: Array) -> float:
+def log_likelihood(logits: Array, top: Array, weights: Array, backend: Backend) -> float:
     """The mean of the top label's, at the best temperature.
 
     Where features say little, accuracy alone mostly ranks luck, and this is far less noisy.
     """
     is_top = top[:, None] == np.arange(logits.shape[1])
-    return fit_temperature(logits, weights, likelihood_of_shares(is_top), tol=1e-4).score
+    return fit_temperature(logits, weights, likelihood_of_shares(is_top), backend, tol=1e-4).score
 
 
 def run_task(task: Task) -> dict[int, Trial]:
@@ -116,10 +116,12 @@ def _fold_problem(task: Task, held_out: Rows) -> FoldProblem:
 def _score(task: Task, theta: Array, logits: Array, held_out: Rows) -> Trial:
     kept, weights = kept_rows(*logits.shape), held_out.weights
     if task.scorer is not None:
-        score = ranking = task.scorer(task.features, theta, logits, task.fold)
+        score = ranking = task.scorer(task.features, theta, logits, task.fold, task.backend)
     else:
         score = ranking = float(weights @ (logits.argmax(axis=1) == held_out.top) / weights.sum())
         if task.needs_ranking_score:
-            likelihood = log_likelihood(logits[kept], held_out.top[kept], weights[kept])
+            likelihood = log_likelihood(
+                logits[kept], held_out.top[kept], weights[kept], task.backend
+            )
             ranking += constants.LIKELIHOOD_WEIGHT * likelihood
     return Trial(score, ranking, logits[kept].copy(), theta)

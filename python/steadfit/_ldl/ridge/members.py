@@ -89,15 +89,16 @@ def _fit_features(
 ) -> list[Member]:
     threads, n = backend.thread_count(), len(data.weights)
     blocks = [slice(first, first + _BLOCK_ROWS) for first in range(0, n, _BLOCK_ROWS)]
-    products = functools.partial(_products, data, features, backend.serial())
+    serial = backend.serial()
+    products = functools.partial(_products, data, features, serial)
     gram, moments = add_fieldwise(map_in_threads(products, blocks, threads))
     held_out = features.transform(data.X[data.held_out], np.float32, backend)
     targets, weights = data.targets[data.held_out], data.weights[data.held_out]
 
     def solve(penalty: float) -> Member:
-        factor = CholeskyFactor.of(np.linalg.cholesky(gram + penalty * np.eye(len(gram))))
-        coef = factor.divide(factor.divide_by_transpose(moments.copy()))
-        whitened = factor.astype(np.float32).divide_by_transpose(held_out.copy())
+        factor = CholeskyFactor(np.linalg.cholesky(gram + penalty * np.eye(len(gram))))
+        coef = factor.divide(factor.divide_by_transpose(moments.copy(), serial))
+        whitened = factor.astype(np.float32).divide_by_transpose(held_out.copy(), serial)
         leverage = np.minimum(weights * np.einsum("ij,ij->i", whitened, whitened), 0.999)[:, None]
         left_out = (held_out @ coef.T.astype(np.float32) - leverage * targets) / (1 - leverage)
         dual_coef = features.predictor(np.pad(coef, [(0, 0), (0, 1)])).dual_coef

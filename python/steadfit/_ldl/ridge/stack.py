@@ -87,14 +87,14 @@ class SourceHead(Record, kind="source head"):
     bias: Annotated[Array, Axes("labels")]
 
     @classmethod
-    def fit(cls, estimates: Array, targets: Array, weights: Array) -> SourceHead:
+    def fit(cls, estimates: Array, targets: Array, weights: Array, backend: Backend) -> SourceHead:
         """It is pulled towards their geometric mean. `estimates` is (estimates, rows, labels)."""
         floor = constants.FLOOR_OF_ESTIMATES * (weights @ targets / weights.sum()) + _TINY
         sources = np.ascontiguousarray(_sources(estimates, floor).transpose(0, 2, 1))
         prior = np.repeat([1 / len(estimates), 0], len(estimates))
         likelihood, penalty = likelihood_of_shares(targets), head_penalty(targets, weights)
         found = fit_scales(
-            sources, weights, likelihood, True, penalty, tol=1e-5 * penalty, prior=prior
+            sources, weights, likelihood, backend, True, penalty, tol=1e-5 * penalty, prior=prior
         )
         return cls(floor, found.scales, found.shift)
 
@@ -113,9 +113,9 @@ class Stack(Record, kind="ridge stack"):
     ) -> Stack:
         shares, top = _estimates(outputs)
         smoother, smoothed = Smoother.fit(shares, np.array([D, Y]), weights, backend)
-        heads = [SourceHead.fit(np.array([top, shares, smoothed[1]]), Y, weights)]
+        heads = [SourceHead.fit(np.array([top, shares, smoothed[1]]), Y, weights, backend)]
         if not is_plain:
-            heads.append(SourceHead.fit(np.array([shares, smoothed[0]]), D, weights))
+            heads.append(SourceHead.fit(np.array([shares, smoothed[0]]), D, weights, backend))
         return cls(smoother, heads)
 
     def logits(self, outputs: Array, backend: Backend) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from steadfit._backend import Backend
 from steadfit._robust import find_copies
 from steadfit._runtime import Shards, require_memory
 from steadfit._softmax.features.base import FeatureMap, FeatureOptions
-from steadfit._softmax.features.cholesky import BLOCK, CholeskyFactor
+from steadfit._softmax.features.cholesky import CholeskyFactor
 from steadfit._softmax.features.scaling import feature_factors
 from steadfit._softmax.landmarks import Landmarks
 from steadfit._softmax.predictors import KernelExpansion, Predictor
@@ -27,6 +27,8 @@ from steadfit._typing import Array
 _JITTER = {np.float64: 1e-5, np.float32: 1e-4}
 # The bytes for each pair of landmarks: distances, the factor, and its copy in float32.
 _BYTES_PER_PAIR = 20
+# These columns hold most of a kernel's variance, and their eigenvectors cost little.
+_LEADING = 256
 # A block of rows reads the whole factor, which this many repay.
 _LEAST_BLOCK_ROWS = 768
 
@@ -81,20 +83,18 @@ class NystroemMap(FeatureMap):
         self.similarity, self.gamma, self.fit_intercept = similarity, gamma, fit_intercept
         count = len(distances)
         root = self._cholesky(
-            distances, np.float32 if fast and count > BLOCK else np.float64, backend
+            distances, np.float32 if fast and count > _LEADING else np.float64, backend
         )
         self.shortcut_variance = _JITTER[root.dtype.type]
-        self._root = CholeskyFactor.of(root)
 
         # The rows of R are the transformed landmarks, which stand for the training rows.
-        leading = root[:, :BLOCK] - root[:, :BLOCK].mean(axis=0) * fit_intercept
-        self._root.rotate_first_block(np.linalg.eigh(leading.T @ leading)[1])
-        self.shift, self.factor = (
-            root.mean(axis=0).astype(np.float64) * fit_intercept,
-            np.ones(count),
-        )
-        mean_square = np.einsum("ij,ij->j", root, root).astype(np.float64) / count
-        self.variance = np.maximum(mean_square - self.shift**2, _JITTER[np.float64] / count)
+        self.shift, self.factor = root.mean(axis=0).astype(float) * fit_intercept, np.ones(count)
+        variance = np.einsum("ij,ij->j", root, root) / count - self.shift**2
+        leading = root[:, :_LEADING] - self.shift[:_LEADING].astype(root.dtype)
+        variance[:_LEADING], rotation = np.linalg.eigh(leading.T @ leading / count)
+        self.shift[:_LEADING] = self.shift[:_LEADING] @ rotation
+        self._root = CholeskyFactor(root, rotation)
+        self.variance = np.maximum(variance, _JITTER[np.float64] / count)
 
     def _cholesky(self, distances: Array, dtype: Any, backend: Backend) -> Array:
         gram = self.similarity.decay(distances, self.gamma, backend, dtype)
@@ -148,13 +148,13 @@ class NystroemMap(FeatureMap):
     ) -> Array:
         def solve(block: Any) -> Array:
             distances = self.similarity.distances(block, self.landmarks, backend)
-            K = self.similarity.decay(distances, self.gamma, backend, root.matrix.dtype)
-            return root.divide_by_transpose(K)
+            K = self.similarity.decay(distances, self.gamma, backend, root.lower.dtype)
+            return root.divide_by_transpose(K, backend)
 
         others = np.flatnonzero(as_landmark[rows] < 0)
         if 2 * len(others) > rows.stop - rows.start:
             return solve(X[rows])
-        transformed = root.matrix[as_landmark[rows]]
+        transformed = root.rows(as_landmark[rows])
         if len(others):
             transformed[others] = solve(X[rows.start + others])
         return transformed
@@ -173,5 +173,5 @@ class NystroemMap(FeatureMap):
     def theta_of_expansion(self, predictor: Predictor, backend: Backend) -> Array:
         """The theta that has the predictor's logits at the landmarks."""
         at_landmarks = predictor.logits(self.landmarks.points, backend) - predictor.intercept
-        weights = self._root.divide_by_transpose(np.ascontiguousarray(at_landmarks.T))
+        weights = self._root.divide_by_transpose(at_landmarks.T, backend)
         return np.column_stack([weights, predictor.intercept + weights @ self.shift])
