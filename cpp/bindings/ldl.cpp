@@ -211,7 +211,11 @@ Doubles lbfgs_direction(const Doubles& steps, const Doubles& changes, const Doub
                *h = vector(metric, s.cols);
   Doubles direction(s.cols);
   double* out = direction.mutable_data();
-  run(threads, [&](Execution e) { optim::lbfgs_direction(s, y, c, first, last, g, h, out, e); });
+  const auto find = [&](Execution e) {
+    optim::lbfgs_direction(s, y, c, first, last, g, h, out, e);
+  };
+  // On a small model, getting the GIL back from another thread takes longer than the work.
+  s.size() < 50'000 ? find({1}) : run(threads, find);
   return direction;
 }
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,7 +84,8 @@ def make_candidates(
     backend: Backend,
 ) -> Candidates:
     summary = training.summary
-    maps = list(_feature_maps(grid, training, feature_options, backend))
+    makers = _map_makers(grid, training, feature_options, backend)
+    maps = list(map_in_threads(lambda make: make(), makers, backend.thread_count()))
     margins = (
         default_margin(summary) * np.array(constants.MARGINS)
         if is_auto(grid.margins)
@@ -103,15 +105,15 @@ def make_candidates(
     return Candidates(maps, candidates)
 
 
-def _feature_maps(
+def _map_makers(
     grid: Grid, training: TrainingSet, options: FeatureOptions, backend: Backend
-) -> Iterator[FeatureMap]:
+) -> Iterator[Callable[[], FeatureMap]]:
     """All share their landmarks, and the gammas of a similarity share the distances among them."""
-    shards, summary = training.shards, training.summary
+    shards, summary, serial = training.shards, training.summary, backend.serial()
     drawn = None
     for name in grid.kernels:
         if name == "linear":
-            yield LinearMap(shards, summary, options)
+            yield partial(LinearMap, shards, summary, options)
             continue
         drawn = drawn or draw_landmarks(shards, summary, options)
         similarity, landmarks, gammas = SIMILARITIES[name], drawn.landmarks, grid.gammas
@@ -119,13 +121,9 @@ def _feature_maps(
         if is_auto(gammas):
             usual = 1 / (similarity.typical_distance(distances, landmarks, summary) or 1.0)
             gammas = usual * np.array(similarity.gamma_grid)
-        yield from map_in_threads(
-            lambda arguments: NystroemMap(
-                *arguments, options.fit_intercept, backend.serial(), fast=True
-            ),
-            [(drawn, similarity, float(gamma), distances) for gamma in gammas],
-            backend.thread_count(),
-        )
+        shared = distances, options.fit_intercept, serial
+        for gamma in gammas:
+            yield partial(NystroemMap, drawn, similarity, float(gamma), *shared, fast=True)
 
 
 def is_auto(values: Any) -> bool:

@@ -30,8 +30,8 @@ from steadfit._softmax import (
 )
 from steadfit._typing import Array
 
-# Two maps are fitted at once below this many rows. Above it one keeps every thread busy, and two
-# would double the memory.
+# Two kernel maps are fitted at once below this many rows. Above it one keeps every thread busy, and
+# two would double the memory.
 _ROWS_FOR_ONE_AT_A_TIME = 20_000
 # A slow descent stops about this many times `tol` above its minimum, so a shortcut may err as much.
 _SHORTCUT_IN_TOLS = 10
@@ -55,7 +55,8 @@ class Refit:
         """The models, in the order of `starts`."""
         by_map = self.candidates.by_map(sorted(self.starts))
         most = 2 if self.training.summary.n_rows < _ROWS_FOR_ONE_AT_A_TIME else 1
-        workers = Workers(min(backend.thread_count(), len(by_map), most))
+        n_slow = sum(isinstance(self.candidates.maps[number], NystroemMap) for number in by_map)
+        workers = Workers(max(min(backend.thread_count(), n_slow, most), 1))
         each = workers.share_of(backend)
         fitted: dict[int, SingleModel] = {}
         for models in workers.map(
