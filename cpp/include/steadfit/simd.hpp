@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <algorithm>
+#include <cstdint>
 #include <type_traits>
 
 #include "steadfit/views.hpp"
@@ -49,11 +50,14 @@ STEADFIT_INLINE unsigned bits(bool mask) { return mask; }
 
 template <class P>
 STEADFIT_INLINE unsigned bits(P mask) {
-  if (!ei::predux_any(mask)) return 0;
-  float lanes[sizeof(P) / sizeof(float)];
+  using T = typename ei::unpacket_traits<P>::type;
+  if constexpr (std::is_same_v<T, float>) {  // Eigen 3.4 has no quick test for doubles
+    if (!ei::predux_any(mask)) return 0;
+  }
+  T lanes[sizeof(P) / sizeof(T)];
   ei::pstoreu(lanes, only(mask, ei::pset1<P>(1)));
   unsigned result = 0, lane = 0;
-  for (const float value : lanes) result |= unsigned(value != 0) << lane++;
+  for (const T value : lanes) result |= unsigned(value != 0) << lane++;
   return result;
 }
 
@@ -93,6 +97,7 @@ STEADFIT_MASKED(__m512d, __mmask8, pd)
 STEADFIT_MASKED(__m512, __mmask16, ps)
 #undef STEADFIT_MASKED
 STEADFIT_INLINE unsigned bits(__mmask16 mask) { return mask; }
+STEADFIT_INLINE unsigned bits(__mmask8 mask) { return mask; }
 
 // 2^(i / 16)
 template <class T>
@@ -122,6 +127,7 @@ constexpr int kRegisters = 16;
 
 #if defined(EIGEN_VECTORIZE_AVX2)
 STEADFIT_INLINE unsigned bits(__m256 mask) { return unsigned(_mm256_movemask_ps(mask)); }
+STEADFIT_INLINE unsigned bits(__m256d mask) { return unsigned(_mm256_movemask_pd(mask)); }
 
 STEADFIT_INLINE __m256d exp(__m256d x) {
   const __m256d biased = plus_log2(x, 0x1.8p52 + 1023), k = biased - (0x1.8p52 + 1023);
@@ -180,6 +186,7 @@ struct Simd {
   STEADFIT_LANEWISE(Simd, min(In a, In b), ei::pmin(a.part[i], b.part[i]))
   STEADFIT_LANEWISE(Simd, max(In a, In b), ei::pmax(a.part[i], b.part[i]))
   STEADFIT_LANEWISE(Simd, abs(In a), ei::pabs(a.part[i]))
+  STEADFIT_LANEWISE(Simd, sqrt(In a), ei::psqrt(a.part[i]))
   STEADFIT_LANEWISE(Simd, log(In a), ei::plog(a.part[i]))
   // For ln(smallest normal number) < x <= 0: no special cases, at half the cost of Eigen's exp.
   STEADFIT_LANEWISE(Simd, exp_nonpositive(In x), packet::exp(x.part[i]))
@@ -195,7 +202,7 @@ struct Simd {
     return ei::predux(total);
   }
 
-  // Bit i is set where lane i of a float mask is.
+  // Bit i is set where lane i of the mask is.
   friend STEADFIT_INLINE unsigned bits(If mask) {
     unsigned result = 0;
     STEADFIT_EACH result |= packet::bits(mask.part[i]) << (i * kPacketLanes);
@@ -240,9 +247,9 @@ STEADFIT_INLINE void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
-STEADFIT_INLINE int lowest_bit(unsigned mask) {
+STEADFIT_INLINE int lowest_bit(std::uint64_t mask) {
 #if defined(__GNUC__)
-  return __builtin_ctz(mask);
+  return __builtin_ctzll(mask);
 #else
   int bit = 0;
   while (!(mask >> bit & 1)) ++bit;

@@ -4,9 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "steadfit/cells/products.hpp"
-#include "steadfit/cells/trust.hpp"
-#include "steadfit/parallel.hpp"
+#include "steadfit/cells/first_out.hpp"
 
 namespace steadfit::cells {
 
@@ -31,30 +29,39 @@ class RowJudge {
         rule_(rule),
         diagonal_(Values::Ones(width_)),
         squared_floors_(Values::Zero(width_)),
-        out_(p_ + 1),
+        out_(p_),
+        suspects_(p_),
         steps_(p_, width_),
         column_(p_),
-        expected_(width_),
-        variance_(width_) {
+        remaining_(width_),
+        is_in_(width_) {
     diagonal_.head(p_) = eigen_rows(precision, 0, p_).diagonal();
     squared_floors_.head(p_) = ConstRow(rule.floors, p_).square();
   }
 
-  // `start` and `gradient`, which is P times it, are padded, and are overwritten.
-  void judge(const double* row, double* start, double* gradient) {
-    row_ = row, values_ = start, gradient_ = gradient;
-    leave_out_first();
+  // `values` and `gradient`, which is P times them, are padded, and are overwritten.
+  void judge(const double* row, double* values, double* gradient, const RowStart& start) {
+    row_ = row, values_ = values, gradient_ = gradient;
+    leave_out_first(start);
     // Floors and the row's spread can make two cells take turns, so the moves are counted.
-    for (Index move = 0;; ++move) {
-      const bool has_misfit = compare();
-      if (move == p_ || !((has_misfit && distrust_worst()) || restore_best())) return;
+    for (Index move = 0; move < p_; ++move) {
+      if (!distrust_worst() && !restore_best()) return;
     }
   }
 
-  void write(Judgement out, Index row) {
-    variance_ = variance_.sqrt();
-    std::copy_n(expected_.data(), p_, out.expected[row]);
-    std::copy_n(variance_.data(), p_, out.deviations[row]);
+  void write(Judgement out, Index row) const {
+    const Spread spread = row_spread();
+    for (Index at = 0; at < width_; at += kLanes) {
+      const auto is_out = Lanes::load(&is_in_[at]) == Lanes(0.0);
+      const Lanes gradient = Lanes::load(gradient_ + at), remaining = Lanes::load(&remaining_[at]);
+      const Lanes unscaled = where(is_out, Lanes(0.0) - remaining, Lanes(1.0) / remaining);
+      const Lanes residual = unless(is_out, gradient * unscaled);
+      const Lanes factor = where(is_out, spread.of_all, spread.without(gradient * residual));
+      const Lanes variance = max(unscaled * factor, Lanes::load(&squared_floors_[at]));
+      const Lanes expected = Lanes::load(values_ + at) - residual + only(is_out, gradient);
+      store_up_to(expected, out.expected[row] + at, p_ - at);
+      store_up_to(sqrt(variance), out.deviations[row] + at, p_ - at);
+    }
     std::fill_n(out.trusted[row], p_, true);
     for (Index k = 0; k < n_out_; ++k) out.trusted[row][out_[k]] = false;
     out.distances[row] = distance();
@@ -75,24 +82,85 @@ class RowJudge {
  private:
   double distance() const { return std::max(distance_, 0.0); }
 
-  // The missing cells, and then those that start distrusted.
-  void leave_out_first() {
-    Index *const out = out_.data(), count = 0;
-    // Without branches, which would be mispredicted at every hole.
-    for (Index j = 0, p = p_; j < p; ++j) {
-      out[count] = j;
-      count += row_[j] != values_[j];
+  // The factor on a cell's variance: the row's spread, judged from its other trusted cells.
+  struct Spread {
+    double total, per_other_cell, least, most, of_all;
+
+    // For a trusted cell that adds `own` to the row's distance.
+    template <class T>
+    T without(const T& own) const {
+      using std::max, std::min;
+      return min(max((total - own) * per_other_cell, T(least)), T(most));
     }
-    n_missing_ =
-        std::partition(out, out + count, [&](Index j) { return std::isnan(row_[j]); }) - out;
-    remaining_ = diagonal_;
-    is_in_.setOnes(width_);
+  };
+
+  Spread row_spread() const {
+    const double cells = rule_.row_dof + double(p_ - n_out_), total = rule_.row_dof + distance();
+    const double most = rule_.row_limit, least = 1 / most;
+    return {total, 1 / (cells - 1), least, most, std::clamp(total / cells, least, most)};
+  }
+
+  static void store_up_to(const Lanes& values, double* to, Index room) {
+    if (room >= kLanes) return values.store(to);
+    double lanes[kLanes];
+    values.store(lanes);
+    std::copy_n(lanes, room, to);
+  }
+
+  void leave_out_first(const RowStart& start) {
+    n_out_ = start.n_out, n_missing_ = start.n_missing;
     Lanes total = 0.0;
     for (Index at = 0; at < width_; at += kLanes) {
+      Lanes(1.0).store(&is_in_[at]);
       total = mul_add(Lanes::load(values_ + at), Lanes::load(gradient_ + at), total);
     }
     distance_ = sum(total);
-    for (n_out_ = 0; n_out_ < count;) leave_out(out[n_out_]);
+    for (Index k = 0; k < n_out_; ++k) {
+      is_in_[out_[k] = start.out[k]] = 0;
+      distance_ -= start.scores[k * kLanes] * start.scores[k * kLanes];
+    }
+    solve_steps(start);
+    take_steps(start);
+  }
+
+  // All the first steps at once, by a solve with the Cholesky factor of their cells.
+  void solve_steps(const RowStart& start) {
+    const Index m = n_out_, width = width_;
+    double* const steps = steps_.data();
+    const double *const precision = precision_.data, *const is_in = is_in_.data();
+    for_each_piece(width, [=](Index at, auto step) STEADFIT_INLINED {
+      using Piece = decltype(step);
+      const double* factor = start.factor;
+      for (Index k = 0; k < m; ++k, factor += kLanes) {
+        const Index j = start.out[k];
+        step = Piece::load(precision + j * width + at) * Piece::load(is_in + at);
+        for (Index l = 0; l < k; ++l, factor += kLanes) {
+          step = mul_add(Piece::load(steps + l * width + at), *factor, step);
+        }
+        (step * *factor).store(steps + k * width + at);
+        steps[k * width + j] = *factor;
+      }
+    });
+  }
+
+  // Gives `gradient_` and `remaining_` their first values.
+  void take_steps(const RowStart& start) {
+    const Index m = n_out_, width = width_;
+    double *const gradient = gradient_, *const remaining = remaining_.data();
+    const double *const steps = steps_.data(), *const is_in = is_in_.data();
+    const double* const diagonal = diagonal_.data();
+    for_each_piece<4>(width, [=](Index at, auto step) STEADFIT_INLINED {
+      using Piece = decltype(step);
+      Piece pulled = Piece::load(gradient + at) * Piece::load(is_in + at);
+      Piece left = Piece::load(diagonal + at) * Piece::load(is_in + at);
+      for (Index k = 0; k < m; ++k) {
+        step = Piece::load(steps + k * width + at);
+        pulled = mul_add(step, start.scores[k * kLanes], pulled);
+        left = left - step * step;
+      }
+      pulled.store(gradient + at);
+      left.store(remaining + at);
+    });
   }
 
   void leave_out(Index j) {
@@ -126,7 +194,7 @@ class RowJudge {
     std::copy_n(out_.begin() + slot + 1, last - slot, out_.begin() + slot);
     auto direction = column_.head(last + 1);
     direction = steps_.col(j).head(last + 1);
-    const double deviation = direction.norm(), score = (row_[j] - expected_[j]) / deviation;
+    const double deviation = direction.norm(), score = residual_of_out(j) / deviation;
     direction /= deviation;
     step_.setZero(width_);
     for (Index k = 0; k <= last; ++k) step_ += direction[k] * steps_.row(k).array();
@@ -146,48 +214,41 @@ class RowJudge {
     distance_ += score * score;
   }
 
-  // Each cell's mean and variance, with the row's spread judged from its other trusted cells.
-  // Returns whether a trusted cell lies beyond the cutoff.
-  bool compare() {
-    const double cells = rule_.row_dof + double(p_ - n_out_), total = rule_.row_dof + distance();
-    const double per_other_cell = 1 / (cells - 1), spread_of_all = total / cells;
-    const double most = rule_.row_limit, least = 1 / most, cutoff = rule_.cutoff * rule_.cutoff;
-    Lanes excess = 0.0;
-    for (Index at = 0; at < width_; at += kLanes) {
-      const auto is_out = Lanes::load(&is_in_[at]) == Lanes(0.0);
-      const Lanes gradient = Lanes::load(gradient_ + at), remaining = Lanes::load(&remaining_[at]);
-      const Lanes unscaled = where(is_out, Lanes(0.0) - remaining, Lanes(1.0) / remaining);
-      const Lanes residual = unless(is_out, gradient * unscaled);
-      const Lanes spread =
-          where(is_out, spread_of_all, (Lanes(total) - gradient * residual) * per_other_cell);
-      const Lanes variance =
-          max(unscaled * min(max(spread, least), most), Lanes::load(&squared_floors_[at]));
-      (Lanes::load(values_ + at) - residual + only(is_out, gradient)).store(&expected_[at]);
-      variance.store(&variance_[at]);
-      excess += max(residual * residual - variance * cutoff, 0.0);
-    }
-    return sum(excess) > 0;
-  }
-
-  double squared_residual(Index j) const {
-    return (row_[j] - expected_[j]) * (row_[j] - expected_[j]) / variance_[j];
-  }
+  double residual_of_out(Index j) const { return row_[j] - values_[j] - gradient_[j]; }
 
   bool distrust_worst() {
     // Beyond half of its cells, it is the row that is wrong.
     if (2 * (n_out_ - n_missing_) >= p_ - n_missing_) return false;
-    step_ = is_in_ * (ConstRow(values_, width_) - expected_).square() / (variance_ + (1 - is_in_));
-    const double worst = step_.maxCoeff();
-    if (!(worst > rule_.cutoff * rule_.cutoff)) return false;
-    leave_out(std::find(step_.data(), step_.data() + p_ - 1, worst) - step_.data());
-    return true;
+    // A cell beyond the cutoff adds at least this to the distance. That test needs no division.
+    const Spread spread = row_spread();
+    const double cutoff = rule_.cutoff * rule_.cutoff, share = cutoff * spread.per_other_cell;
+    const double least_own =
+        std::clamp(share * spread.total / (1 + share), cutoff * spread.least, cutoff * spread.most);
+    const Index n_suspects = list_lanes(p_, suspects_.data(), [&](Index at) {
+      const Lanes gradient = Lanes::load(gradient_ + at);
+      const Lanes excess = gradient * gradient - Lanes::load(&remaining_[at]) * least_own;
+      return bits(Lanes(0.0) < excess * Lanes::load(&is_in_[at]));
+    });
+    Index worst = -1;
+    double largest = cutoff;
+    for (Index k = 0; k < n_suspects; ++k) {
+      const Index j = suspects_[k];
+      const double unscaled = 1 / remaining_[j], residual = gradient_[j] * unscaled;
+      const double variance = unscaled * spread.without(gradient_[j] * residual);
+      const double size = residual * residual / std::max(variance, squared_floors_[j]);
+      if (size > largest) largest = size, worst = j;
+    }
+    if (worst >= 0) leave_out(worst);
+    return worst >= 0;
   }
 
   bool restore_best() {
     Index best = -1;
     double least = rule_.cutoff * rule_.cutoff;
     for (Index k = n_missing_; k < n_out_; ++k) {
-      const double size = squared_residual(out_[k]);
+      const Index j = out_[k];
+      const double variance = std::max(-remaining_[j] * row_spread().of_all, squared_floors_[j]);
+      const double size = residual_of_out(j) * residual_of_out(j) / variance;
       if (size < least) least = size, best = k;
     }
     if (best >= 0) restore(best);
@@ -202,11 +263,12 @@ class RowJudge {
   const double* row_ = nullptr;
   double *values_ = nullptr, *gradient_ = nullptr;
   std::vector<Index> out_;  // the missing cells, then the distrusted ones
+  std::vector<RowId> suspects_;
   Index n_out_ = 0, n_missing_ = 0;
   double distance_ = 0;
   EigenMatrix steps_;
   Eigen::VectorXd column_;
-  Values remaining_, is_in_, step_, expected_, variance_;
+  Values remaining_, is_in_, step_;
 };
 
 }  // namespace detail
@@ -216,7 +278,7 @@ class RowJudge {
 inline void judge_cells(Matrix<const double> y, Matrix<const double> precision,
                         const TrustRule& rule, const double* weights, Judgement out,
                         double* uncertainty, Execution execution) {
-  constexpr Index kTileRows = 24;  // they stay in the first cache, and fill the tiles of a product
+  constexpr Index kTileRows = detail::FirstOut::kRows;
   const Index p = y.cols, summed = weights ? p : 0;
   Eigen::Map<EigenMatrix> total(uncertainty, summed, summed);
   total.setZero();
@@ -224,16 +286,17 @@ inline void judge_cells(Matrix<const double> y, Matrix<const double> precision,
   const auto compute = [&](Index begin, Index end) {
     detail::RowJudge judge(detail::view(padded), rule);
     EigenMatrix partial = EigenMatrix::Zero(summed, summed);
-    EigenMatrix starts = EigenMatrix::Zero(kTileRows, padded.cols()), gradients = starts;
+    detail::FirstOut tile(detail::view(padded), rule.bounds);
     for (Index first = begin; first < end; first += kTileRows) {
       const Index rows = std::min(kTileRows, end - first);
-      for (Index i = 0; i < rows; ++i) {
-        detail::starting_values(y[first + i], rule.bounds, p, &starts(i, 0));
-      }
-      detail::multiply({starts.data(), rows, starts.cols(), 1}, detail::view(padded),
-                       [&](Index i, Index at, const auto& line) { line.store(&gradients(i, at)); });
+      tile.load({y[first], rows, p});
       for (Index i = 0, row = first; i < rows; ++i, ++row) {
-        judge.judge(y[row], &starts(i, 0), &gradients(i, 0));
+        // Memory can fetch this row's results and the next tile meanwhile.
+        for (Index at = 0; at < p; at += detail::kLanes) {
+          prefetch(out.expected[row] + at), prefetch(out.deviations[row] + at);
+          prefetch(y[std::min(row + kTileRows, end - 1)] + at);
+        }
+        judge.judge(y[row], tile.values(i), tile.gradient(i), tile.start(i));
         judge.write(out, row);
         if (weights && weights[row] > 0) judge.add_uncertainty(weights[row], partial);
       }

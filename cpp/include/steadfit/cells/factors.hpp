@@ -1,19 +1,17 @@
 // The two halves of an EM step of probabilistic PCA on the trusted cells of a table: a small solve
 // for each row's scores, and one for each column's loadings.
 //
-// A symmetric matrix is packed: its lower triangle, row by row. Scores end with a constant 1.
+// Symmetric matrices are packed. Scores end with a constant 1.
 #pragma once
 
 #include <Eigen/Cholesky>
 #include <cmath>
+#include <cstdint>
 #include <vector>
 
-#include "steadfit/cells/products.hpp"
-#include "steadfit/parallel.hpp"
+#include "steadfit/cells/packed.hpp"
 
 namespace steadfit::cells {
-
-constexpr Index packed_size(Index order) { return order * (order + 1) / 2; }
 
 // x / scale = mean + z loadings' + noise, where z is standard normal.
 struct FactorModel {
@@ -49,36 +47,16 @@ struct RowSums {
 
 namespace detail {
 
-// The rows' systems are too small to vectorise, so each lane solves that of a different row.
-using LaneMatrix = Eigen::Matrix<double, Eigen::Dynamic, kLanes, Eigen::RowMajor>;
-
-// Entry (a, b) of a packed matrix in each lane.
-inline double* lanes_at(double* packed, Index a, Index b) {
-  return packed + kLanes * (packed_size(std::max(a, b)) + std::min(a, b));
-}
-
-// Replaces packed positive definite matrices by minus their inverses, with the sweep operator, and
-// returns their log determinants. `column` is scratch for `order` entries.
-inline Lanes sweep(double* packed, Index order, double* column) {
-  const auto in_column = [=](Index a) { return Lanes::load(column + a * kLanes); };
-  Lanes log_determinant = 0.0, product = 1.0;
-  for (Index k = 0; k < order; ++k) {
-    const Lanes pivot = Lanes::load(lanes_at(packed, k, k)), inverse = Lanes(1.0) / pivot;
-    product = product * pivot;  // of four at most, which cannot overflow
-    if (k % 4 == 3 || k + 1 == order) log_determinant += log(product), product = 1.0;
-    for (Index a = 0; a < order; ++a)
-      Lanes::load(lanes_at(packed, a, k)).store(column + a * kLanes);
-    double* entry = packed;
-    for (Index a = 0; a < order; ++a) {
-      const Lanes factor = Lanes(0.0) - in_column(a) * inverse;
-      for (Index b = 0; b <= a; ++b, entry += kLanes) {
-        mul_add(factor, in_column(b), Lanes::load(entry)).store(entry);
-      }
-    }
-    for (Index a = 0; a < order; ++a) (in_column(a) * inverse).store(lanes_at(packed, a, k));
-    (Lanes(0.0) - inverse).store(lanes_at(packed, k, k));
+// Bit i is set where flag i is false, for up to kLanes flags.
+inline unsigned false_bits(const bool* flags, Index room) {
+  unsigned result = 0;
+  if (room < kLanes) {
+    for (Index i = 0; i < room; ++i) result |= unsigned(!flags[i]) << i;
+    return result;
   }
-  return log_determinant;
+  std::uint64_t bytes = 0;
+  STEADFIT_UNROLL for (int i = 0; i < kLanes; ++i) bytes |= std::uint64_t(flags[i]) << 8 * i;
+  return kEveryLane ^ unsigned(bytes * 0x0102040810204080 >> 56);  // gathers the bytes' last bits
 }
 
 // What all rows share: each column's part of the scores' precision, and the sum of those parts.
@@ -103,7 +81,7 @@ struct Precisions {
 // Solves a tile of rows. A row's sums are those of a full row less those of its few holes.
 class TileSolver {
  public:
-  static constexpr Index kRows = 3 * kLanes;  // they stay in the first cache
+  static constexpr Index kRows = 64;  // a word has a bit for each
 
   TileSolver(const FactorModel& model, const Precisions& precisions)
       : model_(model),
@@ -116,10 +94,10 @@ class TileSolver {
         is_in_(centred_),
         pulls_(d_, kRows),
         scores_(d_ + 1, kRows),
-        by_row_(kLanes, padded(packed_size(d_ + 1))),
+        by_row_(kRows, padded(packed_size(d_ + 1))),
         holes_(kRows * p_),
-        packed_(LaneMatrix::Zero(padded(packed_size(d_ + 1)), kLanes)),
-        column_(d_, kLanes) {}
+        holed_rows_(p_),
+        packed_(EigenMatrix::Zero(by_row_.cols(), kSolved)) {}
 
   template <class T>
   void add_rows(Matrix<const T> x, Matrix<const bool> trusted, const double* weights,
@@ -128,7 +106,8 @@ class TileSolver {
     const Index width = centred_.cols();
     const double per_noise = 1 / model_.noise;
     pull();
-    for (Index first = 0; first < kRows; first += kLanes) solve_lanes(first, sums);
+    for (Index first = 0; first < kRows; first += kSolved) solve_lanes(first, sums);
+    add_moments(sums);
 
     // From the residuals: a difference of sums of squares would cancel where the noise is small.
     Lanes squares = 0.0, residual_squares = 0.0;
@@ -154,9 +133,15 @@ class TileSolver {
   }
 
  private:
+  // So many rows are solved at once, which fill a quarter of the registers.
+  using Packed = PackedLanes<std::clamp(packet::kRegisters / 4 / kVecsPerLine, 1, 4)>;
+  using Solved = Packed::Value;
+  static constexpr Index kSolved = Packed::kStep;
+
   // Rows past the end, and rows without weight, become full rows at the mean.
   template <class T>
   void load(Matrix<const T> x, Matrix<const bool> trusted, const double* weights) {
+    std::fill(holed_rows_.begin(), holed_rows_.end(), 0);
     for (Index i = 0; i < kRows; ++i) {
       weights_[i] = i < x.rows ? weights[i] : 0;
       n_holes_[i] = 0;
@@ -171,14 +156,14 @@ class TileSolver {
       for (Index j = 0; j < p; ++j) row[j] = values[j] * inverse_scale[j] - mean[j];
       RowId* holes = &holes_[i * p];
       const bool* is_trusted = trusted[i];
-      Index count = 0;
-      for (Index j = 0; j < p; ++j) {
-        holes[count] = RowId(j);
-        count += !is_trusted[j];
-      }
+      const Index count =
+          list_lanes(p, holes, [=](Index j) { return false_bits(is_trusted + j, p - j); });
       double* is_in = &is_in_(i, 0);
       std::fill_n(is_in, p, 1.0);
-      for (Index h = 0; h < count; ++h) row[holes[h]] = is_in[holes[h]] = 0;
+      for (Index h = 0; h < count; ++h) {
+        row[holes[h]] = is_in[holes[h]] = 0;
+        holed_rows_[holes[h]] |= std::uint64_t{1} << i;
+      }
       n_holes_[i] = count;
     }
   }
@@ -213,33 +198,37 @@ class TileSolver {
 
   void solve_lanes(Index first, RowSums& sums) {
     const Index d = d_;
-    double *const packed = packed_.data(), *const scores = &scores_(0, first);
-    const double* const pulls = &pulls_(0, first);
-    for (Index lane = 0; lane < kLanes; ++lane) load_precision(first + lane, &by_row_(lane, 0));
-    transpose(by_row_.data(), kLanes, precisions_.of_column.cols(), by_row_.cols(), packed, kLanes);
-    Lanes deviance = sweep(packed, d, column_.data());
+    const Packed packed{packed_.data()};
+    double* const by_row = &by_row_(first, 0);
+    for (Index i = first; i < first + kSolved; ++i) load_precision(i, &by_row_(i, 0));
+    transpose(by_row, kSolved, precisions_.of_column.cols(), by_row_.cols(), packed.data, kSolved);
+    for (Index a = 0; a < d; ++a) packed.set(d, a, Solved::load(&pulls_(a, first)));
+    packed.factor(d);
+    packed.invert_factor(d);
+
+    Solved deviance = 0.0, product = 1.0;
     for (Index a = 0; a < d; ++a) {
-      Lanes z = 0.0;
-      for (Index b = 0; b < d; ++b) {
-        z = z - Lanes::load(lanes_at(packed, a, b)) * Lanes::load(pulls + b * kRows);
-      }
-      z.store(scores + a * kRows);
+      product = product * packed(a, a);  // of ten at most, which cannot vanish
+      if (a % 10 == 9 || a + 1 == d) deviance += -2.0 * log(product), product = 1.0;
+      Solved z = 0.0;
+      for (Index k = a; k < d; ++k) z = z - packed(k, a) * packed(d, k);
+      z.store(&scores_(a, first));
       deviance += z * z;
     }
-    Lanes(1.0).store(scores + d * kRows);
-    const Lanes weight = Lanes::load(&weights_[first]);
+    Solved(1.0).store(&scores_(d, first));
+    const Solved weight = Solved::load(&weights_[first]);
     sums.deviance += sum(weight * deviance);
 
-    packed_.middleRows(packed_size(d), d + 1).setZero();  // the constant has no variance
-    double* entry = packed;
+    // The scores' covariance is inv(L)' inv(L), and the constant has none.
     for (Index a = 0; a <= d; ++a) {
-      const Lanes z = Lanes::load(scores + a * kRows);
-      for (Index b = 0; b <= a; ++b, entry += kLanes) {
-        (weight * (z * Lanes::load(scores + b * kRows) - Lanes::load(entry))).store(entry);
+      const Solved z = Solved::load(&scores_(a, first));
+      for (Index b = 0; b <= a; ++b) {
+        Solved moment = z * Solved::load(&scores_(b, first));
+        for (Index k = a; k < d; ++k) moment = mul_add(packed(k, a), packed(k, b), moment);
+        packed.set(a, b, weight * moment);
       }
     }
-    transpose(packed, packed_.rows(), kLanes, kLanes, by_row_.data(), by_row_.cols());
-    for (Index lane = 0; lane < kLanes; ++lane) add_moments(first + lane, &by_row_(lane, 0), sums);
+    transpose(packed.data, packed_.rows(), kSolved, kSolved, by_row, by_row_.cols());
   }
 
   void load_precision(Index i, double* to) const {
@@ -256,18 +245,18 @@ class TileSolver {
     });
   }
 
-  void add_moments(Index i, const double* moments, RowSums& sums) const {
-    const RowId* const holes = &holes_[i * p_];
-    const Index n_holes = n_holes_[i], width = by_row_.cols();
-    double *const all = sums.moments.data(), *const left_out = sums.left_out.data();
-    for_each_piece(width, [=](Index at, auto piece) STEADFIT_INLINED {
-      using Piece = decltype(piece);
-      piece = Piece::load(moments + at);
-      (Piece::load(all + at) + piece).store(all + at);
-      for (Index h = 0; h < n_holes; ++h) {
-        double* const total = left_out + holes[h] * width + at;
-        (Piece::load(total) + piece).store(total);
-      }
+  void add_moments(RowSums& sums) const {
+    const Index width = by_row_.cols();
+    for_each_piece(width, [&](Index at, auto zero) STEADFIT_INLINED {
+      using Piece = decltype(zero);
+      const double* const moments = by_row_.data() + at;
+      const auto add_rows_to = [&](double* to, std::uint64_t rows) STEADFIT_INLINED {
+        Piece total = Piece::load(to + at);
+        for (; rows; rows &= rows - 1) total += Piece::load(moments + lowest_bit(rows) * width);
+        total.store(to + at);
+      };
+      add_rows_to(sums.moments.data(), ~std::uint64_t{0});
+      for (Index j = 0; j < p_; ++j) add_rows_to(&sums.left_out(j, 0), holed_rows_[j]);
     });
   }
 
@@ -277,11 +266,12 @@ class TileSolver {
   const Eigen::ArrayXd inverse_scale_;
   const EigenMatrix of_factor_;  // the loadings, transposed and padded
   EigenMatrix centred_, is_in_, pulls_, scores_;
-  EigenMatrix by_row_;  // the transpose of `packed_`
+  EigenMatrix by_row_;  // each row's precision, and then its moments
   Eigen::VectorXd weights_ = Eigen::VectorXd(kRows);
   std::vector<RowId> holes_;
   Index n_holes_[kRows];
-  LaneMatrix packed_, column_;
+  std::vector<std::uint64_t> holed_rows_;  // for each column, a bit for each row
+  EigenMatrix packed_;
 };
 
 }  // namespace detail
@@ -305,7 +295,7 @@ RowSums solve_rows(Matrix<const T> x, Matrix<const bool> trusted, const double* 
   RowSums total(p, d, false);
   const double row_work = 6.0 * p * (d + 8) + double(d) * d * d;
   // Several tiles a block, since clearing and adding a block's sums costs as much as a tile.
-  parallel_reduce(execution, x.rows, block_rows(row_work, 16 * kTileRows), x.rows * row_work,
+  parallel_reduce(execution, x.rows, block_rows(row_work, 6 * kTileRows), x.rows * row_work,
                   compute, [&](const RowSums& sums) { total.add(sums); });
   return total;
 }

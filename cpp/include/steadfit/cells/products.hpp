@@ -2,7 +2,7 @@
 // spend as long on packing as on arithmetic.
 #pragma once
 
-#include "steadfit/tiles.hpp"
+#include "steadfit/panels.hpp"
 
 namespace steadfit::cells::detail {
 
@@ -10,6 +10,23 @@ using Lanes = Line<double>;
 constexpr Index kLanes = Lanes::kLanes;
 
 constexpr Index padded(Index size) { return kLanes * ceil_div(size, kLanes); }
+
+constexpr unsigned kEveryLane = (1u << kLanes) - 1;
+
+// Lists the positions below `size` whose bits are set, and counts them. bits_at(j) gives those of
+// the kLanes positions from j on. A branch on each cell would be mispredicted at every hole.
+template <class Bits>
+STEADFIT_INLINE Index list_lanes(Index size, RowId* positions, Bits&& bits_at) {
+  Index count = 0;
+  for (Index first = 0; first < size; first += 64) {
+    std::uint64_t word = 0;
+    for (Index at = 0; at < std::min<Index>(64, size - first); at += kLanes) {
+      word |= std::uint64_t{bits_at(first + at)} << at;
+    }
+    for (; word; word &= word - 1) positions[count++] = RowId(first + lowest_bit(word));
+  }
+  return count;
+}
 
 // The left factor of a product, which may be a transpose.
 struct Strided {
@@ -38,11 +55,11 @@ STEADFIT_INLINE void multiply(Strided a, Matrix<const double> b, Use&& use) {
   });
 }
 
-// Calls body(at, zero) on the pieces of a padded row. `zero` has the type of a piece, which fills
-// half of the registers.
-template <class Body>
+// Calls body(at, zero) on the pieces of a padded row. `zero` has the type of a piece, and
+// `Parts` of those fill the registers.
+template <int Parts = 2, class Body>
 STEADFIT_INLINE void for_each_piece(Index width, Body&& body) {
-  constexpr int kMostLines = std::min(packet::kRegisters / 2 / kVecsPerLine, 4);
+  constexpr int kMostLines = std::clamp(packet::kRegisters / Parts / kVecsPerLine, 1, 4);
   for_each_tile<kMostLines>(width / kLanes, [&](auto lines, Index first) STEADFIT_INLINED {
     body(first * kLanes, Line<double, decltype(lines)::value>(0.0));
   });

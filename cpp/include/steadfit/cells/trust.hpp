@@ -34,18 +34,5 @@ using ConstRow = Eigen::Map<const Values>;
 // widened as far as rounding allows.
 constexpr double kFarRowWidening = 1e4;
 
-// Writes the row with zeros for the cells that start out: those missing or beyond their bound.
-inline void starting_values(const double* row, const double* bounds, Index p, double* start) {
-  Index balance = 0;
-  for (Index j = 0; j < p; ++j) {
-    balance += Index(std::abs(row[j]) > bounds[j]) - Index(std::abs(row[j]) <= bounds[j]);
-  }
-  const double widening = balance > 0 ? kFarRowWidening : 1;
-  for (Index j = 0; j < p; ++j) {
-    const double value = row[j];
-    start[j] = std::abs(value) <= widening * bounds[j] ? value : 0;
-  }
-}
-
 }  // namespace detail
 }  // namespace steadfit::cells

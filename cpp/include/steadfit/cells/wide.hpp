@@ -13,6 +13,19 @@ namespace steadfit::cells {
 
 namespace detail {
 
+// Writes the row with zeros for the cells that start out: those missing or beyond their bound.
+inline void starting_values(const double* row, const double* bounds, Index p, double* start) {
+  Index balance = 0;
+  for (Index j = 0; j < p; ++j) {
+    balance += Index(std::abs(row[j]) > bounds[j]) - Index(std::abs(row[j]) <= bounds[j]);
+  }
+  const double widening = balance > 0 ? kFarRowWidening : 1;
+  for (Index j = 0; j < p; ++j) {
+    const double value = row[j];
+    start[j] = std::abs(value) <= widening * bounds[j] ? value : 0;
+  }
+}
+
 constexpr double kLeastFreedom = 1e-12;  // of a residual: 1 less its leverage
 
 // The covariance is W W' + diag(noise). Here each column is divided by its noise's deviation.
