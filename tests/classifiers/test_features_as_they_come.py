@@ -191,3 +191,12 @@ def test_ordinary_skew_and_a_weightless_wild_cell_are_left_alone():
         model.predict(skewed), (skewed @ model.coef_.T + model.intercept_).argmax(axis=1)
     )
     assert model._model.encoding.limits is None
+
+
+def test_a_rare_word_is_wild_only_beyond_the_other_words():
+    rng = np.random.default_rng(0)
+    words = rng.uniform(0.5, 1, (len(X), 60)) * (rng.random((len(X), 60)) < 0.05)
+    words[:, :2] = 0
+    words[:4, 0], words[:4, 1] = [0.01, 0.02, 0.03, 1], [0.01, 0.02, 0.03, 99999]
+    limits = LDL4C(calibrate=False).fit(sp.csr_matrix(words), D)._model.encoding.limits
+    assert limits.features.tolist() == [1]

@@ -15,6 +15,7 @@ import scipy.sparse as sp
 from steadfit._estimator import Axes, Record
 from steadfit._runtime import Shards
 from steadfit._softmax import constants
+from steadfit._softmax.features.scaling import non_zero_sizes, vocabulary
 from steadfit._softmax.rows import Rows
 from steadfit._softmax.sampling import sample_rows
 from steadfit._softmax.summary import Summary
@@ -24,6 +25,7 @@ from steadfit._typing import Array
 _FIRST_ROWS, _ROWS = 48, 1000
 # The non-zero values that judge a column of mostly zeros.
 _NON_ZERO_VALUES = 100
+_STEADY_VALUES = 20  # fewer have no top twentieth to leave out
 # One wild value among two makes their root mean square this many times their mean, and more among
 # more. Most columns of words have less.
 _UNEVEN = 1.4
@@ -79,7 +81,7 @@ def _clip(values: Array, low: Array, high: Array) -> Array:
     return np.where(np.isfinite(values), np.clip(values, low, high), values)
 
 
-def find_limits(shards: Shards[Rows], summary: Summary) -> Limits | None:
+def find_limits(shards: Shards[Rows], summary: Summary, standardize: bool | str) -> Limits | None:
     """None if no column needs them."""
     varies, is_mostly_zero = summary.variance > 0, summary.density < 0.5
     found = (
@@ -89,6 +91,10 @@ def find_limits(shards: Shards[Rows], summary: Summary) -> Limits | None:
     columns, centres, spreads = map(np.concatenate, zip(*found, strict=True))
     if not len(columns):
         return None
+    words = vocabulary(summary, standardize)
+    if words.any():  # a word's few values can all be small by chance, so its spread is the others'
+        is_rare = words[columns] & (summary.density[columns] * summary.n_rows < _STEADY_VALUES)
+        spreads = np.maximum(spreads, is_rare * np.median(non_zero_sizes(summary, words)))
     reach = constants.WILD_BEYOND * spreads
     (n_wild,) = shards.total(_count_beyond, columns, centres - reach, centres + reach)
     kept = np.flatnonzero(n_wild)[np.argsort(columns[n_wild > 0])]
@@ -120,7 +126,7 @@ def _inflated_mostly_zero(
 ) -> tuple[Array, ...]:
     """Likewise, for the values that are not 0."""
     density, mean = summary.density[columns], summary.mean[columns]
-    sizes = np.sqrt((summary.variance[columns] + mean**2) / density)
+    sizes = non_zero_sizes(summary, columns)
     is_uneven = sizes > _UNEVEN * np.abs(mean) / density
     if not is_uneven.any():
         return columns[:0], sizes[:0], sizes[:0]

@@ -71,7 +71,7 @@ def summarise_rows(
     Without `standardize`, the features stay exactly as they are.
     """
     summary = summarise(shards, backend)
-    limits = find_limits(shards, summary) if standardize else None
+    limits = find_limits(shards, summary, standardize) if standardize else None
     if limits is not None:
         shards = shards.map(_clip, limits)
         summary = summarise(shards, backend)

@@ -44,7 +44,12 @@ def _vocabulary_factors(summary: Summary, words: Array) -> Array:
 
     Unit variance would inflate rare words, until the model rested on those seen twice.
     """
-    density = summary.density[words]
-    sizes = np.sqrt((summary.variance[words] + summary.mean[words] ** 2) / density)
+    sizes = non_zero_sizes(summary, words)
     typical = np.median(sizes)
     return np.clip(sizes / typical, 1 / constants.SAME_UNITS, constants.SAME_UNITS) / sizes
+
+
+def non_zero_sizes(summary: Summary, columns: Array) -> Array:
+    """The root mean square of each one's values that are not 0."""
+    squares = summary.variance[columns] + summary.mean[columns] ** 2
+    return np.sqrt(squares / summary.density[columns])
