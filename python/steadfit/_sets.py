@@ -6,13 +6,12 @@ import copy
 import math
 import warnings
 from dataclasses import dataclass
-from numbers import Real
 from typing import Annotated, Any
 
 import numpy as np
 
 from steadfit._estimator import Axes, Estimator, Fitted, Record
-from steadfit._input import check_option, require_finite
+from steadfit._input import check_option, check_share, require_finite
 from steadfit._labels import Pair, pair_with_estimator, some, weight_of_one_observation
 from steadfit._typing import Array
 
@@ -161,10 +160,7 @@ class PredictionSets(Estimator):
                 "estimator must be a fitted classifier with predict_proba; this "
                 f"{type(self.estimator).__name__} has none."
             )
-        if not (isinstance(self.coverage, Real) and 0 < float(self.coverage) < 1):
-            raise ValueError(
-                f"coverage must be a number between 0 and 1, such as 0.9; got {self.coverage!r}."
-            )
+        check_share("coverage", self.coverage)
         check_option("per_label", self.per_label, True, False)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from steadfit._cleaning import learning, reports
 from steadfit._cleaning.model import Cells, CleaningModel
 from steadfit._columns import Schema, Table
 from steadfit._estimator import Columns, FeatureEstimator, Record
-from steadfit._input import check_number
+from steadfit._input import check_number, check_share
 from steadfit._runtime import require_memory
 from steadfit._typing import Array
 
@@ -171,7 +170,7 @@ class TableCleaner(OneToOneFeatureMixin, TransformerMixin, FeatureEstimator):
         The columns are row (its label in a pandas index, else its position), column, value,
         probability, reason, suggestion, and repaired (whether `transform` overwrites it).
         """
-        _check_share("above", above)
+        check_share("above", above)
         model, table, cells = self._read(X, copies=1)
         found = reports.find_suspects(model, cells, above, self.repair, self._get_backend())
         return reports.suspects_table(model, table, found)
@@ -193,7 +192,7 @@ class TableCleaner(OneToOneFeatureMixin, TransformerMixin, FeatureEstimator):
         A cell's own value has no say, so holes have bounds too. A numeric column that is not
         modelled as a number, such as an id, is its own bound.
         """
-        _check_share("coverage", coverage)
+        check_share("coverage", coverage)
         model, table, cells = self._read(X, copies=3)
         schema, levels = model.schema, np.array([1 - coverage, 1 + coverage]) / 2
         positions, bounds = _own_bounds(schema, table)
@@ -220,12 +219,7 @@ class TableCleaner(OneToOneFeatureMixin, TransformerMixin, FeatureEstimator):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        repair: Any = self.repair
-        if repair is not None and not (_is_number(repair) and 0 < repair <= 1):
-            raise ValueError(
-                "repair must be a probability above 0 and at most 1, or None to fill holes only; "
-                f"got {repair!r}."
-            )
+        check_share("repair", self.repair, 1, also=(None,))
 
     def _read(self, X: Any, copies: int) -> tuple[CleaningModel, Table, Cells]:
         """`copies` is how many float64 copies of X the caller will hold."""
@@ -239,15 +233,6 @@ class TableCleaner(OneToOneFeatureMixin, TransformerMixin, FeatureEstimator):
 
 def write(model: CleaningModel, table: Table, cells: Cells, changed: Array) -> Any:
     return model.schema.write(table, *cells, *np.hsplit(changed, [model.n_numbers]))
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
-def _check_share(name: str, value: Any) -> None:
-    if not (_is_number(value) and 0 < value < 1):
-        raise ValueError(f"{name} must be between 0 and 1; got {value!r}.")
 
 
 def _kept_cells(schema: Schema, keep: Any) -> Array:

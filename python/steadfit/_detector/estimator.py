@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,7 +25,7 @@ from steadfit._detector.model import (
     require_two_rows,
 )
 from steadfit._estimator import Columns, FeatureEstimator, Fitted
-from steadfit._input import check_features, check_number, check_option, frames
+from steadfit._input import check_features, check_number, check_option, check_share, frames
 from steadfit._labels import match_rows
 from steadfit._runtime import require_memory, single_threaded_blas
 from steadfit._typing import Array
@@ -260,7 +259,7 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
         """
         model = self._model
         rate = self.contamination if contamination is None else contamination
-        _check_contamination(rate)
+        check_share("contamination", rate, 0.5, also=("auto",))
         cutoff = model.cutoff
         if X is not None:
             rows = self._new_rows(X, model)
@@ -321,7 +320,7 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        _check_contamination(self.contamination)
+        check_share("contamination", self.contamination, 0.5, also=("auto",))
         check_option("novelty", self.novelty, True, False)
         check_number("n_components", self.n_components, 1, integer=True, also=("auto",))
         check_number("n_neighbors", self.n_neighbors, 1, integer=True)
@@ -330,17 +329,8 @@ class RGDRDetector(OutlierMixin, FeatureEstimator):
 def _is_alarm(scores: Array, cutoff: Cutoff, fdr: float | None) -> Array:
     if fdr is None:
         return scores > -cutoff.offset
-    if not (isinstance(fdr, Real) and 0 < fdr < 1):
-        raise ValueError(f"fdr must be None, or above 0 and below 1; got {fdr!r}.")
+    check_share("fdr", fdr, also=(None,))
     return false_discovery_control(cutoff.p_values(scores)).reshape(-1) <= fdr * (1 + 1e-12)
-
-
-def _check_contamination(value: Any) -> None:
-    is_share = isinstance(value, Real) and 0 < float(value) <= 0.5
-    if not (is_share or (isinstance(value, str) and value == "auto")):
-        raise ValueError(
-            f"contamination must be 'auto', or above 0 and at most 0.5; got {value!r}."
-        )
 
 
 def _table(X: Any, model: DetectorModel) -> Table:

@@ -9,7 +9,7 @@ from steadfit._input.features import (
     with_float64_entries,
 )
 from steadfit._input.frames import take_rows
-from steadfit._input.parameters import check_number, check_option
+from steadfit._input.parameters import check_number, check_option, check_share
 from steadfit._input.values import (
     as_floats,
     check_distributions,

@@ -32,3 +32,17 @@ def check_number(
             return
     wanted = f"{'an integer' if integer else 'a number'} {'>' if above else '>='} {low}"
     raise ValueError(f"{name} must be {' or '.join([wanted, *map(repr, also)])}; got {value!r}.")
+
+
+def check_share(
+    name: str, value: Any, most: float | None = None, also: tuple[Any, ...] = ()
+) -> None:
+    """Require a number above 0 and below 1 (or at most `most`), or one of the values in `also`."""
+    if isinstance(value, str | None) and value in also:
+        return
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        if number > 0 and (number < 1 if most is None else number <= most):
+            return
+    wanted = f"a number above 0 and {'below 1' if most is None else f'at most {most}'}"
+    raise ValueError(f"{name} must be {', or '.join([wanted, *map(repr, also)])}; got {value!r}.")

@@ -15,7 +15,7 @@ from sklearn.utils import check_array
 from steadfit._cells import CellMap
 from steadfit._cleaning import cell_map
 from steadfit._estimator import Columns, Fitted, IterativeEstimator, TrainingRows, as_dense
-from steadfit._input import check_features, check_option
+from steadfit._input import check_features, check_option, check_share
 from steadfit._optim import Stopping
 from steadfit._runtime import InMemory, RowBlock, Shards, single_threaded_blas
 from steadfit._subspace.constants import MOST_COMPONENTS_PER_ROW
@@ -139,8 +139,7 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Itera
             )
         check_option("standardize", self.standardize, True, False)
         check_option("cellwise", self.cellwise, True, False)
-        if not (isinstance(self.flag_rate, Real) and 0 < self.flag_rate <= 0.5):
-            raise ValueError(f"flag_rate must be above 0 and at most 0.5; got {self.flag_rate!r}.")
+        check_share("flag_rate", self.flag_rate, 0.5)
 
     def _fitter(
         self, table: TrainingRows, settings: FitSettings, block_rows: list[int]

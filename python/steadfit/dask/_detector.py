@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import dask
@@ -12,7 +11,7 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from steadfit._detector import RGDRDetector
-from steadfit._input import take_rows
+from steadfit._input import check_share, take_rows
 from steadfit._runtime import require_memory
 from steadfit._typing import Array
 from steadfit.dask import _arrays, _partitions
@@ -126,8 +125,7 @@ def _per_row(values: Any, name: str, X: Any, partial: bool = False) -> Array | N
 
 def _largest_discovery(p_values: da.Array, fdr: float) -> Any:
     """Benjamini and Hochberg's limit, delayed. The p-values are few, so only counts travel."""
-    if not (isinstance(fdr, Real) and 0 < fdr < 1):
-        raise ValueError(f"fdr must be None, or above 0 and below 1; got {fdr!r}.")
+    check_share("fdr", fdr, also=(None,))
     counted = [
         dask.delayed(np.unique)(block, return_counts=True) for block in p_values.to_delayed()
     ]
