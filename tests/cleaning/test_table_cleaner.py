@@ -354,10 +354,13 @@ def test_a_stored_subspace_holds_its_cleaner_and_none_of_its_rows(tmp_path):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: TableCleaner(repair=90).fit(TRUTH), "repair must be a probability"),
-        (lambda: TableCleaner(repair=False).fit(TRUTH), "None to fill holes only"),
+        (
+            lambda: TableCleaner(repair=90).fit(TRUTH),
+            "repair must be a number above 0 and at most 1, or None",
+        ),
+        (lambda: TableCleaner(repair=False).fit(TRUTH), "or None; got"),
         (lambda: TableCleaner(keep="fair").fit(TRUTH), "keep names the column 'fair'"),
-        (lambda: TableCleaner().fit(TRUTH).intervals(TRUTH, 90), "coverage must be between"),
+        (lambda: TableCleaner().fit(TRUTH).intervals(TRUTH, 90), "coverage must be a number"),
         (lambda: TableCleaner().fit(TRUTH).sample(TRUTH, 0), "n_draws"),
         (lambda: TableCleaner().fit(TRUTH).transform(TRUTH[NUMBERS]), "lacks"),
         (lambda: TableCleaner().fit(np.ones((5, 257), bool)), "257 categorical.*at most 256"),
