@@ -170,3 +170,9 @@ def test_the_extension_refuses_ids_outside_its_arrays(native, field, value):
     ]:
         with pytest.raises(ValueError, match=r"out of range|not in order"):
             call()
+
+
+def test_a_first_posterior_is_not_read(kernels):
+    job = Job(20, 3)
+    sums = kernels.update_posterior(np.full((20, 3), np.nan), job.votes, job.beliefs)
+    assert sums.change == 0

@@ -50,6 +50,8 @@ def test_an_impossible_instruction_set_is_a_clear_error(monkeypatch):
         loader.choose("avx512", ("portable", "avx2"))
     with pytest.raises(RuntimeError, match="neon is not one of"):
         loader.choose("neon", ("portable",))
+    with pytest.raises(RuntimeError, match="avx2 is not part of this installation"):
+        loader.choose("avx2", ())
 
 
 @pytest.mark.skipif(len(loader.USABLE_ISAS) < 2, reason="needs a wheel, and a CPU with a choice")
@@ -77,3 +79,13 @@ def test_auto_falls_back_with_one_warning(without_extension, capsys):
 def test_native_raises_without_the_extension(without_extension):
     with pytest.raises(ImportError, match="backend='native' is not available"):
         LDL4C(backend="native").fit(X, D)
+
+
+@pytest.mark.parametrize(
+    ("built", "cause"), [((), "without its C++ extension"), (("avx1024",), "for another CPU")]
+)
+def test_an_unusable_extension_is_explained(monkeypatch, native, built, cause):
+    monkeypatch.setattr(loader, "KNOWN_ISAS", built)
+    monkeypatch.setattr(loader, "_is_built", lambda isa: True)
+    usable, why = loader._find_usable()
+    assert usable == () and cause in why

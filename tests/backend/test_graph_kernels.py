@@ -88,6 +88,9 @@ def test_a_beam_over_every_group_is_exact(kernels, kind, n, d, k, seed):
     found = kernels.nearest_neighbors(X, k, beam=n)
     assert_allclose(found.distances, by_sorting(X, X, k, skip_self=True)[1], rtol=1e-6)
     assert (found.ids != np.arange(n)[:, None]).all()
+    queries = X[:3] + 0.25
+    found = kernels.nearest_neighbors(X, k, queries, beam=n)
+    assert_allclose(found.distances, np.sort(cdist(queries, X) ** 2)[:, :k], rtol=1e-6)
 
 
 @pytest.mark.parametrize("kind", AWKWARD)

@@ -7,7 +7,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from steadfit import KernelRidgeLDL, Votes
-from steadfit._backend import get_backend
+from steadfit._backend import Backend, get_backend
 from steadfit._ldl import constants
 from steadfit._ldl.ridge.members import Regression, fit_exactly, fit_on_landmarks
 from steadfit._ldl.ridge.stack import best_mixture
@@ -110,3 +110,15 @@ def test_too_many_landmarks_are_a_quick_error():
 @parametrize_with_checks([KernelRidgeLDL()])
 def test_scikit_learn_check(estimator, check):
     check(estimator)
+
+
+def test_a_kernel_that_float32_cannot_factor_is_factored_in_float64(monkeypatch):
+    X, D = make_label_distributions(400, 4, 3, random_state=0)
+    model = KernelRidgeLDL(n_landmarks=260, backend="numpy")
+    expected, cholesky = model.fit(X, D).predict_proba(X), Backend.cholesky
+
+    def in_float64_only(backend, gram):
+        return cholesky(backend, gram if gram.dtype == np.float64 else -gram)
+
+    monkeypatch.setattr(Backend, "cholesky", in_float64_only)
+    assert_allclose(model.fit(X, D).predict_proba(X), expected, atol=0.01)

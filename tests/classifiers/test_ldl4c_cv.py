@@ -194,3 +194,27 @@ def test_groups_go_to_the_splitter():
     assert by_group.best_score_ == LDL4CCV(cv=splits, **LINEAR).fit(X, D).best_score_
     with pytest.raises(ValueError, match="groups needs a cv"):
         LDL4CCV().fit(X, D, groups=groups)
+
+
+@pytest.mark.parametrize("same", [{"cv": None}, {"n_threads": 4, "n_jobs": 2}])
+def test_options_that_change_nothing(same):
+    expected = LDL4CCV(**LINEAR).fit(X, D).predict_proba(X)
+    assert_array_equal(LDL4CCV(**LINEAR | same).fit(X, D).predict_proba(X), expected)
+
+
+def test_with_many_labels_only_an_average_is_cut_short():
+    X, D = make_label_distributions(100, 5, 80, random_state=0)
+    search = LDL4CCV(kernels=["linear"], margins=[0.03], cv=2)
+    averaged = clone(search).set_params(n_best=2).fit(X, D)
+    assert averaged.converged_ and averaged.n_iter_ == 36
+    assert clone(search).set_params(n_best=1).fit(X, D).n_iter_ > 36
+    assert averaged._model.heads.shares.mixing is None  # it would have 64 entries for each row
+
+
+def test_members_keep_their_own_class_weights_and_best_params_leave_the_seed_free():
+    weights = {0: 2.0, 1: 1.0, 2: 1.0}
+    options = LINEAR | {"kernels": ["rbf"], "gammas": [0.1], "n_landmarks": 20, "random_state": 0}
+    model = LDL4CCV(class_weight=weights, **options).fit(X, D)
+    weights[0] = 9.0
+    assert model.estimators_[0].class_weight[0] == 2
+    assert "random_state" not in model.best_params_

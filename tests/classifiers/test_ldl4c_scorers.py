@@ -11,7 +11,7 @@ from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_validate
 
 from steadfit import LDL4C, LDL4CCV, Votes
-from steadfit.datasets import make_label_distributions
+from steadfit.datasets import make_label_distributions, votes_to_distribution
 from steadfit.metrics import get_scorer, kl_divergence
 
 X, D = make_label_distributions(240, 6, 3, n_votes=5, random_state=0)
@@ -157,3 +157,46 @@ def test_a_score_that_leaves_predict_useless_is_reported():
     model = LDL4CCV(scoring="roc_auc", kernels=["linear"], alphas=[1e4])
     with pytest.warns(UserWarning, match="predicts 0 for nearly every.*class_weight='balanced'"):
         model.fit(X, np.column_stack([1 - share, share]))
+
+
+def test_a_scorer_gets_the_distributions_of_summarised_votes():
+    items = np.arange(len(X)).repeat(2)
+    summarised = votes_to_distribution(items, TOP[items], order=np.arange(len(X)))
+    found = scores(get_scorer("cosine"), summarised)
+    assert_allclose(found, scores(get_scorer("cosine"), np.eye(3)[TOP]), atol=0.01)
+
+
+def test_without_calibration_a_scorer_is_told_that_there_is_no_head():
+    with pytest.raises(ValueError, match="calibrate=True"):
+        scores(lambda model, X, y: model.predict_top_proba(X).mean(), D, calibrate=False)
+
+
+def test_a_row_held_out_in_part_weighs_its_part():
+    def total_weight(model, X, y, sample_weight):
+        return sample_weight.sum()
+
+    model = LDL4CCV(scoring=total_weight, **LINEAR).fit(X[:, :1] > 0, D, 5 * WEIGHTS)
+    assert_allclose(model.cv_results_["mean_test_score"], WEIGHTS.sum())
+
+
+def test_a_routed_argument_without_rows_arrives_whole(routing):
+    def constant(y, predicted, value):
+        return value
+
+    scorer = metrics.make_scorer(constant).set_score_request(value=True)
+    assert LDL4CCV(scoring=scorer, **LINEAR).fit(X, TOP, value=0.25).best_score_ == 0.25
+
+
+def test_folds_that_cannot_be_scored_drop_no_candidate():
+    def needs_two_labels(model, X, y):
+        if len(set(y)) < 2:
+            raise ValueError("one label")
+        return -abs(np.log(np.abs(model.coef_).sum() / 5))
+
+    rows, y = np.tile(X, (2, 1)), np.tile(TOP > 0, 2)
+    one_label, mixed = np.flatnonzero(y)[:200], np.arange(200)
+    folds = [(np.setdiff1d(np.arange(len(y)), test), test) for test in (one_label, mixed)]
+    options = {"scoring": needs_two_labels, "kernels": ["linear"], "n_best": 1}
+    model = LDL4CCV(cv=folds, **options).fit(rows, y)
+    assert (model.cv_results_["n_splits_scored"] == 2).all()
+    assert model.best_params_ == LDL4CCV(cv=folds[1:], **options).fit(rows, y).best_params_

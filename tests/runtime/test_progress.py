@@ -32,3 +32,12 @@ def test_the_second_level_prints_a_line_a_step(capsys, monkeypatch):
             progress.advance(loss=0.5)
     lines = [f"[Model] fold {step}/3: loss = 0.5 (0.0 s)" for step in (1, 2, 3)]
     assert capsys.readouterr().out.splitlines() == lines
+
+
+def test_a_bar_ends_its_line_and_a_job_of_unknown_length_counts_alone(capsys):
+    with Progress("Model", 1, "step") as progress:
+        progress.advance()
+    assert capsys.readouterr().out.endswith("\n")
+    progress = Progress("Model", 2, "step")
+    progress.advance(loss=2)
+    assert capsys.readouterr().out.startswith("[Model] step 1: loss = 2 (")

@@ -175,3 +175,11 @@ def test_workers_stop_when_another_fails():
     with pytest.raises(ZeroDivisionError):
         list(map_in_threads(work, range(2), 2))
     assert (ended, threading.active_count()) == ([1], threads)
+
+
+def test_threads_run_only_a_little_ahead_of_their_consumer():
+    items = iter(range(1000))
+    results = map_in_threads(abs, items, 2, ahead=3)
+    assert next(results) == 0
+    assert next(items) <= 2 + 3 + 1
+    results.close()

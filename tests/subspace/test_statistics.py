@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.stats import t
 
@@ -15,9 +15,12 @@ from steadfit._robust import (
     robust_scatter,
     trusted_rows,
 )
+from steadfit._robust.outlyingness import outlyingness
 
 
 @given(st.integers(2, 900), st.floats(0, 0.4))
+@example(3, 0.4)
+@example(4, 0.4)
 def test_the_quick_cutoff_is_that_of_the_robust_scatter(n, share):
     rng = np.random.default_rng(n)
     squared = rng.chisquare(4, n) * np.where(rng.random(n) < share, 1000, 1)
@@ -46,3 +49,16 @@ def test_the_quick_quantiles_are_numpys(n, columns, level):
     values = np.random.default_rng(n).normal(size=(n, *columns))
     assert median(values) == pytest.approx(np.median(values, axis=0))
     assert quantiles(values, level)[0] == pytest.approx(np.quantile(values, level, axis=0))
+
+
+def test_a_few_rows_do_not_take_a_gross_one_back():
+    points = np.random.default_rng(0).normal(size=(7, 4))
+    points[0] = 12
+    assert robust_scatter(points, get_backend()).n_rows == 6
+
+
+@pytest.mark.parametrize("n_moved", [0, 10])
+def test_beside_a_majority_of_equal_rows_the_far_ones_are_outlying(n_moved):
+    rng, points = np.random.default_rng(0), np.zeros((50, 3))
+    points[:n_moved] = rng.normal(size=(n_moved, 3))
+    assert (outlyingness(points, rng, get_backend()) > 0).tolist() == points.any(axis=1).tolist()

@@ -39,8 +39,8 @@ Function = Callable[[Array], Point]
 class LBFGS:
     """Holds the curvature pairs, so that they carry over from one objective to a similar one.
 
-    With a square `whitener`, it works on coordinates u: the first `n_whitened` parameters, which
-    by default are all, form rows, and each is a row of u times the whitener.
+    With a square `whitener`, it works on coordinates u: the parameters form rows, and each is a
+    row of u times the whitener.
     """
 
     def __init__(
@@ -48,12 +48,10 @@ class LBFGS:
         metric: Array,
         backend: Backend,
         whitener: Array | None = None,
-        n_whitened: int | None = None,
         memory: int = _MEMORY,
     ) -> None:
         self.metric = metric  # a guess at the inverse Hessian's diagonal; 0 freezes a variable
         self._whitener = whitener
-        self._n_whitened = n_whitened
         self._backend = backend
         memory = max(3, min(memory, _MEMORY_BYTES // (2 * metric.nbytes)))
         self._steps = np.empty((memory, len(metric)))
@@ -94,9 +92,7 @@ class LBFGS:
         matrix = self._whitener
         if matrix is None:
             return vector
-        rows = vector[: self._n_whitened].reshape(-1, len(matrix))
-        head = rows.dot(matrix.T if transpose else matrix).ravel()
-        return head if self._n_whitened is None else np.append(head, vector[len(head) :])
+        return vector.reshape(-1, len(matrix)).dot(matrix.T if transpose else matrix).ravel()
 
     def _remember(self, step: Array, change: Array) -> None:
         curvature = step.dot(change)

@@ -37,9 +37,8 @@ def summarise_columns(sample: Any, backend: Backend) -> ColumnSummary:
         values.sort(axis=1)
         found[:, used[block]] = serial.sorted_spreads(values, SPREAD_RULE)
 
-    if len(used):
-        blocks = row_blocks(len(used), n, entries=_BLOCK_CELLS)
-        list(map_in_threads(summarise, blocks, min(backend.thread_count(), len(blocks))))
+    blocks = row_blocks(len(used), n, entries=_BLOCK_CELLS)
+    list(map_in_threads(summarise, blocks, min(backend.thread_count(), len(blocks))))
     centres, spreads, moved_share, level_gaps = found
     is_mostly_constant = (moved_share >= LEAST_DEPARTURES) & (moved_share < 0.5)
     departures = is_mostly_constant * spreads / np.sqrt(np.maximum(moved_share, LEAST_DEPARTURES))

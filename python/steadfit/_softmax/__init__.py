@@ -23,7 +23,7 @@ from steadfit._softmax.losses.base import LOSSES
 from steadfit._softmax.margin import Margin
 from steadfit._softmax.model import Encoding, SoftmaxModel
 from steadfit._softmax.objective import Objective
-from steadfit._softmax.path import SMOOTHING, Solution, fit_path, rough_stages
+from steadfit._softmax.path import ROUGH_SMOOTHING, SMOOTHING, Solution, fit_path
 from steadfit._softmax.precision import FINEST_FLOAT32_TOL, choose_dtype, finish_in_float64
 from steadfit._softmax.predictors import Blend, KernelExpansion, Linear, Predictor, blend
 from steadfit._softmax.problem import Packed, Problem, require_memory_for_models, shortcut_error

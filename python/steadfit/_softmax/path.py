@@ -17,6 +17,7 @@ from steadfit._typing import Array
 # The fraction of the margin over which kinks are rounded, at each stage. The first is smooth enough
 # for L-BFGS to move fast, and the last is the square root of float64's rounding error.
 SMOOTHING = tuple(0.3 * 0.1**stage for stage in range(9))
+ROUGH_SMOOTHING = SMOOTHING[:1]  # enough to rank models
 # Hard labels have m * lead = m, so the warm-up applies to them from three labels on.
 _DEAD_ENDS_FROM = 2.9
 # The warm-up only has to put every label in play, so it is short and loose, and its penalty is
@@ -67,11 +68,6 @@ def fit_path(
             )
         theta, is_cold = descent.best.x.reshape(theta.shape), False
         yield Solution(theta, descent.history, converged, stages[descent.stages_begun - 1 :])
-
-
-def rough_stages(objective: Objective) -> Sequence[float]:
-    """Enough to rank models: the smoothest stage, and the next for the hinge's sharp kink."""
-    return SMOOTHING[: 2 if objective.margin.hinge else 1]
 
 
 def _has_dead_ends(problem: Problem, objective: Objective) -> bool:

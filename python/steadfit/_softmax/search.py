@@ -20,7 +20,7 @@ from steadfit._softmax.calibration import Likelihood, fit_temperature
 from steadfit._softmax.features.base import FeatureMap, FeatureOptions
 from steadfit._softmax.folds import Fold
 from steadfit._softmax.objective import Objective
-from steadfit._softmax.path import Solution, fit_path, rough_stages
+from steadfit._softmax.path import ROUGH_SMOOTHING, Solution, fit_path
 from steadfit._softmax.problem import Packed, Problem
 from steadfit._softmax.rows import Rows, make_rows
 from steadfit._softmax.summary import Summary
@@ -81,7 +81,7 @@ def held_out_path(
             fold.problem._replace(is_in_search=True),
             [one._replace(alpha=one.alpha * fold.alpha_share) for one in objectives],
             stopping,
-            stages=rough_stages(objectives[0]),
+            stages=ROUGH_SMOOTHING,
         )
         for fold in folds
     ]

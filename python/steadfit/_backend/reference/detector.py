@@ -87,6 +87,5 @@ def _on_finite_rows(
 ) -> Array:
     for block in row_blocks(*X.shape):
         is_finite = np.isfinite(X[block]).all(axis=1)
-        if is_finite.any():
-            out[block][is_finite] = compute(plan, plan.units.standardise(X[block][is_finite]))
+        out[block][is_finite] = compute(plan, plan.units.standardise(X[block][is_finite]))
     return out

@@ -43,7 +43,7 @@ def judge_narrow(Y: Array, precision: Array, rule: TrustRule, weights: Array | N
     n, p = Y.shape
     trusted = starting_trust(Y, rule)
     expected, deviations, distances = np.empty((n, p)), np.empty((n, p)), np.empty(n)
-    uncertainty = np.zeros((0, 0) if weights is None else (p, p))
+    uncertainty = np.zeros((p, p))
     for block in row_blocks(n, p * p // 4):
         rows = np.arange(n)[block]
         for move in range(p + 1):
@@ -111,7 +111,7 @@ class WideJudge:
     def judge(self, Y: Array, rule: TrustRule, weights: Array | None) -> Judgement:
         n, p = Y.shape
         expected, deviations, distances = np.empty((n, p)), np.empty((n, p)), np.empty(n)
-        trusted, uncertainty = starting_trust(Y, rule), np.zeros(0 if weights is None else p)
+        trusted, uncertainty = starting_trust(Y, rule), np.zeros(p)
         # Blocks that stay in the cache: the work is many cheap passes.
         for rows in row_blocks(n, p + self.loadings.shape[1] ** 2, entries=1 << 17):
             trusted[rows] = self._settle_trust(Y[rows], trusted[rows], rule)

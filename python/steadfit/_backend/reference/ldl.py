@@ -203,7 +203,7 @@ class LDLRoutines:
         """The gradient on theta, from one on the logits whose rows sum to 0."""
         X, shift, factor = rows
         on_intercept = on_logits.sum(axis=0)
-        on_raw = (X.T @ on_logits).T if sp.issparse(X) else on_logits.T.astype(X.dtype) @ X
+        on_raw = on_logits.T.astype(X.dtype) @ X
         return np.column_stack([(on_raw - np.outer(on_intercept, shift)) * factor, on_intercept])
 
     def evaluate(

@@ -23,9 +23,8 @@ from steadfit._typing import Array
 # Transformed rows are kept for the next round up to this many bytes, and this share of the memory
 # that the process may use. Beyond that they are computed again.
 _KEPT_BYTES, _KEPT_SHARE = 1 << 29, 1 / 8
-# A candidate holds a fold's theta in float64, and the sum over the folds, which for a large model
-# is in float32.
-_BYTES_PER_PARAMETER, _LARGE_MODEL = 12, 10_000
+# A candidate holds a fold's theta in float64, and the sum over the folds in float32.
+_BYTES_PER_PARAMETER = 12
 
 
 @dataclass
@@ -41,8 +40,7 @@ class FoldScores:
         self.scores.append(trial.score)
         self.ranking_scores.append(trial.ranking_score)
         self.logits.append(trial.logits)
-        dtype = np.float32 if trial.theta.size > _LARGE_MODEL else np.float64
-        self.theta_sum = self.theta_sum + trial.theta.astype(dtype)
+        self.theta_sum = self.theta_sum + trial.theta.astype(np.float32)
 
 
 @dataclass

@@ -17,6 +17,7 @@ from steadfit._ldl.model import SingleModel
 from steadfit._optim import Stopping
 from steadfit._runtime import Progress
 from steadfit._softmax import (
+    ROUGH_SMOOTHING,
     SMOOTHING,
     FeatureMap,
     LandmarkRows,
@@ -24,7 +25,6 @@ from steadfit._softmax import (
     Problem,
     TrainingSet,
     fit_path,
-    rough_stages,
     shortcut_error,
     working_dtype,
 )
@@ -117,7 +117,7 @@ class Refit:
         models = {}
         for member, start in zip(members, np.split(thetas, len(members)), strict=True):
             objective = objectives[member]
-            stages = SMOOTHING if member == best else rough_stages(objective)
+            stages = SMOOTHING if member == best else ROUGH_SMOOTHING
             (solution,) = fit_path(
                 problem, [objective], Stopping(self.most_iterations, tols[member]), start, stages
             )

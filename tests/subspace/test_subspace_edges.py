@@ -1,0 +1,84 @@
+"""The robust subspace on inputs that take a path of their own."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
+
+from steadfit import RGDR, RGDRDetector, RobustPCA
+from steadfit._robust import find_copies, sampling
+from steadfit._subspace import cell_solver
+from steadfit._subspace.fraction import fewest_components
+from steadfit.datasets import make_subspace_outliers
+
+X = make_subspace_outliers(200, 8, 2, random_state=0)[0]
+
+
+def test_a_wide_sparse_table_counts_its_components():
+    rng = np.random.default_rng(0)
+    wide = np.zeros((60, 400))
+    wide[:, :30] = rng.normal(size=(60, 3)) @ rng.normal(size=(3, 30))
+    wide[:, :30] += 0.05 * rng.normal(size=(60, 30))
+    assert RobustPCA("auto", cellwise=False).fit(sp.csr_matrix(wide)).n_components_ == 3
+
+
+def test_a_stored_zero_is_a_zero():
+    rows = sp.csr_matrix(([0.0, 1, 1], [0, 1, 1], [0, 2, 3]), (2, 2))
+    assert find_copies(rows).is_repeated.all()
+
+
+def test_a_table_too_long_to_sort_is_drawn_from_as_it_stands(monkeypatch):
+    monkeypatch.setattr(sampling, "MOST_SORTED_ROWS", 100)
+    monkeypatch.delattr(sampling, "sort_rows")
+    assert sorted(sampling.shuffled_rows(X, 500, np.random.default_rng(0))) == list(range(len(X)))
+
+
+def test_a_step_that_raises_the_objective_is_not_kept(monkeypatch):
+    tried = []
+
+    def towards_noise(model, *_):
+        tried.append(model)
+        return model._replace(loadings=model.loadings[::-1].copy()), np.inf
+
+    monkeypatch.setattr(cell_solver, "_solve_columns", towards_noise)
+    with pytest.warns(ConvergenceWarning):
+        axes = RobustPCA(2).fit(X).components_
+    assert_allclose(tried[0].loadings.T @ axes.T @ axes, tried[0].loadings.T, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_graph_keeps_a_fraction_that_the_subspace_only_just_reached(seed):
+    X = make_subspace_outliers(100, 6, 3, random_state=seed)[0]
+    fraction = RGDR(2, graph_weight=0).fit(X).explained_variance_ratio_.sum() - 1e-6
+    assert RGDR(fraction, graph_weight=1).fit(X).explained_variance_ratio_.sum() >= fraction
+
+
+def test_the_search_for_a_fraction_recovers_from_a_low_guess():
+    guess = np.arange(1, 41) ** 0.1 / 40**0.1
+
+    def fit(count):
+        return np.full(count, 1 / 40), count
+
+    assert fewest_components(0.79, guess, 40, fit) == 32
+
+
+def test_rows_that_cannot_be_located_are_refused():
+    infinite, holed = X[:2].copy(), X[:2].copy()
+    infinite[1, 0], holed[1, 0] = np.inf, np.nan
+    with pytest.raises(ValueError, match="infinity, first in row 1"):
+        RGDR(2, cellwise=True).fit(X).embed(infinite)
+    with pytest.raises(ValueError, match="NaN, first in row 1"):
+        RGDR(2).fit(X).score_samples(holed)
+    huge = np.where(np.isnan(holed), np.nan, 3e38).astype(np.float32)
+    with pytest.raises(ValueError, match="too large for float32"):
+        RobustPCA(2, cellwise=False).fit(X / 100).transform(huge)
+
+
+def test_the_detector_takes_unaligned_rows_and_a_lone_row_with_a_hole(backend):
+    detector = RGDRDetector(backend=backend).fit(X)
+    unaligned = np.frombuffer(b"\0" + X.tobytes(), offset=1).reshape(X.shape)
+    assert_array_equal(detector.score_samples(unaligned), detector.score_samples(X))
+    holed = X[:2].copy()
+    holed[0, 0] = np.nan
+    assert_allclose(detector.score_samples(holed[:1]), detector.score_samples(holed)[:1])
