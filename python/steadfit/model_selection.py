@@ -243,10 +243,12 @@ def _route(estimator: Any, cv: Any, groups: Any, params: Mapping[str, Any]) -> t
 
 def _columns_of(classes: list[Any] | None, targets: Targets) -> Array:
     """The column of y that each of a fold's classes is."""
-    numbers = list(range(len(targets.classes)))
-    columns = positions(classes or [], as_list(targets.classes))
-    if classes is not None and EMPTY not in columns:
+    numbers = np.arange(len(targets.classes))
+    if classes is None:
+        return numbers
+    columns = positions(classes, as_list(targets.classes))
+    if EMPTY not in columns:
         return columns
-    if classes is None or (classes == numbers and not targets.is_plain):
-        return np.array(numbers)
+    if classes == numbers.tolist() and not targets.is_plain:  # it has dropped their names
+        return numbers
     raise ValueError(f"The estimator's classes_, {classes}, include labels that y lacks.")

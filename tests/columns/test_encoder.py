@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 
+from steadfit import LDL4C, RGDRDetector
 from steadfit._columns import Encoder
 from steadfit._estimator import check_record
 
@@ -77,6 +78,7 @@ def test_text_that_spells_measurements_is_read_as_numbers():
         ([f"remark number {at}" for at in range(40)], "free text.*TfidfVectorizer"),
         (pd.date_range("2020", periods=40), "dates.*DatetimeEncoder"),
         (["2020-01-02", "2020-01-03"] * 20, "dates.*DatetimeEncoder"),
+        (pd.period_range("2020", periods=40, freq="M"), "dates.*DatetimeEncoder"),
         ([f"K{at}" for at in range(40)], "an id.*Drop it"),
         ([*map(str, range(39)), "1,200"], "'1,200'.*thousands"),
         ([np.inf, 1] * 20, "infinity, first in row 0, column 'b'"),
@@ -115,7 +117,35 @@ def test_numbers_pass_untouched_until_they_have_a_hole():
 def test_sparse_input_stays_sparse():
     X = sp.random(200, 50, density=0.05, format="csr", random_state=0)
     frame = pd.DataFrame(X.toarray()).astype(pd.SparseDtype(float, 0))
+    encoder = Encoder.of(frame)
     for table in (X, frame):
-        assert (Encoder.of(table).transform(table) != X).nnz == 0
+        assert (encoder.transform(table) != X).nnz == 0
     X.data[0] = np.nan
-    assert Encoder.of(X).transform(X).data[0] == 0
+    assert encoder.transform(X).data[0] == 0
+
+
+def test_a_model_that_was_fitted_with_holes_takes_sparse_rows():
+    X = sp.random(100, 50, density=0.05, random_state=0).toarray()
+    model = LDL4C(alpha=1.0).fit(np.where(np.eye(100, 50), np.nan, X), np.arange(100) % 2)
+    for rows in (sp.csr_matrix(X), pd.DataFrame(X).astype(pd.SparseDtype(float, 0))):
+        np.testing.assert_allclose(model.predict_proba(rows), model.predict_proba(X))
+
+
+@pytest.mark.parametrize(("empty", "later"), [(np.nan, 7.0), (" ", "red")])
+def test_a_column_that_was_empty_has_no_effect(empty, later):
+    frame = pd.DataFrame({"a": np.arange(20.0), "b": empty})
+    model = LDL4C(alpha=1.0).fit(frame, frame["a"] > 9)
+    expected = LDL4C(alpha=1.0).fit(frame[["a"]], frame["a"] > 9).predict_proba(frame[["a"]])
+    for rows in (frame, frame.assign(b=later)):
+        np.testing.assert_allclose(model.predict_proba(rows), expected, atol=1e-4)
+
+
+def test_the_detector_watches_ids_if_there_is_nothing_else():
+    frame = pd.DataFrame({"error_code": np.r_[np.arange(49) % 7, 500]})
+    detector = RGDRDetector().fit(frame)
+    assert (list(detector.ignored_columns_), detector.score_samples(frame).argmin()) == ([], 49)
+
+
+def test_a_list_of_rows_keeps_its_numbers_beside_text():
+    rows = [[1, "red"], [2, "blue"]] * 2
+    assert Encoder.of(rows).transform(rows[:2]).tolist() == [[1, 0, 1], [2, 1, 0]]

@@ -1,6 +1,8 @@
 """The guess at a column's kind."""
 
 import datetime
+import sys
+import warnings
 from decimal import Decimal
 
 import numpy as np
@@ -9,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from steadfit import TableCleaner
 from steadfit._columns import HOLE, UNSEEN, Schema
 
 N = 200
@@ -52,6 +55,7 @@ CASES = {
     "running with a hole": ("id", [None, *range(N - 1)]),
     "customerID": ("id", rng.integers(0, 50, N)),
     "zip_code": ("id", rng.integers(10000, 10050, N)),
+    "store_id": ("id", some("north", "south")),
     "long": ("id", LONG_IDS),
     "long as text": ("id", [None, *map(str, LONG_IDS[1:])]),
     "long as Decimal": ("id", [None, *map(Decimal, LONG_IDS[1:])]),
@@ -96,6 +100,33 @@ def test_a_column_has_the_same_kind_in_every_library(name):
             assert Schema.of(pl.from_arrow(arrow)).kinds == [kind]
 
 
+@pytest.mark.parametrize(
+    ("kind", "cells"),
+    [
+        ("number", [1, 2.5, Decimal(3)]),
+        ("other", ["red", ["red", "blue"]]),
+        ("date", ["soon", datetime.date(2020, 1, 2)]),
+        ("text", [f"remark {at}" for at in range(2001)]),
+    ],
+)
+def test_the_kind_of_a_column_of_objects(kind, cells):
+    assert Schema.of(pd.DataFrame({"a": pd.Series(cells * 2, dtype=object)})).kinds == [kind]
+
+
+def test_holes_among_objects_are_found_without_pandas(monkeypatch):
+    monkeypatch.delitem(sys.modules, "pandas")
+    table = np.array([["red"], [None], [np.nan], ["red"]], object)
+    assert Schema.of(table).read(table)[1][:, 0].tolist() == [0, HOLE, HOLE, 0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "shown"), [(np.array(["1_2"]), "'1_2'"), (np.array(["2020"], "M8[ns]"), "000000000'")]
+)
+def test_what_only_python_would_take_for_a_number_is_named(cells, shown):
+    with pytest.raises(ValueError, match=f"must hold numbers, but row 0 is .*{shown}"):
+        TableCleaner(kinds={0: "number"}).fit(np.c_[cells.repeat(3)])
+
+
 def test_the_note_names_the_cell_that_keeps_text_from_being_numbers():
     assert "'12 oz'" in Schema.of(pd.DataFrame({"size": ["3", "12 oz", "5"] * 9})).notes[0]
 
@@ -108,6 +139,11 @@ def test_a_running_column_predicts_only_what_follows_it():
     assert Schema.of(frame[:10]).kinds == ["number", "number"]
     unrelated = frame.assign(y=rng.normal(size=100), copy=x + 5)
     assert Schema.of(unrelated).number_positions.tolist() == [1]
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert Schema.of(frame.assign(y=0.5)).number_positions.tolist() == [1]
+    seldom = frame.assign(y=np.where(x < 3, x / 2, np.nan))
+    assert Schema.of(seldom).number_positions.tolist() == [1]
 
 
 def test_the_user_has_the_last_word():
@@ -140,14 +176,17 @@ def test_codes_for_a_hole_are_found_in_every_type():
     frame = pd.DataFrame(
         {
             "single": np.array([1, -999.9, 3], np.float32),
+            "nullable": pd.array([1, -999.9, 3], "Float32"),
             "spreadsheet": pd.Series([1.5, "N/A ", 3], dtype=object),
             "text": ["a", "n/a", "a"],
             "read as text": ["1.5", "n/a", "3"],
         }
     )
     schema = Schema.of(frame, missing_values=[-999.9, "n/a"])
-    assert schema.kinds == ["number", "number", "category", "number"]
-    assert schema.holes(frame).tolist() == [1, 1, 1, 1]
+    assert schema.kinds == ["number", "number", "number", "category", "number"]
+    assert schema.holes(frame).tolist() == [1] * 5
+    arrow = pa.table({"single": frame["single"]})
+    assert Schema.of(arrow, missing_values=-999.9).holes(arrow).tolist() == [1]
 
 
 def test_spellings_of_a_level_are_one_level():

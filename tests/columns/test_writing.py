@@ -15,6 +15,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from steadfit import TableCleaner
 from steadfit._columns import UNSEEN, Schema, Table
 from steadfit._estimator import check_record, from_plain, to_plain
 
@@ -57,7 +58,7 @@ ARROW_LEVELS = pa.dictionary(pa.int8(), pa.string())
 TYPES = [
     *[("integers", in_pandas(one)) for one in ("Int8", "UInt64", object, "category", float)],
     *[("floats", in_pandas(one)) for one in ("float32", "Float32", object, "Sparse[float]")],
-    *[("text", in_pandas(one)) for one in ("str", "string", object, "category")],
+    *[("text", in_pandas(one)) for one in ("str", "string", object, "category", "Sparse[object]")],
     *[(name, in_pandas(object)) for name in ("booleans", "bytes", "decimals")],
     *[(name, in_pandas("category")) for name in ("booleans", "dates", "intervals")],
     ("booleans", in_pandas("boolean")),
@@ -142,7 +143,8 @@ def test_a_type_gives_way_only_where_it_cannot_hold_the_value():
         batch = pd.DataFrame({"a": batch})
         return schema.write(batch, np.array([[value]]), none, np.array([[True]]), none > 0)["a"]
 
-    assert filled([1.5, 2.5], [12], 1.2).tolist() == [1.2]
+    widened = filled([1.5, 2.5], [12], 1.2)
+    assert (widened.dtype, widened.tolist()) == (float, [1.2])
     assert filled([1, 2], np.array([1], np.uint8), 300.4).tolist() == [255]
     assert filled([1, 2], [np.nan], 1.6).tolist() == [2]
 
@@ -156,6 +158,44 @@ def test_a_level_that_the_batch_lacks_is_added(make):
     codes = schema.read(batch)[1]
     filled = schema.write(batch, none, 0 * codes, none > 0, codes < 0)
     assert schema.read(filled)[1][:, 0].tolist() == [1, 0, 1, 1, 1]
+    assert Table.of(filled).series(0).holds == "category"
+
+
+@pytest.mark.parametrize(
+    "make", [in_pandas("category"), in_polars(pl.Categorical), in_arrow(ARROW_LEVELS)]
+)
+def test_a_fill_has_the_commonest_spelling(make):
+    table = make(["red", "red", "red", "red ", None])
+    assert Table.of(TableCleaner().fit_transform(table)).values([4], 0).tolist() == ["red"]
+
+
+@pytest.mark.parametrize(
+    ("training", "batch", "expected"),
+    [
+        ([1.234] * 3, [Decimal("7.25"), None], [Decimal("7.25"), Decimal("1.23")]),
+        ([12.5] * 3, [Decimal("7.25"), None], [7.25, 12.5]),
+        ([0.5] * 3, [True, None], [1.0, 0.5]),
+        ([1.5] * 3, ["7", None], ["7", "1.5"]),
+        (["02139", "02139", "02139", "10001"], [10001.0, None], ["10001", "02139"]),
+    ],
+)
+@pytest.mark.parametrize("build", [pa.table, lambda columns: pl.from_arrow(pa.table(columns))])
+def test_a_batch_of_another_type_is_filled(build, training, batch, expected):
+    cleaner = TableCleaner(repair=None).fit(build({"a": training}))
+    cells = Table.of(cleaner.transform(build({"a": batch}))).values([0, 1], 0).tolist()
+    assert list(map(repr, cells)) == list(map(repr, expected))
+
+
+def test_a_hole_stays_one_where_the_type_gives_way():
+    batch, none = pa.table({"a": [np.nan, np.nan]}), np.empty((2, 0))
+    schema, first = Schema.of(pa.table({"a": ["red"] * 2})), np.array([[True], [False]])
+    assert schema.write(batch, none, 0 * first, none > 0, first)["a"].to_pylist() == ["red", None]
+
+
+def test_a_filter_that_leaves_no_rows_of_arrow_is_cleaned():
+    table = in_arrow(ARROW_LEVELS)(["a", "b", "a", "b", "a"])
+    empty = table.filter(pa.array([False] * 5))
+    assert TableCleaner().fit(table).transform(empty).equals(empty)
 
 
 @pytest.mark.parametrize(
@@ -221,6 +261,13 @@ def test_a_result_rounds_no_long_id(build):
     assert str(Table.of(result).values([0], 0)[0]) == str(2**60 + 1)
 
 
+def test_a_results_numbers_are_numbers():
+    assert Table.of(np.ones((1, 1))).result({"column": [0, 1]})["column"].dtype.kind == "i"
+    for build in (pl.DataFrame, pa.table):
+        result = Table.of(build({"a": [1]})).result({"value": [1, 0.5, None]})
+        assert Table.of(result).values([0, 1, 2], 0).tolist() == [1, 0.5, None]
+
+
 def dummies(**options):
     levels = np.random.default_rng(0).choice(list("abc"), (40, 2))
     return pd.get_dummies(pd.DataFrame(levels, columns=["size", "town"]), **options)
@@ -237,6 +284,18 @@ def test_dummy_columns_are_one_category(table):
     assert len(np.unique(np.asarray(copy_first_row(schema, table, rows)), axis=0)) == 1
     spread = schema.spread(np.empty((1, 0)), np.array([[1, 2]]))
     assert spread.tolist() == [np.repeat([1, 2], table.shape[1] // 2).tolist()]
+
+
+def test_a_level_that_never_occurs_stays_with_its_own_dummies():
+    table = dummies()
+    table.insert(3, "town_never", False)
+    assert Schema.of(table).n_levels.tolist() == [3, 4]
+
+
+def test_a_row_of_holes_among_boolean_dummies_gets_booleans():
+    table = dummies()
+    filled = TableCleaner().fit(table).transform(pa.table({name: [None] for name in table}))
+    assert set(filled.schema.types) == {pa.bool_()}
 
 
 def test_flags_that_overlap_are_no_dummies():

@@ -80,12 +80,36 @@ def test_choosing_the_keys(save):
     with pytest.raises(ValueError, match="y_key='c' is not among"):
         load_mat(path, X_key="a", y_key="c")
     assert load_mat(save(anything=X))[1] is None
+    with pytest.raises(ValueError, match="y_key='c' is not among"):
+        load_mat(save(X=X, y=D), y_key="c")
+
+
+def test_single_precision_stays_single(tmp_path):
+    savemat(tmp_path / "a.mat", {"X": X.astype(np.float32), "y": X[:, 0] > 0})
+    features, y = load_mat(tmp_path / "a.mat")
+    assert (features.dtype, y.tolist()) == (np.float32, [1, 0, 1, 0])
+
+
+def test_what_v73_stores_in_its_own_way_is_named(tmp_path):
+    path = tmp_path / "a.mat"
+    save_v73(path, {"X": sp.csc_matrix(X)})
+    with h5py.File(path, "r+") as file:
+        file.create_dataset("references", (2, 2), h5py.ref_dtype)
+        file.create_dataset("empty", data=np.zeros(2, np.uint64)).attrs["MATLAB_empty"] = 1
+        del file["X/data"]
+        file["X/data"] = np.ones(np.count_nonzero(X), [("real", float), ("imag", float)])
+    with pytest.raises(ValueError, match=r"'empty' \(0x0 double\), 'references' \(2x2 cell\)"):
+        load_mat(path)
+    with pytest.raises(ValueError, match="is complex"):
+        load_mat(path, y_key=None)
 
 
 @pytest.mark.parametrize(
     ("variables", "message"),
     [
         ({"X": X, "features": X, "y": D}, "which variable is X"),
+        ({"X": X, "features": X, "data": X, "y": D}, "which variable is X"),
+        ({"X": X, "test": {"y": D}}, "which variable is y"),
         ({"X": X, "other": D}, "which variable is y"),
         ({"X": X, "y": D.T}, "4 rows but 'y' has 2"),
         ({"X": X * 1j}, "complex"),
@@ -131,6 +155,15 @@ def test_matlab_objects_beside_the_data(tmp_path, matlab_class):
         load_mat(path, y_key="names")
 
 
+def test_a_struct_may_have_an_empty_field(tmp_path):
+    header = element(6, struct.pack("<II", 2, 0)) + element(5, struct.pack("<ii", 1, 1))
+    names = element(1, b"options") + element(5, struct.pack("<i", 4)) + element(1, b"tol\0")
+    path = tmp_path / "a.mat"
+    savemat(path, {"X": X, "y": D})
+    path.write_bytes(path.read_bytes() + element(14, header + names + element(14, b"")))
+    assert_array_equal(load_mat(path)[1], D)
+
+
 def test_fields_of_a_struct(save):
     features, y = load_mat(save(data={"X": sp.csc_matrix(X), "y": D, "more": {"seed": 1.0}}))
     assert_array_equal(features.toarray(), X)
@@ -154,9 +187,12 @@ def test_version_4(tmp_path, form):
         load_mat(path)
 
 
-def test_a_scipy_that_returns_coo(tmp_path, monkeypatch):
+def test_a_scipy_that_returns_coo_and_lacks_the_option_spmatrix(tmp_path, monkeypatch):
+    def loadmat(file, appendmat, variable_names):
+        return {"values": sp.coo_array(X)}
+
     savemat(tmp_path / "a.mat", {"X": sp.csc_matrix(X)})
-    monkeypatch.setattr(scipy.io, "loadmat", lambda *_, **__: {"values": sp.coo_array(X)})
+    monkeypatch.setattr(scipy.io, "loadmat", loadmat)
     assert_array_equal(load_mat(tmp_path / "a.mat")[0].toarray(), X)
 
 

@@ -1,6 +1,7 @@
 """scikit-learn's conventions, and the kinds of input that every estimator must take or refuse."""
 
 import copy
+import dataclasses
 import inspect
 import pickle
 
@@ -10,6 +11,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -139,6 +141,40 @@ def test_each_bad_parameter_is_named(value):
             if (name, value) != ("n_jobs", -3) and name != "missing_values":  # any code will do
                 with pytest.raises((ValueError, TypeError), match=name):
                     clone(estimator).set_params(**{name: value}).fit(X, D)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "rows", "message"),
+    [
+        (LDL4C(gamma=0), X, "gamma must be a number > 0 or 'auto'; got 0"),
+        (LDL4C(max_iter=1.5), X, "max_iter must be an integer >= 1; got 1.5"),
+        (RobustPCA(2), with_entry(X, 3, np.inf), "row 3, column 1. Replace it by NaN"),
+        (RGDR(2), with_entry(X, 3, np.inf), "row 3, column 1. Drop or impute"),
+        (RGDR(2), sp.csr_matrix(with_entry(X, 3, 1e200)), "row 3, column 1, whose square"),
+    ],
+)
+def test_a_refusal_says_what_would_do(estimator, rows, message):
+    with pytest.raises(ValueError, match=message):
+        estimator.fit(rows, D)
+
+
+@pytest.mark.parametrize("generator", [np.random.RandomState, np.random.default_rng])
+def test_a_generator_decides_the_landmarks(generator):
+    first, again, other = (
+        LDL4C(kernel="rbf", alpha=1.0, n_landmarks=5, random_state=generator(seed)).fit(X, D)
+        for seed in (0, 0, 1)
+    )
+    assert_array_equal(first.landmarks_, again.landmarks_)
+    assert not np.array_equal(first.landmarks_, other.landmarks_)
+
+
+def test_a_fit_says_how_its_solver_ended(capsys):
+    model = LDL4C(alpha=1.0, verbose=1).fit(X, D)
+    assert f"[LDL4C] converged after {model.n_iter_} iterations" in capsys.readouterr().out
+    stalled = dataclasses.replace(model._model.convergence, converged=False)
+    with pytest.warns(ConvergenceWarning, match=f"stopped after {model.n_iter_} .* short of tol"):
+        model._finish_fit(dataclasses.replace(model._model, convergence=stalled))
+    assert f"[LDL4C] stopped after {model.n_iter_} iterations" in capsys.readouterr().out
 
 
 def test_a_row_does_not_depend_on_its_batch(estimator):

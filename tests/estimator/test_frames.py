@@ -14,7 +14,7 @@ from sklearn.base import clone
 
 from models import BY_POSITION, EVERY_ESTIMATOR, output, training_data
 from steadfit import LDL4C, RGDR, RobustPCA
-from steadfit._input.features import check_features
+from steadfit._input import check_features, frames
 
 X, D = training_data()
 NAMES, LABELS = list("abcde"), ["jazz", "pop", "rock"]
@@ -144,3 +144,25 @@ def test_the_quick_path_for_sparse_rows_gives_the_same_and_changes_nothing(kind,
         assert rows.dtype == dtype
         repeated = kind(([1.0, 2.0, 4.0], [3, 0, 3], [0, 3]), (1, 5))
         assert_allclose(output(model, repeated), output(model, repeated.toarray()), atol=1e-6)
+
+
+def test_a_subclass_of_a_frame_may_repeat_its_names():
+    class Survey(pd.DataFrame):
+        pass
+
+    assert_array_equal(check_features(Survey(X, columns=list("aabbc"))), X)
+
+
+def test_what_is_no_table_of_numbers_gets_scikit_learns_message():
+    frame = table("pandas", X)
+    with pytest.raises(ValueError, match="0 feature"):
+        RGDR().fit(frame[[]])
+    with pytest.raises(ValueError, match="0 sample"):
+        RobustPCA(2, cellwise=False).fit(frame).transform(frame[:0])
+    with pytest.raises(ValueError, match="convert string to float: 'a song'"):
+        LDL4C().fit(np.array(["a song", "a tune"], object), [0, 1])
+
+
+def test_rows_of_arrow_are_taken_without_scikit_learn_which_cannot_before_1_7(monkeypatch):
+    monkeypatch.delattr(frames, "_safe_indexing")
+    assert frames.take_rows(pa.table({"a": [5, 6]}), np.array([1]))["a"].to_pylist() == [6]

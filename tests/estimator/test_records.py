@@ -42,8 +42,12 @@ def test_plain_data_names_no_class_and_comes_back():
 
 
 def test_an_unknown_kind_asks_for_an_upgrade():
-    with pytest.raises(ValueError, match="unknown kind 'later'; upgrade"):
-        from_plain({"record kind": "later"})
+    class Abstract(Record):
+        pass
+
+    for kind in ("later", None):
+        with pytest.raises(ValueError, match=f"unknown kind {kind!r}; upgrade"):
+            from_plain({"record kind": kind})
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 
 from steadfit import LDL4C, CrowdLDL4C, Votes, load, save
 from steadfit._labels import ballots_of
-from steadfit.datasets import make_votes
+from steadfit.datasets import make_votes, votes_to_distribution
 
 pytestmark = pytest.mark.filterwarnings("error")
 _, CLEAN, _, _ = make_votes(120, n_voters=8, accuracy=[0.8] * 8, random_state=0)
@@ -271,6 +271,8 @@ def test_ids_that_may_be_one_or_two():
         read(table.assign(item=["1.23457E+11", "5", "6"]))
     with pytest.raises(ValueError, match="would be left out"):
         read(table.assign(item=["1", "image 2", "3"]), order=[1, 2, 3])
+    with pytest.raises(ValueError, match="'img2', which is not in order"):
+        read(table.assign(item=["1", "img2", "3"]), order=[1, 2, 3])
     assert (
         len(read(table.assign(item=["train 1", "test 1", "test 2"]), order=["train 1", "train 2"]))
         == 2
@@ -383,3 +385,39 @@ def test_labels_and_voters_of_any_type_fit_and_are_saved(convert, tmp_path):
         loaded = load(tmp_path / "model.npz")
         assert loaded.classes_.tolist() == model.classes_.tolist()
         assert loaded.score(X, labels) == loaded.score(X, votes) == 1
+
+
+def test_comments_among_the_votes():
+    labels = [*(f"comment {at}" for at in range(60)), *WORDS["label"][60:]]
+    with pytest.raises(ValueError, match=r"63 different labels.* and 58 more"):
+        read(WORDS.assign(label=labels))
+
+
+def test_a_few_zeros_among_words():
+    with pytest.raises(ValueError, match="abstain='0'"):
+        read(WORDS.assign(label=[0, *WORDS["label"][1:]]))
+
+
+def test_a_filler_is_suspected_only_in_a_full_table_of_many_items():
+    def table(n_items):
+        """Each item has two votes that agree, and three for 0, on which voters seem not to."""
+        signs = np.resize([1, -1], (n_items, 1))
+        return np.hstack([signs, np.zeros((n_items, 3), int), signs])
+
+    with pytest.raises(ValueError, match="abstain=0"):
+        Votes.from_wide(table(20))
+    assert Votes.from_wide(table(19), abstain=-1).classes.tolist() == [0, 1]
+    assert Votes.from_wide(np.array(["none", "cat", "dog"])[table(19)]).shape == (19, 3)
+    votes = Votes.from_table(np.arange(100) // 5, np.arange(100), table(20).ravel())
+    assert votes.classes.tolist() == [-1, 0, 1]
+
+
+def test_an_item_with_as_many_votes_as_a_label_is_no_header():
+    votes = Votes.from_table([1, 1, 2, 2, "extra", "extra"], None, list("abaaab"))
+    assert votes.counts.tolist() == [[1, 1], [2, 0], [1, 1]]
+
+
+def test_ids_among_the_columns_of_anonymous_votes():
+    table = wide(WORDS).reset_index()
+    with pytest.raises(ValueError, match="most values in 'item'"):
+        votes_to_distribution(table["item"], table)

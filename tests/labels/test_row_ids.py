@@ -210,3 +210,36 @@ def test_the_detectors_known_rows_are_matched_by_id(ids):
 def test_bad_gold(gold, message):
     with pytest.raises(ValueError, match=message):
         Consensus().fit(read(IDS["text"]), gold=gold)
+
+
+def test_known_rows_beside_an_x_without_ids():
+    assert match_rows({1: -1}, "known", partial=True, X=[[0], [1]]).tolist() == [None, -1]
+    whole = pd.Series([1, -1], ["b", "a"])
+    assert match_rows(whole, "known", partial=True, X=X[:2]).tolist() == [1, -1]
+
+
+def test_a_split_takes_ids_that_are_only_spelled_another_way():
+    y = pd.Series(TRUTH, [f"{one:04}" for one in IDS["numbers"]])
+    assert len(list(DistributionKFold().split(pd.DataFrame(X, IDS["numbers"]), y))) == 5
+
+
+def test_old_row_numbers_do_not_choose_among_more_rows():
+    with pytest.raises(ValueError, match="X has 58 rows but y has 60"):
+        MODEL.score(pd.DataFrame(X).drop([3, 9]), pd.Series(TRUTH))
+
+
+def test_shares_without_order_are_matched_with_the_ids_of_x():
+    ids = IDS["text"]
+    y = votes_to_distribution(ids, TRUTH)
+    assert MODEL.score(pd.DataFrame(X, ids), y) == MODEL.score(X, TRUTH)
+
+
+def test_a_spelling_that_fits_two_ids_matches_neither():
+    votes = Votes.from_table(["7", "007"], ["x", "y"], [0, 1], merge_ids=False)
+    with pytest.raises(ValueError, match="gold has ids such as '07'"):
+        Consensus().fit(votes, gold={"07": 1})
+    assert match_rows({"7": 1}, "gold", partial=True, y=votes).tolist() == [None, 1]
+    with pytest.raises(ValueError, match="different ids: the first lacks '007'"):
+        MODEL.score(pd.DataFrame(X[:2], ["7", "007"]), pd.Series([0, 1], ["8", "7"]))
+    with pytest.raises(ValueError, match="different ids: the first lacks '07'"):
+        MODEL.score(pd.DataFrame(X[:3], ["07", "8", "9"]), pd.Series([0, 1, 1], ["8", "7", "007"]))

@@ -95,6 +95,9 @@ def test_the_result_of_votes_to_distribution_is_a_y():
         lambda y: y.astype(object),
         lambda y: pd.Series(y, dtype="Int64"),
         lambda y: pd.Series(y, dtype="category"),
+        lambda y: pd.DataFrame({"y": y}, dtype="Int64"),
+        lambda y: pl.DataFrame({"y": y}),
+        lambda y: pa.table({"y": y}),
         pl.Series,
         pa.array,
         lambda y: pa.chunked_array([y[:40], y[40:]]),
@@ -213,3 +216,42 @@ def test_an_x_with_a_row_a_vote_is_named():
     votes = Votes.from_table(np.arange(90) // 3, None, TOP)
     with pytest.raises(ValueError, match="X seems to have a row a vote"):
         LDL4C().fit(X, votes)
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (np.ma.masked_equal([0, 1, 9], 9), "None in row 2"),
+        ([0, 1, np.nan], "NaN, first in row 2"),
+        ([0, 1, np.inf], "infinity, first in row 2"),
+    ],
+)
+def test_a_missing_label_is_named(y, message):
+    with pytest.raises(ValueError, match=message):
+        LDL4C().fit(X[:3], y)
+
+
+@pytest.mark.skipif(np.__version__ < "2", reason="no StringDType")
+def test_a_missing_label_among_numpys_strings_is_named():
+    with pytest.raises(ValueError, match="None in row 2"):
+        LDL4C().fit(X[:3], np.array(["a", "b", None], np.dtypes.StringDType(na_object=None)))
+
+
+def test_columns_named_by_numbers_predict_numbers():
+    predicted = LDL4C().fit(X, pd.DataFrame(D, columns=[1, 2, 5])).predict(X)
+    assert sklearn.metrics.accuracy_score(np.array([1, 2, 5])[TOP], predicted) == MODEL.score(X, D)
+
+
+def test_a_batch_of_votes_may_lack_one_label_and_bring_another():
+    y = np.array(["a", "b", "new"])[TOP]
+    assert MODEL.score(X, Votes.from_wide(y[:, None])) == np.mean(MODEL.predict(X) == y)
+
+
+def test_one_weight_stands_for_every_row():
+    one, each = (LDL4C(alpha=1.0).fit(X, D, weights) for weights in (3, np.full(90, 3)))
+    assert_array_equal(one.coef_, each.coef_)
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision"])
+def test_a_ranking_of_one_label_has_no_score(name):
+    assert np.isnan(metrics.get_scorer(name)(MODEL, X[TOP == 1], NAMES[TOP[TOP == 1]]))

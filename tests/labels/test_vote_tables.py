@@ -1,5 +1,6 @@
 """Reading Votes, and using them wherever a y can go."""
 
+import datetime
 import io
 import pickle
 from decimal import Decimal
@@ -156,7 +157,33 @@ def test_long_and_decimal_ids_keep_their_digits():
     ids = [2**60 + 1, 2**60 + 2, None]
     for column in (pd.array(ids, "Int64"), pl.Series(ids), pa.array(ids), pa.chunked_array([ids])):
         assert Votes.from_table([0, 0, 0], column, list("abb")).voters.tolist() == ids[:2]
-    assert Votes.from_wide([[Decimal("2.0"), Decimal("2.5")]]).classes.tolist() == [2, 2.5]
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "classes"),
+    [
+        ([[Decimal("2.0"), Decimal("3")]], {}, [2, 3]),
+        ([[Decimal("2.0"), Decimal("2.5")]], {}, [2.0, 2.5]),
+        (pd.DataFrame({"ann": [True, False], "bo": np.nan}), {}, [False, True]),
+        (np.ma.masked_equal([[1, 7], [2, 1]], 7), {}, [1, 2]),
+        ([["a", "a ", None]], {"merge_labels": False}, ["a", "a "]),
+        ([["a", "A"]], {"merge_labels": False, "classes": ["a", "A"]}, ["a", "A"]),
+    ],
+)
+def test_the_labels_keep_their_type_and_spelling(table, options, classes):
+    assert repr(Votes.from_wide(table, **options).classes.tolist()) == repr(classes)
+
+
+def test_ids_in_nanoseconds_stay_times():
+    days = np.array(["2020-01-01", "2020-01-02"], "M8[ns]")
+    votes = Votes.from_table([0, 0], days, ["a", "b"])
+    assert votes.voters.tolist() == [datetime.datetime(2020, 1, day) for day in (1, 2)]
+
+
+@pytest.mark.parametrize("column", [list, pd.Series, pl.Series, pa.array])
+def test_an_item_may_lack_its_list_of_votes(column):
+    votes = Votes.from_wide(column([["a", "b"], None, ["b"]]))
+    assert votes.counts.tolist() == [[1, 1], [0, 0], [0, 1]]
 
 
 def test_the_readers_give_numpys_order():
@@ -179,6 +206,7 @@ def test_the_readers_give_numpys_order():
         (lambda: long(repeats="twice"), "repeats must be"),
         (lambda: long(merge_ids="yes"), "merge_ids must be"),
         (lambda: long(items=None), "from_wide"),
+        (lambda: Votes.from_wide([[], []]), "no votes"),
         (lambda: Votes.from_wide(["a", "b"]), "from_table"),
         (lambda: Votes.from_wide(pd.DataFrame([[0, 1]], columns=["x", "x"])), "voter 'x'"),
         (lambda: Votes.from_wide(sp.eye(3, format="csr")), "sparse"),
@@ -276,6 +304,19 @@ def test_ticks_in_any_form(voters, cells, separator):
         "blue": [[1, 1]],
         "red": [[0, 2]],
     }
+
+
+@pytest.mark.parametrize(
+    ("cells", "ticks"),
+    [
+        (["light blue", "red", None], {"light blue": 1, "red": 1}),
+        ([7, 8, 7], {7: 2, 8: 1}),
+        ([["r&b"], ["r"], ["b", "r"]], {"r&b": 1, "r": 2, "b": 1}),
+    ],
+)
+def test_a_tick_is_split_only_at_a_separator(cells, ticks):
+    found = Votes.per_label([1, 1, 1], list("xyz"), cells)
+    assert {label: votes.counts[0, 1] for label, votes in found.items()} == ticks
 
 
 @pytest.mark.parametrize(

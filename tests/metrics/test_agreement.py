@@ -1,3 +1,4 @@
+import datetime
 import itertools
 
 import numpy as np
@@ -140,3 +141,9 @@ def test_what_cannot_be_compared_is_nan_and_the_table_is_of_the_users_kind():
     assert isinstance(by_label, pl.DataFrame)
     assert_allclose(by_label["kappa"], [1, 1, np.nan])
     assert by_label["kappa_low"][0] < 0.2
+
+
+def test_voters_that_are_objects_get_a_type_in_polars():
+    days = [datetime.date(2020, 1, day) for day in (1, 2)]
+    votes = Votes.from_table([0, 0], days, pl.Series(["a", "b"]))
+    assert metrics.agreement(votes, "voter")["voter"].dtype == pl.Date

@@ -68,6 +68,7 @@ def test_worked_values(name):
     metric, (a, b) = getattr(metrics, name), BY_ROW[name]
     assert type(metric(D, H)) is float
     assert metric(D.tolist(), H) == pytest.approx((a + b) / 2)
+    assert metric(D[1], H[1]) == pytest.approx(b)
     assert metric(D, H, sample_weight=[1, 3]) == pytest.approx((a + 3 * b) / 4)
     true, pred = (pd.DataFrame(values, columns=list("abc")) for values in (D, H))
     assert metric(true, pred[list("cab")]) == pytest.approx((a + b) / 2)
@@ -180,7 +181,7 @@ def test_bad_targets(y, message):
 
 
 def test_a_loss_is_not_a_scorer():
-    with pytest.raises(ValueError, match="use 'neg_clark'"):
+    with pytest.raises(ValueError, match=r"a loss has 'neg_' before.*'neg_clark'"):
         get_scorer("clark")
 
 
@@ -217,6 +218,8 @@ def test_earth_movers_follows_the_scale():
     assert metrics.earth_movers(true, pred) == 2
     assert metrics.earth_movers(pred, true, order=["low", "mid", "high"]) == 2
     assert metrics.earth_movers(["10", "2"], [[0, 1], [0, 1]]) == 4
+    stars, last = pd.DataFrame([[1, 0, 0]], columns=[1, 2, 5]), [[0, 0, 1]]
+    assert metrics.earth_movers(stars, last) == metrics.earth_movers(last, stars) == 4
     with pytest.raises(ValueError, match="order must list"):
         metrics.earth_movers(true, pred, order=["low", "high"])
 

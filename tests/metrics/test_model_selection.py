@@ -22,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from steadfit import Votes
+from steadfit import LDL4C, Votes
 from steadfit.datasets import make_label_distributions
 from steadfit.metrics import get_scorer
 from steadfit.model_selection import DistributionKFold, cross_val_predict_proba
@@ -68,6 +68,34 @@ def test_folds_are_a_balanced_partition_however_rare_the_labels(top, k, shuffle)
 def test_the_seed_decides_the_shuffle(y):
     cv = DistributionKFold(shuffle=True, random_state=0)
     assert folds(cv, y) == folds(cv, y) != folds(DistributionKFold(shuffle=True, random_state=1), y)
+
+
+def test_rows_with_no_votes_are_shared_out():
+    votes = Votes.from_counts([[1, 0], [1, 0], [0, 0], [0, 0]])
+    assert folds(DistributionKFold(2), votes) == [[0, 2], [1, 3]]
+
+
+def test_a_parameter_that_is_one_number_is_not_split():
+    model, weight = LDL4C(alpha=1.0), {"sample_weight": np.float64(1)}
+    assert_array_equal(
+        cross_val_predict_proba(model, X, D, cv=2, params=weight),
+        cross_val_predict_proba(model, X, D, cv=2),
+    )
+
+
+def test_an_estimator_may_number_the_labels_but_not_rename_them():
+    class Renaming(Mean):
+        def fit(self, X, y):
+            return super().fit(X, y.add_prefix("is "))
+
+    class Numbering(Mean):
+        def fit(self, X, y):
+            return super().fit(X, y.to_numpy())
+
+    y = pd.DataFrame(D, columns=list("abc"))
+    assert_allclose(*(cross_val_predict_proba(one, X, y) for one in (Numbering(), Mean())))
+    with pytest.raises(ValueError, match="labels that y lacks"):
+        cross_val_predict_proba(Renaming(), X, y)
 
 
 def test_a_search_takes_the_splitter():
@@ -127,7 +155,7 @@ def test_a_class_that_a_training_fold_lacks(labels):
 
 def test_other_splitters_and_precomputed_distances():
     expected = cross_val_predict_proba(Mean(), X, D)
-    for cv in (StratifiedKFold(), DistributionKFold().split(X, D)):
+    for cv in (None, StratifiedKFold(), DistributionKFold().split(X, D)):
         assert_array_equal(cross_val_predict_proba(Mean(), X, D, cv=cv), expected)
     H = cross_val_predict_proba(Mean(), X, D, cv=LeaveOneGroupOut(), groups=np.arange(60) % 2)
     assert_allclose(H[0], D[1::2].mean(axis=0))

@@ -5,3 +5,4 @@ from steadfit._columns.guess import MOST_LEVELS
 from steadfit._columns.kinds import HOLE, UNSEEN
 from steadfit._columns.schema import Schema
 from steadfit._columns.table import Header, Table, extension_series
+from steadfit._columns.text import parse_number

@@ -53,10 +53,7 @@ class Encoder(Record, kind="feature encoder"):
         as "1,200", always raise an error: they were meant to count.
         """
         no_holes = np.empty(0, np.intp)
-        if sp.issparse(X):
-            count = check_features(X).shape[1]
-            return cls(Header(count, None), [], np.zeros(count) if fill else None, no_holes)
-        table = Table.of(_with_vectors_spread(X))
+        table = Table.of(frames.spread_vectors(X))
         header, others = Header.of(table), _non_numbers(table)
         for column in others:
             may_skip = skip and not column.note.startswith(NUMBERS_AS_TEXT)
@@ -89,7 +86,7 @@ class Encoder(Record, kind="feature encoder"):
             if self.is_plain:
                 return self._filled(check_features(X))
             X = X.toarray()
-        table = self.header.align(_with_vectors_spread(X))
+        table = self.header.align(frames.spread_vectors(X))
         numbers = self._numbers(table)
         if self.is_plain:
             return self._filled(numbers)
@@ -194,12 +191,6 @@ class Encoder(Record, kind="feature encoder"):
         filled = numbers.copy()
         filled.data = np.where(np.isnan(stored), self.medians[numbers.indices], stored)
         return filled
-
-
-def _with_vectors_spread(X: Any) -> Any:
-    native = X.native if isinstance(X, Table) else frames.unwrapped(X)
-    spread = frames.spread_vectors(native)
-    return X if spread is native else spread
 
 
 def _is_numeric(table: Table) -> bool:

@@ -139,15 +139,14 @@ def _what_numbers_are(numbers: Array, name: str) -> tuple[str, str]:
         if is_whole and usual >= ID_DIGITS and is_long:
             return "id", f"Its numbers have {usual:.0f} digits, like ids or timestamps."
     is_time = bool(_TIME_NAME.fullmatch(name))
-    if (is_whole or is_time) and _is_running(numbers, sample, is_whole, is_time):
+    if (is_whole or is_time) and _is_running(numbers, sample, is_whole):
         return "date" if is_time else "id", _RUNS
     return "number", ""
 
 
-def _is_running(numbers: Array, sample: Array, is_whole: bool, is_time: bool) -> bool:
+def _is_running(numbers: Array, sample: Array, is_whole: bool) -> bool:
     """Whether they are evenly spaced, or are whole and avoid the ties that chance would bring."""
-    fewest = FEWEST_ROWS / 2 if is_time else FEWEST_ROWS
-    if len(sample) < fewest or not _mostly(np.diff(np.sort(sample)) > 0):
+    if len(sample) < FEWEST_ROWS or not _mostly(np.diff(np.sort(sample)) > 0):
         return False
     steps = np.diff(np.sort(_known(numbers)))
     step, n = np.median(steps), len(steps)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from narwhals.dependencies import get_pandas, get_polars, get_pyarrow
 
-from steadfit._columns.text import as_text
+from steadfit._columns.text import as_plain, as_text
 from steadfit._typing import Array
 
 NUMERIC = ("integer", "float", "decimal", "boolean", "nothing")  # the last has only holes
@@ -89,6 +89,8 @@ class Series:
             return self._replace(rows, self._as_held(values))
         # Such as a level for a column that came as NaN, because this batch has none of its values.
         everything = self.values(np.arange(len(self.missing)))
+        if self.holds in ("decimal", "boolean") and isinstance(values[0], float):
+            everything = self.floats().tolist()
         cells = [
             None if hole else cell for cell, hole in zip(everything, self.missing, strict=True)
         ]
@@ -118,7 +120,8 @@ class Series:
                 return [as_text(value).encode() for value in values]
             case "category" | "date" | "other":  # a level that is no plain value is stored as text
                 own = {as_text(level): level for level in self._levels()}
-                return [own.get(as_text(value), value) for value in values]
+                exact = set(self._levels())
+                return [one if one in exact else own.get(as_text(one), one) for one in values]
         return values
 
     def _levels(self) -> list[Any]:
@@ -160,19 +163,14 @@ class PandasSeries(Series):
 
     @functools.cached_property
     def missing(self) -> Array:
-        missing = np.asarray(self.native.isna())
-        # A nullable column of floats can hold NaN beside NA.
-        return missing | np.isnan(self.floats()) if self.native.dtype.kind == "f" else missing
+        return np.asarray(self.native.isna())
 
     def floats(self) -> Array:
-        if self.native.dtype.kind not in "fiub":
-            return Series(np.asarray(self.native, object)).floats()
         single = self._numpy_type() == np.float32
         return self.native.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
 
     def values(self, rows: Array) -> list[Any]:
-        cells = self.native.take(rows).astype(object).tolist()
-        return [cell.item() if isinstance(cell, np.number | np.bool_) else cell for cell in cells]
+        return self.native.take(rows).astype(object).tolist()
 
     @functools.cached_property
     def distinct(self) -> tuple[list[Any], Array]:
@@ -242,9 +240,6 @@ class PolarsSeries(Series):
         places = cells.cast(get_polars().Enum(values)).to_physical().cast(int).fill_null(-1)
         return values.to_list(), places.to_numpy()
 
-    def _levels(self) -> list[Any]:
-        return [] if self.holds == "category" else self.distinct[0]  # its categories are text
-
     def _numpy_type(self) -> Any:
         return str(self.native.dtype).lower()
 
@@ -268,7 +263,7 @@ class PolarsSeries(Series):
         return polars.concat([self.native, new]).gather(_sources(self.native, rows))
 
     def _from_list(self, cells: list[Any]) -> Any:
-        return get_polars().Series(self.native.name, cells, strict=False)
+        return get_polars().Series(self.native.name, of_one_type(cells))
 
 
 class ArrowSeries(Series):
@@ -322,7 +317,23 @@ class ArrowSeries(Series):
         return arrow.DictionaryArray.from_arrays(places, levels, ordered=dtype.ordered)
 
     def _from_list(self, cells: list[Any]) -> Any:
-        return get_pyarrow().array(cells)
+        return get_pyarrow().array(of_one_type(cells))
+
+
+def of_one_type(objects: Any) -> list[Any]:
+    """A column of Polars or Arrow holds one type, so numbers beside text become text."""
+    cells = [None if cell is None else as_plain(cell) for cell in objects]
+    types = set(map(type, cells)) - {type(None)}
+    if len(types) < 2:
+        return cells
+    convert = float if types == {int, float} and not has_long_integers(cells) else as_text
+    return [None if cell is None else convert(cell) for cell in cells]
+
+
+def has_long_integers(column: Any) -> bool:
+    """Whether floats would round some of these objects."""
+    is_typed = isinstance(column, np.ndarray) and column.dtype != object
+    return not is_typed and any(type(cell) is int and abs(cell) > 2**53 for cell in column)
 
 
 def _factorize(cells: list[Any]) -> tuple[list[Any], Array]:

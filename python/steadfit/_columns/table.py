@@ -13,7 +13,14 @@ import numpy as np
 from narwhals.dependencies import get_pandas, get_polars, get_pyarrow, is_polars_lazyframe
 from sklearn.utils import check_array
 
-from steadfit._columns.series import ArrowSeries, PandasSeries, PolarsSeries, Series
+from steadfit._columns.series import (
+    ArrowSeries,
+    PandasSeries,
+    PolarsSeries,
+    Series,
+    has_long_integers,
+    of_one_type,
+)
 from steadfit._columns.text import as_plain, as_text
 from steadfit._estimator import Record
 from steadfit._input import frames, take_rows
@@ -52,9 +59,7 @@ class Table:
             raise TypeError("X is a Dask collection. Pass X.compute(), or use steadfit.dask.")
         if type(X).__name__ == "RecordBatch":
             return cls(get_pyarrow().table(X))
-        if frames.is_frame(X):
-            return cls(X if frames.kind_of(X) in _SERIES else narwhals.from_native(X).to_arrow())
-        if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
+        if frames.is_frame(X) or (isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1):
             return cls(X)
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
             X = np.array(X, object)  # or the numbers beside text would become text
@@ -87,11 +92,7 @@ class Table:
         return Table(self.native, [self._order[at] for at in positions], self._rewrap)
 
     def take(self, rows: Array) -> Table:
-        return Table(
-            take_rows(self.native, np.asarray(rows)),
-            None if self.is_as_given else self._order,
-            self._rewrap,
-        )
+        return Table(take_rows(self.native, rows), self._order, self._rewrap)
 
     def row_labels(self, rows: Array) -> Array:
         """The labels of these rows in a pandas index, and otherwise their positions."""
@@ -142,9 +143,9 @@ class Table:
             return table
         if self.library == "pandas":
             frame = get_pandas().DataFrame({name: _as_array(one) for name, one in columns.items()})
-            exact = {name: frame[name] for name, one in columns.items() if _has_long_integers(one)}
+            exact = {name: frame[name] for name, one in columns.items() if has_long_integers(one)}
             return self._wrapped(frame.infer_objects().assign(**exact))
-        typed = {name: _of_one_type(_as_array(one)) for name, one in columns.items()}
+        typed = {name: _typed(_as_array(one)) for name, one in columns.items()}
         build = get_polars().DataFrame if self.library == "polars" else get_pyarrow().table
         return self._wrapped(build(typed))
 
@@ -244,23 +245,9 @@ def _as_array(column: Any) -> Array:
     return np.array(column) if is_numeric and types != {str} else np.fromiter(column, object)
 
 
-def _has_long_integers(column: Any) -> bool:
-    """Whether floats would round some of these objects."""
-    is_typed = isinstance(column, np.ndarray) and column.dtype != object
-    return not is_typed and any(type(cell) is int and abs(cell) > 2**53 for cell in column)
-
-
-def _of_one_type(column: Array) -> Any:
-    """A column of Polars or Arrow holds one type, so numbers beside text become text."""
-    if column.dtype != object:
-        return column
-    cells = [None if cell is None else as_plain(cell) for cell in column]
-    types = set(map(type, cells)) - {type(None)}
-    if types == {int, float} and not _has_long_integers(cells):
-        return [None if cell is None else float(cell) for cell in cells]
-    if len(types) > 1:
-        return [None if cell is None else as_text(cell) for cell in cells]
-    return cells if cells else np.array([], str)
+def _typed(column: Array) -> Any:
+    """For Polars or Arrow. Objects that are too few to have a type are text."""
+    return (of_one_type(column) or np.array([], str)) if column.dtype == object else column
 
 
 def _numpy_with(array: Array, columns: dict[int, Any]) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
 from decimal import Decimal
@@ -33,8 +34,9 @@ def as_text(value: Any) -> str:
         value = value.decode(errors="backslashreplace")
     if isinstance(value, str):
         return " ".join(unicodedata.normalize("NFKC", value).replace("\ufeff", "").split())
-    if isinstance(value, float | np.floating | Decimal) and float(value).is_integer():
-        return str(int(value)) if value == int(value) else str(value)
+    is_real = isinstance(value, float | np.floating | Decimal)
+    if is_real and math.isfinite(value) and value == int(value):
+        return str(int(value))
     return str(tuple(map(as_plain, value)) if isinstance(value, tuple) else value)
 
 

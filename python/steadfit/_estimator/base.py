@@ -34,8 +34,6 @@ class _NoModelYet:
     """Answers for `_model` until a fit sets one, and so costs a fitted estimator nothing."""
 
     def __get__(self, estimator: Any, owner: type) -> Any:
-        if estimator is None:
-            return self
         raise NotFittedError(
             f"This {owner.__name__} instance is not fitted yet. Call 'fit' with appropriate "
             "arguments before using this estimator."

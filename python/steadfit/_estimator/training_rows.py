@@ -144,8 +144,6 @@ def _largest_sizes(X: Array, threads: int) -> Array:
         blocks = row_blocks(len(part), part.shape[1], entries=1 << 15)  # each stays in the cache
         return np.fmax.reduce([np.fmax.reduce(np.abs(part[rows])) for rows in blocks])
 
-    if not len(X):
-        return np.full(X.shape[1], np.nan)
     threads = max(min(threads, X.size // _ENTRIES_PER_THREAD, len(X)), 1)
     return np.fmax.reduce(list(map_in_threads(of_part, np.array_split(X, threads), threads)))
 

@@ -77,9 +77,7 @@ def column_names(value: Any) -> list[Any] | None:
         return None
     if container.library == "pandas":
         return value.columns.tolist()
-    if container.library == "pyarrow":
-        return value.column_names
-    return value.columns if container.library == "polars" else nw.from_native(value).columns
+    return value.column_names if container.library == "pyarrow" else value.columns
 
 
 def feature_names(value: Any) -> list[str] | None:
@@ -151,11 +149,11 @@ def to_numbers(table: Any, name: str) -> Array:
         except ValueError:
             refused.append(column)
     if refused:
-        more = f" and {len(refused) - 10} more" if len(refused) > 10 else ""
+        names = reprlib.repr([column.name for column in refused])
         raise ValueError(
-            f"{name} has columns that are not numeric: {[one.name for one in refused[:10]]}{more}"
-            f"{_first_non_number(refused[0])}. Drop or encode them. If they should be numbers, "
-            "name the file's marks for a missing cell, or its decimal comma, when you read it."
+            f"{name} has columns that are not numeric: {names}{_first_non_number(refused[0])}. "
+            "Drop or encode them. If they should be numbers, name the file's marks for a missing "
+            "cell, or its decimal comma, when you read it."
         )
     return np.column_stack(converted) if converted else np.empty((len(table), 0))
 

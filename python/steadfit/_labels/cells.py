@@ -91,15 +91,22 @@ def positions(values: list[Any], among: list[Any]) -> Array:
     return np.fromiter(map(position.get, values, repeat(EMPTY)), np.intp, len(values))
 
 
-def positions_by_key(values: list[Any], among: list[Any], key: Callable[[Any], Any]) -> Array:
-    """As `positions`. A value that is not there may match by its key, if only one has that."""
+def positions_by_key(
+    values: list[Any], among: list[Any], key: Callable[[Any], Any], *, one_to_one: bool = False
+) -> Array:
+    """As `positions`. A value that is not there may match by its key, if only one has that.
+
+    If `one_to_one`, it must also be the only one of the distinct `values` with that key.
+    """
     found = positions(values, among)
     if EMPTY not in found:
         return found
-    keys = list(map(key, among))
+    own_keys, keys = list(map(key, values)), list(map(key, among))
     n_spellings = Counter(keys)
+    if one_to_one:
+        n_spellings |= Counter(dict(zip(values, own_keys, strict=True)).values())
     clear_keys = [one if n_spellings[one] == 1 else None for one in keys]
-    return np.where(found == EMPTY, positions(list(map(key, values)), clear_keys), found)
+    return np.where(found == EMPTY, positions(own_keys, clear_keys), found)
 
 
 def sorting_order(values: list[Any]) -> list[int]:

@@ -73,8 +73,6 @@ class RowIds:
         return as_list(self.values[row : row + 1])[0]
 
     def equals(self, other: RowIds) -> bool:
-        if len(self) != len(other):
-            return False
         if self.values.dtype.kind == other.values.dtype.kind in "iuUM":
             return np.array_equal(self.values, other.values)
         return list(map(str, self.values.tolist())) == list(map(str, other.values.tolist()))
@@ -102,7 +100,7 @@ class RowIds:
     def is_a_numbering(self) -> bool:
         """Whether these are the row numbers, in any order."""
         numbers = np.arange(len(self))
-        if self.values.dtype.kind in "iu":
+        if self.values.dtype.kind in "iu":  # looking each one up takes eight times a whole `score`
             return np.array_equal(np.sort(self.values), numbers)
         return isinstance(id_key(self[0]), int) and EMPTY not in find_ids(numbers, self.values)
 
@@ -119,11 +117,8 @@ def id_key(value: Any, merge: bool | None = None) -> Any:
     """
     if merge is False:
         return str(value)
-    if type(value) is not str:
-        if isinstance(value, int | tuple):
-            return value
-        if isinstance(value, float) and value.is_integer():
-            return int(value)
+    if isinstance(value, int | tuple):
+        return value
     text = str(value)
     if whole := _WHOLE_NUMBER.fullmatch(text):
         return int(whole[1].replace(",", ""))
@@ -146,12 +141,16 @@ def _are_distinct(ids: list[Any], keys: list[Any]) -> bool:
 
 
 def find_ids(ids: Any, among: Any) -> Array:
-    """Each id's position in `among`, or EMPTY. Another spelling counts if it fits only one."""
+    """Each id's position in `among`, or EMPTY.
+
+    Another spelling counts if each side has only one: beside "7", "007" is another item.
+    """
 
     def key(value: Any) -> Any:
         return id_key(tidy_text(value) if isinstance(value, str) else value)
 
-    return positions_by_key(as_cells(ids).tolist(), as_cells(among).tolist(), key)
+    ids, among = as_cells(ids).tolist(), as_cells(among).tolist()
+    return positions_by_key(ids, among, key, one_to_one=True)
 
 
 def read_ids(column: Any, name: str, merge: bool | None) -> Cells:

@@ -80,13 +80,9 @@ def column_labels(names: list[Any], name: str = "y") -> Array:
 
 def label_column(y: Any, name: str) -> Array:
     """One label a row, unchecked. What is missing stays missing, and never becomes "nan"."""
-    if frames.is_frame(y) and y.shape[1] == 1:
-        y = frames.columns_of(y)[0].to_native()
     if np.ma.is_masked(y):
         y = y.tolist()
     labels = np.asarray(y)
-    if labels.dtype.kind == "T":  # numpy's StringDType, which a file cannot hold
-        labels = labels.astype(object)
     if labels.dtype.kind in "US" and isinstance(y, list | tuple):
         cells = np.asarray(y, dtype=object)
         if not all(isinstance(cell, str | bytes) for cell in cells.flat):
@@ -133,7 +129,7 @@ def _from_labels(labels: Array, name: str, first_row: int, known: Any) -> Target
         raise ValueError(f"{name} has no rows: 0 samples.")
     if labels.dtype.kind == "c":
         raise ValueError(f"{name} must hold labels: Complex data not supported.")
-    if labels.dtype == object:
+    if labels.dtype.kind in "OT":  # numpy's StringDType can have holes too
         classes, codes = _encode_objects(labels.tolist(), name, first_row)
     else:
         if labels.dtype.kind == "f":

@@ -149,7 +149,7 @@ def _as_lists(table: Any) -> list[Any] | None:
     if not isinstance(table, list | tuple):
         if frames.is_frame(table) or len(getattr(table, "shape", (0,))) != 1:
             return None
-        table = table.to_list() if hasattr(table, "to_list") else np.atleast_1d(as_cells(table))
+        table = np.atleast_1d(as_cells(table))
     rows: list[Any] = [
         row if isinstance(row, LISTS) or not is_missing(row) else [] for row in table
     ]
@@ -255,7 +255,7 @@ def _header_from_classes(names: list[Any], labels: list[Any], has_names: bool) -
 
 def _read_tallies(counts: Any) -> Array:
     """Whole numbers, as floats, with NaN in an empty cell such as `unstack` leaves."""
-    tallies = as_floats(counts.filled(0) if np.ma.isMA(counts) else counts, "counts")
+    tallies = as_floats(counts, "counts")
     if tallies.ndim != 2 or not tallies.size:
         raise ValueError(
             f"counts must have a row an item and a column a label; its shape is {tallies.shape}. "

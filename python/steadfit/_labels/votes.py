@@ -229,8 +229,6 @@ class Votes:
             rows, *others = rows
             if not all(other is ... or other == slice(None) for other in others):
                 raise IndexError("Votes selects only rows. For labels, index votes.counts.")
-        if not isinstance(rows, slice):
-            rows = np.asarray(rows) if np.size(rows) else []
         chosen = np.arange(len(self))[rows].ravel()
         items = None if self.items is None else self.items[chosen]
         ballots, voters = self._ballots.take(chosen).without_idle_voters()

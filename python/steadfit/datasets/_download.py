@@ -47,8 +47,6 @@ def local_copy(file: PublicFile, source: Folder, data_home: Folder, progressbar:
 
 def _download(url: str, path: Path, sha256: str, progressbar: bool) -> None:
     pooch = require("pooch", "Downloading a data set")
-    if progressbar:
-        require("tqdm", "progressbar=True")
     downloader = pooch.HTTPDownloader(progressbar=progressbar, chunk_size=2**16, timeout=30)
     try:
         # pooch moves the file into place only once its checksum is right.

@@ -105,10 +105,9 @@ def _scale(classes: Array, totals: Array, level: str, order: Any) -> Array:
         return mid_ranks[np.argsort(rising)]
     if classes.dtype.kind in "iuf" and (level == "interval" or classes.min() >= 0):
         return classes.astype(np.float64)
-    wanted = "numbers" if level == "interval" else "numbers of at least 0"
     raise ValueError(
-        f"level={level!r} needs labels that are {wanted}; got {classes[:10].tolist()}. Use "
-        "level='ordinal', and list them from low to high in order."
+        "level='interval' needs labels that are numbers, and 'ratio' numbers of at least 0; got "
+        f"{classes[:10].tolist()}. Use level='ordinal', and list them from low to high in order."
     )
 
 

@@ -102,8 +102,10 @@ def get_scorer(name: str) -> Callable[..., float]:
         is scored by its ``predict``, with negative shares raised to 0.
     """
     if not isinstance(name, str) or name not in _SCORERS:
-        hint = f" Scorers are maximised, so use 'neg_{name}'." if f"neg_{name}" in _SCORERS else ""
-        raise ValueError(f"Unknown scorer {name!r}.{hint} The names are {get_scorer_names()}.")
+        raise ValueError(
+            f"Unknown scorer {name!r}. Scorers are maximised, so a loss has 'neg_' before its "
+            f"name. The names are {get_scorer_names()}."
+        )
     return _Scorer(name)
 
 

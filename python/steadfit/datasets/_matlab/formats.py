@@ -86,8 +86,7 @@ class _Version73:
 
     @staticmethod
     def _describe(node: Any) -> tuple[tuple[int, ...], str]:
-        kind = node.attrs.get("MATLAB_class", "double")
-        kind = kind.decode() if isinstance(kind, bytes) else kind
+        kind = np.bytes_(node.attrs.get("MATLAB_class", "double")).decode()
         if getattr(node, "dtype", None) == np.dtype(object):  # references, as in a struct array
             kind = "cell"
         if "MATLAB_sparse" in node.attrs:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 HEADER_BYTES = 128
 _INT8, _MATRIX, _COMPRESSED = 1, 14, 15  # types of element
 _NUMBER_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
-_COMPLEX_FLAG, _LOGICAL_FLAG = 0x800, 0x200
+_COMPLEX_FLAG = 0x800
 _CLASSES = (
     *("unknown", "cell", "struct", "object", "char", "sparse", "double", "single"),
     *("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"),
@@ -82,8 +82,7 @@ class Version5File:
         if not elements:  # how an empty field is stored
             yield Variable(field_name or "", (0, 0), "double", [])
             return
-        bits = self._flag_bits(elements[0])
-        matlab_class = _CLASSES[bits & 0xFF]
+        matlab_class = _CLASSES[self._flag_bits(elements[0]) & 0xFF]
         if matlab_class == "opaque":  # its name, "MCOS", and its class, such as "table"
             yield Variable(field_name or elements[1].text, (), elements[3].text, [])
             return
@@ -92,8 +91,7 @@ class Version5File:
         if matlab_class == "struct" and shape == (1, 1):
             yield from self._fields(name, *elements[3:])
         elif name:  # the contents of objects are in a variable with no name
-            is_logical = bits & _LOGICAL_FLAG and 5 <= bits & 0xFF <= 15
-            yield Variable(name, shape, "logical" if is_logical else matlab_class, elements)
+            yield Variable(name, shape, matlab_class, elements)
 
     def _fields(
         self, parent: str, name_width: Element, names: Element, *values: Element
