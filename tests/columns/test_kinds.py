@@ -120,9 +120,14 @@ def test_holes_among_objects_are_found_without_pandas(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("cells", "shown"), [(np.array(["1_2"]), "'1_2'"), (np.array(["2020"], "M8[ns]"), "000000000'")]
+    ("cells", "shown"),
+    [
+        (np.array(["1_2"]), "'1_2'"),
+        (np.array(["2020"], "M8[ns]"), "000000000'"),
+        (np.fromiter([[7]], object), r"\[7\]"),
+    ],
 )
-def test_what_only_python_would_take_for_a_number_is_named(cells, shown):
+def test_a_cell_that_is_only_nearly_a_number_is_named(cells, shown):
     with pytest.raises(ValueError, match=f"must hold numbers, but row 0 is .*{shown}"):
         TableCleaner(kinds={0: "number"}).fit(np.c_[cells.repeat(3)])
 
@@ -185,8 +190,20 @@ def test_codes_for_a_hole_are_found_in_every_type():
     schema = Schema.of(frame, missing_values=[-999.9, "n/a"])
     assert schema.kinds == ["number", "number", "number", "category", "number"]
     assert schema.holes(frame).tolist() == [1] * 5
-    arrow = pa.table({"single": frame["single"]})
-    assert Schema.of(arrow, missing_values=-999.9).holes(arrow).tolist() == [1]
+    for build in (pa.table, pl.DataFrame):
+        table = build({"single": frame["single"].to_numpy()})
+        assert Schema.of(table, missing_values=-999.9).holes(table).tolist() == [1]
+
+
+@pytest.mark.parametrize("build", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_nan_is_no_level_of_a_category_of_numbers(build):
+    table = build({"code": [10.0, 20.0, np.nan]})
+    assert Schema.of(table, {"code": "category"}).read(table)[1][:, 0].tolist() == [0, 1, HOLE]
+
+
+def test_arrows_category_of_numbers_is_one_in_pandas_too():
+    arrow = pa.table({"code": pa.array([10, 20, 10]).dictionary_encode()})
+    assert Schema.of(arrow.to_pandas(types_mapper=pd.ArrowDtype)).kinds == ["category"]
 
 
 def test_spellings_of_a_level_are_one_level():

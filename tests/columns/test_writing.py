@@ -186,6 +186,18 @@ def test_a_batch_of_another_type_is_filled(build, training, batch, expected):
     assert list(map(repr, cells)) == list(map(repr, expected))
 
 
+def test_a_fill_is_rounded_to_arrows_decimals_in_pandas():
+    make = in_pandas(pd.ArrowDtype(pa.decimal128(6, 2)))
+    cleaner = TableCleaner(repair=None).fit(pd.DataFrame({"a": [1.234] * 3}))
+    assert_same(cleaner.transform(make([None] * 5)), make([Decimal("1.23")] * 5))
+
+
+def test_a_number_is_written_as_text_in_a_column_of_text():
+    make = in_pandas("string")
+    cleaner = TableCleaner(repair=None).fit(pd.DataFrame({"a": [1.5] * 3}))
+    assert_same(cleaner.transform(make(["7", None, "7", "7", "7"])), make(["7", "1.5", *"777"]))
+
+
 def test_a_hole_stays_one_where_the_type_gives_way():
     batch, none = pa.table({"a": [np.nan, np.nan]}), np.empty((2, 0))
     schema, first = Schema.of(pa.table({"a": ["red"] * 2})), np.array([[True], [False]])
@@ -266,6 +278,11 @@ def test_a_results_numbers_are_numbers():
     for build in (pl.DataFrame, pa.table):
         result = Table.of(build({"a": [1]})).result({"value": [1, 0.5, None]})
         assert Table.of(result).values([0, 1, 2], 0).tolist() == [1, 0.5, None]
+
+
+def test_an_empty_result_has_types():
+    result = Table.of(pl.DataFrame({"a": [1]})).result({"row": np.arange(0), "reason": []})
+    assert result.dtypes == [pl.Int64, pl.String]
 
 
 def dummies(**options):

@@ -172,6 +172,7 @@ def test_fields_of_a_struct(save):
     with pytest.raises(ValueError, match=r"which variable is X.*'train\.X' \(4x3 double"):
         load_mat(path)
     assert_array_equal(load_mat(path, X_key="test.X")[1], D[:2])
+    assert_array_equal(load_mat(save(X=X, test={"y": D}), y_key="y")[1], D)
     assert_array_equal(load_mat(save(fea=X, gnd=D, options={"X": 1.0, "y": 2.0}))[1], D)
 
 

@@ -146,6 +146,16 @@ def test_the_quick_path_for_sparse_rows_gives_the_same_and_changes_nothing(kind,
         assert_allclose(output(model, repeated), output(model, repeated.toarray()), atol=1e-6)
 
 
+def test_integers_that_numpy_lacks_are_numbers():
+    assert check_features(pl.DataFrame({"a": [2**100]}, {"a": pl.Int128})).tolist() == [[2.0**100]]
+
+
+def test_repeated_entries_of_a_sparse_row_add_up():
+    repeated = sp.csr_matrix(([1.0, 2.0, 4.0], [3, 0, 3], [0, 3]), (1, 5))
+    checked = check_features(repeated)
+    assert (checked.indices.tolist(), checked.data.tolist(), repeated.nnz) == ([0, 3], [2, 5], 3)
+
+
 def test_a_subclass_of_a_frame_may_repeat_its_names():
     class Survey(pd.DataFrame):
         pass
@@ -157,8 +167,10 @@ def test_what_is_no_table_of_numbers_gets_scikit_learns_message():
     frame = table("pandas", X)
     with pytest.raises(ValueError, match="0 feature"):
         RGDR().fit(frame[[]])
-    with pytest.raises(ValueError, match="0 sample"):
-        RobustPCA(2, cellwise=False).fit(frame).transform(frame[:0])
+    model = RobustPCA(2, cellwise=False).fit(frame)
+    for library in TABLES:
+        with pytest.raises(ValueError, match="0 sample"):
+            model.transform(table(library, X[:0]))
     with pytest.raises(ValueError, match="convert string to float: 'a song'"):
         LDL4C().fit(np.array(["a song", "a tune"], object), [0, 1])
 

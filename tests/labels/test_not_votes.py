@@ -315,6 +315,8 @@ def test_lists_of_votes_have_no_voters():
         Votes.from_wide([[item, *row] for item, row in lists.items()])
     assert_array_equal(Votes.from_wide(lists).items, lists.index)
     assert len(Votes.from_wide(wide(WORDS).to_numpy().tolist()).voters) == 8
+    first_is_absent = pd.DataFrame([[None, 0, 1], [None, 1, 1]] * 20)
+    assert Votes.from_wide(first_is_absent).voters.tolist() == [1, 2]
     one_always_says_yes = np.arange(60)[:, None] % 2 | [0, 0, 1]
     assert len(Votes.from_wide(one_always_says_yes).voters) == 3
 
@@ -406,8 +408,9 @@ def test_a_filler_is_suspected_only_in_a_full_table_of_many_items():
 
     with pytest.raises(ValueError, match="abstain=0"):
         Votes.from_wide(table(20))
-    assert Votes.from_wide(table(19), abstain=-1).classes.tolist() == [0, 1]
-    assert Votes.from_wide(np.array(["none", "cat", "dog"])[table(19)]).shape == (19, 3)
+    words = np.array(["none", "cat", "dog"])
+    assert Votes.from_wide(words[table(19)]).shape == (19, 3)
+    assert Votes.from_wide(words[table(20)[:, [0, 1, 2, 4]]]).shape == (20, 3)  # only half of it
     votes = Votes.from_table(np.arange(100) // 5, np.arange(100), table(20).ravel())
     assert votes.classes.tolist() == [-1, 0, 1]
 

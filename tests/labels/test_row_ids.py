@@ -1,5 +1,6 @@
 """Whatever has ids is matched by id or refused, in everything that reads a y."""
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -212,9 +213,14 @@ def test_bad_gold(gold, message):
         Consensus().fit(read(IDS["text"]), gold=gold)
 
 
+def test_a_frame_that_narwhals_has_wrapped_keeps_its_ids():
+    y = pd.Series(TRUTH, IDS["text"])[::-1]
+    assert MODEL.score(nw.from_native(pd.DataFrame(X, IDS["text"])), y) == MODEL.score(X, TRUTH)
+
+
 def test_known_rows_beside_an_x_without_ids():
     assert match_rows({1: -1}, "known", partial=True, X=[[0], [1]]).tolist() == [None, -1]
-    whole = pd.Series([1, -1], ["b", "a"])
+    whole = pd.Series([1, -1], [1, 0])
     assert match_rows(whole, "known", partial=True, X=X[:2]).tolist() == [1, -1]
 
 

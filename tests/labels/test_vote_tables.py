@@ -165,6 +165,8 @@ def test_long_and_decimal_ids_keep_their_digits():
         ([[Decimal("2.0"), Decimal("3")]], {}, [2, 3]),
         ([[Decimal("2.0"), Decimal("2.5")]], {}, [2.0, 2.5]),
         (pd.DataFrame({"ann": [True, False], "bo": np.nan}), {}, [False, True]),
+        ([[1, "x"]], {"classes": [1, "x"]}, ["1", "x"]),
+        ([list(np.float32([1, 2]))], {}, [1, 2]),
         (np.ma.masked_equal([[1, 7], [2, 1]], 7), {}, [1, 2]),
         ([["a", "a ", None]], {"merge_labels": False}, ["a", "a "]),
         ([["a", "A"]], {"merge_labels": False, "classes": ["a", "A"]}, ["a", "A"]),

@@ -134,8 +134,8 @@ class Series:
         dtype = self.native.dtype
         if dtype.kind in "US":  # numpy would cut a longer text short
             dtype = np.result_type(dtype, np.array(values))
-        elif dtype.kind == "f":
-            _require_numbers(values)
+        elif dtype.kind == "f" and str in map(type, values):
+            raise TypeError("text is no number")  # numpy would take the level "007" for 7
         copy = self.native.astype(dtype)
         copy[rows] = values
         return copy
@@ -187,7 +187,7 @@ class PandasSeries(Series):
 
     def _replace(self, rows: Array, values: list[Any]) -> Any:
         pandas, dtype = get_pandas(), self.native.dtype
-        if hasattr(dtype, "pyarrow_dtype") or getattr(dtype, "storage", "") == "pyarrow":
+        if hasattr(dtype, "pyarrow_dtype"):
             column = ArrowSeries(self.native.__arrow_array__())
             return dtype.__from_arrow__(column._replace(rows, values))
         if isinstance(dtype, pandas.SparseDtype):
@@ -219,11 +219,8 @@ class PolarsSeries(Series):
         )
 
     def floats(self) -> Array:
-        dtype = str(self.native.dtype)
-        if dtype in ("Float32", "Float64"):
+        if str(self.native.dtype) in ("Float32", "Float64"):
             return self.native.to_numpy()
-        if dtype == "Int64":  # a cast in Polars costs more than predicting a row
-            return self.native.to_numpy().astype(np.float64, copy=False)
         return self.native.cast(get_polars().Float64).to_numpy()
 
     def values(self, rows: Array) -> list[Any]:
@@ -254,8 +251,6 @@ class PolarsSeries(Series):
             raise TypeError("it can hold no value")
         if self.holds == "decimal":
             values = [round(value, dtype.scale) for value in values]
-        elif self.holds == "float":
-            _require_numbers(values)
         try:
             new = polars.Series(values, dtype=dtype)
         except (polars.exceptions.PolarsError, RuntimeError) as error:
@@ -370,12 +365,6 @@ def _exactly(cls: type, value: Any) -> Any:
     if cls(value) != value:
         raise ValueError(f"{value!r} is no {cls.__name__}")
     return cls(value)
-
-
-def _require_numbers(values: list[Any]) -> None:
-    """A column of floats would take the level "007" for 7."""
-    if str in set(map(type, values)):
-        raise TypeError("text is no number")
 
 
 def _is_nan(cell: Any) -> bool:

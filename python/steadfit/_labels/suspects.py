@@ -243,7 +243,7 @@ def refuse_other_rows_and_columns(grid: Cells, names: list[Any]) -> None:
 def is_sorted_in_rows(grid: Array) -> bool:
     """Whether each row's votes were sorted, so that a column is a rank and not a voter."""
     is_filled = grid != EMPTY
-    if grid.shape[1] < 3 or (is_filled[:, 1:] > is_filled[:, :-1]).any():  # a vote after a gap
+    if (is_filled[:, 1:] > is_filled[:, :-1]).any():  # a vote after a gap
         return False
     steps = np.sign(np.diff(grid, axis=1)) * is_filled[:, 1:]
     # One voter who always gives the last label would sort the rows too, but at one place only.
