@@ -1,6 +1,7 @@
 """The reports: their facts against the estimators' own answers, and the page in a real browser."""
 
 import base64
+import copy
 import csv
 import html
 import io
@@ -21,6 +22,7 @@ from sklearn.preprocessing import StandardScaler
 
 from steadfit import Consensus, CrowdLDL4C, RGDRDetector, RobustPCA, TableCleaner, Votes, report
 from steadfit._report import writing
+from steadfit._report.alarms import _cause, _in_words
 from steadfit._report.facts import MOST_ROWS, Field, Listing
 from steadfit.metrics import krippendorff_alpha
 
@@ -104,6 +106,8 @@ def test_a_cleaning_report_says_what_the_cleaner_did(cleaner):
     assert column(files["suspects"], "Row") == suspects["row"].tolist()
     assert column(files["suspects"], "Reason") == suspects["reason"].tolist()
     assert f"<s>{TABLE.iloc[5, 1]:,.0f}</s> {cleaned.iloc[5, 1]:g}" in page.html
+    assert page.html.count('<td class="hole"') == 1  # row 5's age
+    assert "A mark stands for about 3 rows" in page.html
 
 
 def test_codes_for_a_hole_count_as_holes_and_a_kept_column_is_not_filled():
@@ -116,7 +120,8 @@ def test_codes_for_a_hole_count_as_holes_and_a_kept_column_is_not_filled():
 
 def test_an_alarm_report_lists_the_detectors_alarms(detector):
     page, alarms = report(detector, TABLE), detector.alarms(TABLE)
-    assert page.summary[0].startswith(f"Of 400 rows, {len(alarms)} raise an alarm")
+    share = writing.percent(len(alarms) / 400)
+    assert page.summary[0] == f"Of 400 rows, {len(alarms)} raise an alarm ({share})."
     assert f"row key 00005x, where “weight” is {TABLE.iloc[5, 1]:,.0f}" in page.summary[2]
     rows = downloads(page)["alarms"]
     assert column(rows, "Row") == alarms["row"].tolist()
@@ -137,6 +142,32 @@ def test_a_report_on_votes_has_the_voters_and_the_items_to_review(consensus):
     assert (np.diff(priorities) <= 0).all()
     agreeing = labels[np.arange(150), consensus.consensus_.argmax(axis=1)].sum()
     assert sum(column(files["confusions"], "Votes", int)) == 750 - agreeing
+    assert page.summary[3] == "Look at the 1 voter rated “guessing”, who gave 20% of the votes."
+    assert f'class="interval" data-key="{worst["Accuracy"]}"' in page.html
+    assert (page.html.count('<td class="agreed"'), page.html.count('<td class="confused"')) == (
+        3,
+        6,
+    )
+    calibrated = report(copy.copy(consensus).calibrate({0: consensus.predict(VOTES)[0]}))
+    assert calibrated.summary[2].startswith("Judged by the sample of known labels")
+    assert "were corrected on a sample" in calibrated.html
+
+
+def test_votes_without_a_second_opinion_or_without_dissent():
+    alone = report(Consensus().fit(Votes.from_wide(np.arange(42)[:, None] % 21)))
+    assert alone.summary[1] == "No item has two votes, so agreement cannot be measured."
+    assert column(downloads(alone)["labels"], "Agreement") == [""] * 21
+    alike = report(Consensus().fit(Votes.from_wide(np.ones((9, 2), int), classes=[0, 1])))
+    assert alike.summary[1] == "Two votes on the same item agree 100% of the time."
+    assert "n/a" in alike.html and "confused</h2>" not in alike.html
+
+
+def test_a_tie_is_marked_and_many_labels_are_cut_to_the_commonest():
+    table = np.append(np.arange(42).repeat(2) % 21, [0, 1]).reshape(-1, 2)
+    page = report(Consensus().fit(Votes.from_wide(table)))
+    assert [row["Item"] for row in downloads(page)["items"] if "tied" in row["Majority"]] == ["42"]
+    assert "These are the 20 commonest labels." in page.html
+    assert page.html.count('<td class="confused"') == 1
 
 
 @pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
@@ -146,19 +177,101 @@ def test_every_library_gives_the_same_page(name, convert, request):
     assert report(model, convert(table)).html == report(model, table).html
 
 
+@pytest.fixture(scope="module")
+def mixed():
+    """A table with levels, and some of its rows with a mistake each."""
+    weight = TABLE["weight"][30:].to_numpy()
+    table = pd.DataFrame({"weight": weight, "height": TABLE[MARKUP][30:].to_numpy()})
+    table = table.assign(big=weight > 70, team=np.where(weight > 65, "3+", "2"))
+    batch = table.iloc[np.argsort(-weight)[10:14]].reset_index(drop=True)
+    batch.loc[0, "big"], batch.loc[1, "team"] = False, "2"
+    batch.loc[2, "weight"] /= 10
+    return table, batch
+
+
+def test_alarms_on_levels_and_on_an_empty_row(mixed):
+    table, batch = mixed
+    detector = RGDRDetector().fit(table)
+    for rows, why in [
+        (batch[:1], "where “big” is “False”, against an expected “True”"),
+        (batch[1:2], "where “team” is “2”, against an expected “3+”"),
+        (batch[1:2].astype({"team": int}), "where “team” is 2, against an expected “3+”"),
+        (batch[:1].map(lambda _: None), "which has no values"),
+    ]:
+        assert report(detector, rows).summary[2:] == [f"The worst is row {rows.index[0]}, {why}."]
+    rows = downloads(report(detector, pl.from_pandas(batch)))["alarms"]
+    expected = {row["Main column"]: row["Expected"] for row in rows}
+    assert (expected["big"], expected["team"]) == ("True", "3+")
+    assert "Also" not in rows[0]
+
+
+def test_a_level_that_is_expected_but_rare_is_called_so():
+    assert _in_words(_cause("rooms", 1234, 1234.0, "integer")) == "“rooms” is 1234, which is rare"
+
+
+def test_the_scores_get_ticks_whatever_the_cutoff(detector):
+    def ticks(page):
+        return re.findall(
+            r">([\d.,]+)</span>", page.html.split('class="ticks"')[1].split("</div")[0]
+        )
+
+    assert {"1", "2", "5"} <= set(ticks(report(detector, TABLE[30:])))
+    assert {tick.strip("0.,") for tick in ticks(report(detector, TABLE))} == {"1"}
+    page = report(RGDRDetector().fit(np.ones((20, 2))), [[1, 1], [1, 2]])  # whose cutoff is 0
+    assert page.summary[2] == "The worst is row 1, where column 1 is 2, against an expected 1."
+    assert "1" in ticks(page)
+
+
+def test_doubtful_cells_and_repairs_that_move_no_sum(mixed):
+    table, batch = mixed
+    cleaner = TableCleaner(repair=0.999).fit(table)
+    page = report(cleaner, pl.from_pandas(batch))
+    moved = cleaner.transform(batch)["weight"].sum() / batch["weight"].sum() - 1
+    assert page.summary[1].endswith(f"“weight”, up {moved:.0%}.")
+    assert page.summary[2] == "It leaves 1 doubtful cell for a person to check, in “team”."
+    assert f">+{moved:.0%}<" in page.html and page.html.count('<td class="left"') == 1
+    assert f'data-key="{cleaner.transform(batch)["weight"][2]}"' in page.html
+    assert report(cleaner, batch.to_numpy()).summary[2].endswith("in column 3.")
+    page = report(TableCleaner(repair=0.5).fit(table), batch[1:2])
+    assert page.summary[1] == "Cleaning repaired 1 cell, and no column's sum moved."
+    page = report(cleaner, batch[3:].assign(team=None))
+    assert page.summary[1] == "Cleaning filled 1 hole and changed none of its values."
+
+
+def test_a_wide_table_shows_its_worst_columns_first():
+    table = pd.DataFrame(np.random.default_rng(0).random((60, 42))).add_prefix("x")
+    table.iloc[0], table.iloc[:5, 41] = np.nan, np.nan
+    table = table.assign(**{name: TABLE["name"][:60].to_numpy() for name in "abcd"})
+    page = report(TableCleaner().fit(table), table)
+    assert page.summary[3] == "“a”, “b”, “c” and 1 more were not checked."
+    counts = [(int(row["Suspects"]), int(row["Holes"])) for row in downloads(page)["columns"]]
+    assert counts == sorted(counts, reverse=True) and (0, 5) in counts
+    assert "These are the 40 columns with the most." in page.html
+    narrow = table.iloc[:, :2]
+    assert "The other columns" not in report(TableCleaner().fit(narrow), narrow).html
+
+
 def test_repeated_row_labels_and_reordered_columns_mislead_nothing(cleaner):
     turned = TABLE.iloc[:, ::-1].set_axis(["same"] * 400)
     expected = [row | {"Row": "same"} for row in downloads(report(cleaner, TABLE))["suspects"]]
     assert downloads(report(cleaner, turned))["suspects"] == expected
 
 
+def test_a_column_without_a_name_keeps_its_own_suspects():
+    table = TABLE.iloc[:, 1:3].set_axis([np.nan, "height"], axis=1)
+    rows = downloads(report(TableCleaner().fit(table), table.iloc[:, ::-1]))["suspects"]
+    found = {row["Column"]: float(row["Value"]) for row in rows}
+    assert found == {"": table.iloc[5, 0], "height": table.iloc[9, 1]}
+
+
 def test_arrays_pipelines_and_nothing_to_tell(cleaner):
     X = TABLE.iloc[30:, 1:4].to_numpy()
-    summary = report(TableCleaner().fit(X), X).summary
-    assert summary[1:] == ["Cleaning changed none of its values.", "No cell looks doubtful."]
+    page = report(TableCleaner().fit(X), X)
+    assert page.summary[1:] == ["Cleaning changed none of its values.", "No cell looks doubtful."]
+    assert "no hole and no suspect" in page.html and list(downloads(page)) == ["columns"]
     pipeline = make_pipeline(StandardScaler(), RGDRDetector()).fit(X)
     usual = X[pipeline.predict(X) == 1]
-    assert "none raises an alarm" in report(pipeline, usual).summary[0]
+    assert report(pipeline, usual).summary[0].endswith("none raises an alarm.")
     assert report(cleaner, TABLE[:1]).summary[0].startswith("The table has 1 row and")
     crowd = CrowdLDL4C().fit(np.eye(3)[TRUTH], VOTES)
     assert report(crowd, np.eye(3)[TRUTH], title="Batch 7").html.count("Batch 7") == 2
@@ -177,6 +290,7 @@ def test_it_holds_only_the_rows_that_it_shows(cleaner, detector):
         assert len(shown) == MOST_ROWS
         assert set(re.findall(r"key \d+x", page.html)) == set(shown)
         assert "person 0" not in page.html
+        assert name == "suspects" or "of the worst 500 alarms" in page.summary[3]
         assert len(page.html.encode()) < 1_000_000
 
 
@@ -208,6 +322,18 @@ def test_text_that_a_spreadsheet_would_change_is_marked_as_text(typed):
 def test_numbers_are_written_as_a_person_would():
     scores = [0.66512, 1000.0, 1234.567, 44702.3]
     assert list(map(writing.estimate, scores)) == ["0.665", "1000", "1235", "44,702"]
+    shares = [0, 1e-5, 0.0123, 0.5, 0.999, 1]
+    assert list(map(writing.percent, shares)) == ["0%", "<0.01%", "1.2%", "50%", ">99%", "100%"]
+    assert list(map(writing.change, [0, 0.5, -0.5])) == ["0%", "+50%", "\u221250%"]
+    assert [writing.counted(n, "row") for n in (0, 1, 1200)] == ["no rows", "1 row", "1,200 rows"]
+
+
+def test_names_are_written_as_a_person_would():
+    days = pd.DatetimeIndex(["2026-03-01 00:00", "2026-03-01 09:30"]).to_numpy()
+    assert list(map(writing.text, days)) == ["2026-03-01", "2026-03-01 09:30:00"]
+    assert writing.text(None) == ""
+    assert writing.text(("north", 7)) == "north / 7"
+    assert writing.text("x" * 999) == "x" * 199 + "…"
 
 
 def test_votes_that_look_odd_as_counts_get_their_report():

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from steadfit._columns import Table
+from steadfit._columns import Table, parse_number
+from steadfit._input import take_rows
 from steadfit._report import writing
 from steadfit._report.facts import (
     MOST_ROWS,
@@ -50,7 +52,8 @@ def alarm_facts(detector: Any, X: Any) -> Facts:
         causes = Counter(name for name in alarms["column_1"] if name is not None)
         summary += [_the_worst(alarms), *_the_usual_causes(causes, len(worst), n_alarms)]
         sections += [_position_section(is_alarm), _alarm_section(alarms, n_alarms)]
-        sections += [_cause_section(causes, len(worst))] * (len(causes) > 1)
+        if len(causes) > 1:
+            sections.append(_cause_section(causes, len(worst)))
     else:
         summary.append(f"The most unusual row scores {estimate(scores.max())}.")
     figures = [
@@ -70,7 +73,7 @@ class _Cause(NamedTuple):
 
 def _explained(detector: Any, table: Table, worst: Array) -> dict[str, Any]:
     """`alarms` of the rows that are shown alone: a row's answer does not depend on its batch."""
-    alarms: dict[str, Any] = columns_of(detector.alarms(table.take(worst).native))
+    alarms: dict[str, Any] = columns_of(detector.alarms(take_rows(table.native, worst)))
     if table.library != "pandas":
         alarms["row"] = worst[alarms["row"].astype(np.intp)]
     holds = {name: table.series(at).holds for at, name in enumerate(table.names)}
@@ -92,11 +95,12 @@ def _cause(column: Any, seen: Any, expected: Any, holds: str) -> _Cause:
     """Polars and Arrow hold numbers as text where they share a column with levels."""
     if holds == "boolean":
         return _Cause(column, str(seen) == "True", float(expected) > 0.5)
-    if holds not in ("integer", "float", "decimal"):
+    # A batch may hold only the levels that look like numbers, and yet another one is expected.
+    if holds not in ("integer", "float", "decimal") or parse_number(expected) is None:
         return _Cause(column, seen, expected)
     seen, expected = float(seen), float(expected)
     # Three digits of the difference too, which a large offset would hide.
-    ratio = abs(expected) / abs(seen - expected) if seen != expected else 1
+    ratio = abs(expected) / max(abs(seen - expected), math.ulp(expected))
     return _Cause(column, seen, float(f"{expected:.{3 + int(np.log10(max(ratio, 1)))}g}"))
 
 
@@ -142,7 +146,7 @@ def _score_section(scores: Array, cutoff: float, ignored: Any) -> Section:
         )
         for at, count in enumerate(counts.tolist())
     ]
-    steps = (1, 2, 5) if high - low < 2.5 else (1, 3) if high - low < 4 else (1,)
+    steps = (1, 2, 5) if high - low < 2.5 else (1,)
     powers = range(int(np.log10(edges[0])) - 1, int(np.log10(edges[-1])) + 2)
     ticks = [
         (float(np.log(tick / edges[0]) / np.log(edges[-1] / edges[0])), estimate(tick))

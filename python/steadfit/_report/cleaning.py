@@ -74,22 +74,23 @@ class _Cells:
         places = {str(name): at for at, name in enumerate(self.names)}
         if len(places) < len(self.names):
             raise ValueError("X has two columns of one name, which a reader could not tell apart.")
-        if set(map(str, table.names)) == set(places):
-            order = np.argsort([places[str(name)] for name in table.names])
-            table, cleaned = table.reordered(order), cleaned.reordered(order)
-        self.table, self.cleaned = table, cleaned
+        # As a result holds them, in which a name that is NaN reads as None.
+        given = columns_of(table.result({"column": table.names}))["column"]
+        order = np.argsort([places[str(name)] for name in given])
+        self.table, self.cleaned = table.reordered(order), cleaned.reordered(order)
 
         self.rows = floats_of(found, "row").astype(np.intp)
         self.chances = floats_of(found, "probability")
         self.is_repaired = floats_of(found, "repaired") > 0
         names, codes = series_of(found, "column").distinct
-        self.columns = np.array([places[str(name)] for name in names], np.intp)[codes]
+        unnamed = places.get("None", -1)  # whose code is -1
+        self.columns = np.array([*(places[str(name)] for name in names), unnamed])[codes]
 
         self.n_holes, self.n_filled, self.hole_shares = columns["holes"].astype(np.intp), 0, {}
         for at, code in enumerate(columns["code"]):
             if self.n_holes[at] or code is not None:
                 filled = self._filled(at)
-                holes = filled | table.series(at).missing
+                holes = filled | self.table.series(at).missing
                 self.n_filled += int(filled.sum())
                 self.n_holes[at] = max(self.n_holes[at], holes.sum())
                 self.hole_shares[at] = band_shares(holes)
@@ -102,7 +103,7 @@ class _Cells:
         elif self.is_modelled[at] and before.missing.sum() < self.n_holes[at]:
             rows, column = np.arange(self.table.n_rows), np.array(at)
             changed = self.table.values(rows, column) != self.cleaned.values(rows, column)
-        else:
+        else:  # no cell holds a code, so none need become an object
             changed = before.missing.copy()
         changed[self.rows[self.columns == at]] = False
         return changed & ~after.missing
@@ -128,12 +129,8 @@ def _what_to_check(cells: _Cells) -> str:
     left = Counter(cells.columns[~cells.is_repaired].tolist())
     if not left:
         return "No other cell looks doubtful." if len(cells.rows) else "No cell looks doubtful."
-    total, (worst, count) = left.total(), left.most_common(1)[0]
-    said = f"It leaves {counted(total, 'doubtful cell')} for a person to check"
-    where = f"in {column_name(cells.names[worst])}"
-    if count == total:
-        return f"{said}, {'all ' * (total > 1)}{where}."
-    return f"{said}, {count:,} of them {where}." if count > 1 else f"{said}."
+    where = listed([column_name(cells.names[at]) for at, _ in left.most_common()])
+    return f"It leaves {counted(left.total(), 'doubtful cell')} for a person to check, in {where}."
 
 
 def _what_to_know(columns: dict[str, Array]) -> list[str]:

@@ -63,8 +63,8 @@ def vote_facts(model: Any, X: Any) -> Facts:
             if np.isnan(alpha)
             else f" (Krippendorff's alpha is {alpha:.2f}, where 0 is chance and 1 is perfect)."
         ),
-        f"{basis}, about {float(f'{n_wrong:.3g}'):,.0f} of the labels that it chose "
-        f"({percent(n_wrong / n_items)}) {'is' if round(n_wrong) == 1 else 'are'} wrong.",
+        f"{basis}, the chosen label is wrong for about {float(f'{n_wrong:.3g}'):,.0f} of the "
+        f"items ({percent(n_wrong / n_items)}).",
         *_who_to_check(voters),
     ]
     figures = [
@@ -109,8 +109,8 @@ def _who_to_check(voters: dict[str, Array] | None) -> list[str]:
     kinds = [quoted(name) + f" ({count:,})" * (len(verdicts) > 1) for name, count in verdicts]
     share = voters["n_votes"][is_poor].sum() / voters["n_votes"].sum()
     return [
-        f"Look at {counted(is_poor.sum(), 'voter')}, who gave {percent(share)} of the votes and "
-        f"{'is' if is_poor.sum() == 1 else 'are'} rated {listed(kinds, len(_POOR))}."
+        f"Look at the {counted(is_poor.sum(), 'voter')} rated {listed(kinds, len(_POOR))}, who "
+        f"gave {percent(share)} of the votes."
     ]
 
 
@@ -152,9 +152,7 @@ def _voter_section(voters: dict[str, Array]) -> Section:
     shown = {name: values[order[:MOST_ROWS]] for name, values in voters.items()}
     accuracy = zip(shown["accuracy"], shown["accuracy_low"], shown["accuracy_high"], strict=True)
     mistakes = [
-        None
-        if true is None or not rate
-        else f"{quoted(voted)} for {percent(rate)} of {quoted(true)}"
+        f"{quoted(voted)} for {percent(rate)} of {quoted(true)}"
         for true, voted, rate in zip(
             shown["mistakes"], shown["mistakes_for"], shown["mistake_rate"], strict=True
         )

@@ -110,7 +110,7 @@ STYLES: dict[str, Callable[[Any], str]] = {
 
 
 def shown(value: Any, style: str) -> str:
-    return "" if value is None else STYLES[style](value)
+    return STYLES[style](value)
 
 
 def sort_key(value: Any, style: str) -> str:
