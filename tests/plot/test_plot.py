@@ -2,6 +2,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -28,7 +29,8 @@ def test_convergence_shares_the_given_axes():
     for model in (LDL4C().fit(X, D), RGDR().fit(X)):
         display = plot.ConvergenceDisplay.from_estimator(model, ax=ax)
         assert_array_equal(display.line_.get_ydata(), model.objective_history_)
-    assert len(ax.lines) == 2
+    assert [text.get_text() for text in ax.get_legend().texts] == ["LDL4C", "RGDR"]
+    assert plot.ConvergenceDisplay([2, 1]).plot(ax=Figure().subplots()).ax_.get_legend() is None
 
 
 def test_the_outlier_map_names_the_worst_row_through_a_pipeline():
@@ -48,6 +50,9 @@ def test_the_embedding_has_each_edge_once(y):
     display = plot.EmbeddingDisplay.from_estimator(model, y=y, components=(0, 2))
     assert_allclose(display.scatter_.get_offsets(), model.embedding_[:, [0, 2]])
     assert len(display.edges_.get_segments()) == (model.graph_ + model.graph_.T).nnz // 2
+    if y is not None:
+        colours = display.scatter_.to_rgba(display.scatter_.get_array())
+        assert len(np.unique(colours, axis=0)) == len(np.unique(y))
 
 
 @pytest.mark.filterwarnings("ignore:The labels of y are not in sorted order")
@@ -66,6 +71,24 @@ def test_the_cv_path_has_a_line_a_kernel():
     scores = np.concatenate([line.get_ydata() for line in lines])
     assert len(lines) == 3
     assert_array_equal(scores, model.cv_results_["mean_test_score"])
+    assert [", gamma=" in line.get_label() for line in lines].count(True) == 2
+
+
+def test_the_cv_path_places_a_dropped_candidate_and_a_penalty_of_zero():
+    results = {
+        "params": [{"kernel": "linear"}] * 2,
+        "param_alpha": np.array([0.0, 1.0]),
+        "param_margin": np.zeros(2),
+        "split0_test_score": np.array([0.6, 0.7]),
+        "split1_test_score": np.array([np.nan, 0.9]),
+        "mean_test_score": np.array([np.nan, 0.8]),
+        "std_test_score": np.array([np.nan, 0.1]),
+        "rank_test_score": np.array([2, 1]),
+    }
+    display = plot.CVPathDisplay(results).plot(Figure().subplots())
+    assert_allclose(display.lines_[0].get_xydata(), [[0, 0.7], [1, 0.8]])
+    assert display.ax_.get_xlim()[0] <= 0
+    assert "dropped early, so estimated" in display.ax_.get_legend_handles_labels()[1]
 
 
 def test_the_wrong_estimator_is_a_clear_error():

@@ -43,6 +43,27 @@ def test_confusions(ax):
     display = VoterConfusionDisplay.from_estimator(MODEL, "$x_$", ax=ax)
     assert_allclose(display.image_.get_array(), MODEL.voter_confusion_[2])
     assert [label.get_text() for label in ax.get_yticklabels()] == [r"\$5_\$10", "_other"]
+    assert ax.get_title() == r"Voter \$x_\$"
+
+
+def test_a_number_stands_out_from_its_cell(ax):
+    VoterConfusionDisplay([[0.8, 0.2], [0, 1]], "ab").plot(ax)
+    found = [(text.get_text(), text.get_color()) for text in ax.texts]
+    assert found == [("80%", "white"), ("20%", "black"), ("100%", "white")]
+
+
+def test_a_report_needs_no_intervals_and_long_names_keep_their_ends():
+    names = pd.MultiIndex.from_tuples([("team " + "x" * 50, 17)]).to_numpy()
+    report = {"voter": names, "n_votes": [50], "accuracy": [0.4], "verdict": ["weak"]}
+    (name,) = VoterDisplay(report).plot(Figure().subplots()).names_
+    assert name.get_text() == "team " + "x" * 16 + "…xxxxxxx 17"
+
+
+def test_predictions_name_their_labels_and_many_get_no_legend():
+    shares = pd.DataFrame(np.eye(11)).add_prefix("label ")
+    display = DistributionDisplay.from_predictions(shares, shares, ax=Figure().subplots())
+    assert [points.get_label() for points in display.scatters_] == list(shares)
+    assert display.ax_.get_legend() is None
 
 
 def test_many_labels_are_thinned(ax):

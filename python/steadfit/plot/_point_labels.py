@@ -53,8 +53,6 @@ class PointLabels(Artist):
         gap = _GAP * pixels_per_point
         anchors = ax.transData.transform(self._points)
         taken = [Bbox([anchor, anchor]).padded(gap / 2) for anchor in anchors]
-        if ax.get_legend() is not None:
-            taken.append(ax.get_legend().get_window_extent(renderer))
         others = ax.transData.transform(self._others)
         leaders = []
         for text, anchor in zip(self.labels, anchors, strict=True):

@@ -145,8 +145,8 @@ class VoterConfusionDisplay(Display):
             ax.tick_params(labelsize="x-small")
             self.figure_.colorbar(self.image_, ax=ax, label="Probability")
             return self
+        style = {"ha": "center", "va": "center", "size": min(10, 100 / m)}
         for true, voted in zip(*np.nonzero(self.confusion >= 0.05), strict=True):
             share = self.confusion[true, voted]
-            style = {"ha": "center", "va": "center", "size": "x-small" if m > 5 else "medium"}
             ax.text(voted, true, f"{share:.0%}", color="white" if share > 0.5 else "black", **style)
         return self

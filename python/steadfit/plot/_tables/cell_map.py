@@ -90,8 +90,8 @@ class CellMapDisplay(Display):
         if is_own_figure:
             self.figure_.set_size_inches(9, np.clip(2 + 0.2 * len(cells), 3, 7.5))
         self._draw_cells(ax, cells)
-        name_ticks(ax.yaxis, [row_names[row] for row in self.rows_.tolist()], _most(len(cells)))
-        name_ticks(ax.xaxis, columns, _most(p), **SLANTED)
+        name_ticks(ax.yaxis, [row_names[row] for row in self.rows_.tolist()], _MOST_NAMES)
+        name_ticks(ax.xaxis, columns, _MOST_NAMES, **SLANTED)
         ax.tick_params(labelsize="small")
         if len(cells) < n:
             ax.set_title(f"The {len(cells)} rows with the worst cells, of {n:,}", fontsize="medium")
@@ -124,7 +124,7 @@ class CellMapDisplay(Display):
             interpolation="nearest",
             extent=(-0.5, p - 0.5, n - 0.5, -0.5),
         )
-        title = "Residual, in deviations" + (" (grey is missing)" if np.isnan(image).any() else "")
+        title = "Residual, in deviations (grey is missing)"
         self.figure_.colorbar(self.image_, ax=ax, label=title, extend="both", aspect=35)
         if max(n, p) <= _MOST_NAMES:
             ax.hlines(np.arange(1, n) - 0.5, -0.5, p - 0.5, color="white", linewidth=1)
@@ -137,10 +137,6 @@ def _worst_first(residuals: Array, flags: Array) -> Array:
     worst = np.fmax.reduce(sizes, axis=1, initial=0)
     worst_flagged = sizes.max(axis=1, initial=0, where=flags)
     return np.lexsort((-worst, -n_holes, -worst_flagged, n_holes == residuals.shape[1]))
-
-
-def _most(count: int) -> int:
-    return _MOST_NAMES if count <= _MOST_NAMES else _MOST_NAMES // 2
 
 
 def _write_values(ax: Any, cells: Array, values: Array) -> None:
