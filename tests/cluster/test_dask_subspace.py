@@ -96,6 +96,13 @@ def test_errors_speak_of_the_whole_table():
         DaskRobustPCA().fit(chunked(bad))
 
 
+def test_float32_stays_float32_and_an_unfitted_model_pickles():
+    frame = dd.from_pandas(pd.DataFrame(X[:300], dtype=np.float32).add_prefix("x"), 1)
+    model = pickle.loads(pickle.dumps(DaskRobustPCA(2, cellwise=False))).fit(frame)
+    assert model.transform(frame).compute().dtype == np.float32
+    assert model.set_output(transform="pandas").transform(frame).dtypes.tolist() == ["f4"] * 2
+
+
 def refuse_to_compute(*_, **__):
     raise AssertionError("It was not lazy.")
 

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from sklearn import config_context
 
-from steadfit import RGDRDetector, RobustPCA, TableCleaner, load, save
+from steadfit import RGDRDetector, RobustPCA, TableCleaner, load, report, save
 from steadfit.dask import DaskRGDRDetector, DaskRobustPCA, DaskTableCleaner, _partitions
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -124,9 +124,12 @@ def test_robust_pca_cleans_a_frame_into_a_frame_with_exact_ids():
     assert {15, 900} <= set(alarms["row"]) & set(suspects["row"])
 
 
-def test_draws_differ_between_partitions_and_between_draws():
+@pytest.mark.parametrize("form", FORMS)
+def test_draws_differ_between_partitions_and_between_draws(form):
     holes = np.tile([[70, np.nan, 3]], (100, 1))
-    draws = computed(DaskTableCleaner().fit(lazy(ARRAY)).sample, da.from_array(holes, (50, 3)), 2)
+    rows = da.from_array(holes, (50, 3))
+    rows = dd.from_dask_array(rows) if form == "frame" else rows
+    draws = np.array(computed(DaskTableCleaner().fit(lazy(ARRAY)).sample, rows, 2))
     assert_array_equal(draws[0][:, [0, 2]], holes[:, [0, 2]])
     halves = [draw[rows, 1] for draw in draws for rows in (slice(50), slice(50, None))]
     assert np.abs(np.corrcoef(halves) - np.eye(4)).max() < 0.5
@@ -147,6 +150,14 @@ def test_the_detector_answers_lazily_as_the_local_one(form):
             computed(getattr(model, name), rows, fdr=0.8), getattr(local, name)(table, fdr=0.8)
         )
     assert len(computed(model.alarms, rows, fdr=1e-6)) == 0
+    assert model.calibrate(contamination=0.1).offset_ == local.calibrate(contamination=0.1).offset_
+
+
+def test_a_report_on_a_partition_and_alarms_of_no_rows():
+    model = DaskRGDRDetector().fit(lazy(TABLE))
+    assert report(model, TABLE).summary == report(model.to_local(), TABLE).summary
+    alarms = model.alarms(lazy(TABLE).partitions[1]).compute()
+    assert (len(alarms), alarms.columns[0]) == (0, "row")
 
 
 def test_a_sample_comes_from_all_partitions_and_holds_the_known_rows(monkeypatch):
@@ -166,6 +177,9 @@ def test_known_rows_may_be_masked_lazy_or_in_another_order():
     for given in (known, da.from_array(known, 100), by_id, dd.from_pandas(by_id, 2, sort=False)):
         model = DaskRGDRDetector().fit(lazy(TABLE), known=given)
         assert_allclose(model.to_local().score_samples(TABLE), expected)
+    by_position = pd.Series([-1 if row == 17 else pd.NA for row in range(N)])
+    model = DaskRGDRDetector().fit(lazy(ARRAY), known=by_position)
+    assert model.offset_ == RGDRDetector().fit(ARRAY, known=known).offset_
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 
 from steadfit.dask._ids import match_ids
 from steadfit.dask._partitions import sample_rows
@@ -38,6 +39,24 @@ def test_a_sample_does_not_depend_on_the_partitions():
 @pytest.mark.parametrize("y", [SHUFFLED, lazy(SHUFFLED, 4), lazy(FRAME["a"], 2)])
 def test_shuffled_ids_are_aligned(y):
     assert np.asarray(match_ids(y, "y", X=lazy(FRAME, 3))).tolist() == list(range(90))
+
+
+@pytest.mark.parametrize("reference", [FRAME, lazy(FRAME["b"], 3)])
+def test_ids_may_come_from_a_table_in_memory_or_a_series(reference):
+    assert match_ids(lazy(SHUFFLED, 4), "weight", y=reference).tolist() == list(range(90))
+
+
+def test_an_array_of_unknown_length_has_positions_for_ids():
+    X = da.ones((3, 2), chunks=2)
+    known = match_ids({1: -1}, "known", partial=True, X=X[X[:, 0] > 0])
+    assert known.tolist() == [None, -1, None]
+
+
+def test_a_sample_keeps_a_mask_and_refuses_sparse_blocks():
+    masked = np.ma.masked_equal(np.eye(4), 1)
+    assert sample_rows(da.from_array(masked, 2), 4, seed=0)[0].tolist() == masked.tolist()
+    with pytest.raises(TypeError, match="sparse blocks"):
+        sample_rows(da.eye(4, 2).map_blocks(sp.coo_matrix), 4, seed=0)
 
 
 def test_columns_of_one_frame_stay_on_the_cluster():

@@ -164,7 +164,9 @@ def _length(part: Any) -> int:
 
 
 def _take(part: Any, rows: Array) -> Any:
-    return part.tocsr()[rows] if sp.issparse(part) else take_rows(part, rows)
+    if sp.issparse(part):
+        raise TypeError("X has sparse blocks. Pass X.map_blocks(lambda block: block.toarray()).")
+    return take_rows(part, rows)
 
 
 def stack(parts: Any) -> Any:
@@ -173,8 +175,6 @@ def stack(parts: Any) -> Any:
         from dask.dataframe.dispatch import concat  # which unites the levels of categories
 
         return concat(list(parts), ignore_order=False)
-    if sp.issparse(parts[0]):
-        return sp.vstack(parts, format="csr")
     return (np.ma if any(map(np.ma.isMaskedArray, parts)) else np).concatenate(parts)
 
 
