@@ -1,6 +1,8 @@
 """What earlier releases stored still opens. tools/pin_release.py wrote each release's folder."""
 
+import json
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from steadfit import LDL4C, Votes, __version__, load, save, trusted_types
+from steadfit._storage import archive
 
 pytest.importorskip("numpy", minversion="1.26.1", reason="the pickles hold numpy 2's arrays")
 
@@ -201,6 +204,41 @@ def test_a_stored_crowd_still_reports_on_its_voters(release):
     expected = unpickle(release / "things" / "expected.pickle")["voter_report"]
     for column in ("voter", "n_votes", "accuracy", "agreement"):
         assert_allclose(report[column], expected[column])
+
+
+def load_changed(name, change, folder, monkeypatch):
+    """As if release 2 had stored the model with change(header, arrays) made to it."""
+    tree, arrays, version = archive.read_archive(RELEASES[1] / f"{name}.npz")
+    del arrays["header"]
+    header = change(json.dumps(tree), arrays)
+    with monkeypatch.context() as patch:
+        patch.setattr(archive, "FORMAT_VERSION", version)
+        archive.write_archive(folder / "changed.npz", json.loads(header), arrays)
+    return load(folder / "changed.npz")
+
+
+def test_a_stored_crowd_too_large_for_own_matrices_opens(tmp_path, monkeypatch):
+    own = re.compile(r'"own": {"array": "(\w+)"}')
+
+    def zero(header, arrays):
+        arrays[own.search(header)[1]][:] = 0
+        return header
+
+    def drop(header, arrays):
+        return own.sub('"own": null', header)
+
+    one, other = (load_changed("crowd", change, tmp_path, monkeypatch) for change in (zero, drop))
+    assert_array_equal(one.voter_confusion_, other.voter_confusion_)
+
+
+def test_a_stored_detector_lets_scores_pass_that_many_rows_repeat(tmp_path, monkeypatch):
+    def tie(header, arrays):
+        scores = arrays[re.search(r'"scores": {"array": "(\w+)"}', header)[1]]
+        scores[:] = np.where(np.arange(len(scores)) < 0.85 * len(scores), 1000, 5000)
+        return header
+
+    detector = load_changed("detector", tie, tmp_path, monkeypatch)
+    assert detector.calibrate(contamination="auto").offset_ == pytest.approx(-5000, rel=1e-4)
 
 
 def test_a_pickle_from_a_newer_release_is_refused_by_name():

@@ -138,6 +138,17 @@ def test_a_parameter_that_is_code_is_dropped_with_a_warning(path):
     assert_array_equal(load(path).predict_proba(X), model.predict_proba(X))
 
 
+def test_parameters_may_be_numpy_numbers_infinite_or_unfitted_estimators(path):
+    model = load(path).set_params(max_iter=np.int64(7), tol=np.inf)
+    save(model, path)
+    assert load(path).get_params() == model.get_params()
+    with np.load(path) as members:
+        json.loads(members["header"].tobytes(), parse_constant=pytest.fail)  # strict JSON
+    sets = PredictionSets(model).fit(X, D)
+    save(sets.set_params(estimator=LDL4C(alpha=3.0)), path)
+    assert load(path).estimator.alpha == 3
+
+
 def test_a_failed_save_keeps_the_old_file(path, monkeypatch):
     def full_disk(file, **arrays):
         file.write(b"half")
@@ -170,6 +181,7 @@ def test_errors_name_the_path_that_was_given(path, name):
     with pytest.raises(OSError) as caught:
         save(load(path), target)
     assert caught.value.filename == target
+    assert ("folder does not exist" in str(caught.value)) == name.startswith("missing")
     assert list(path.parent.iterdir()) == [path]
 
 
@@ -196,7 +208,9 @@ def test_permissions_are_those_of_open(path):
     first, second = load(path), RGDR().fit(X)
     with tempfile.TemporaryDirectory() as folder, without_root(folder):
         target = Path(folder, "model.npz")
+        target.touch(0o600)
         save(first, target)
+        assert target.stat().st_mode & 0o777 == 0o600
         target.chmod(0o444)
         with pytest.raises(PermissionError, match=r"model\.npz"):
             save(second, target)

@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from steadfit._estimator import KIND_KEY, Fitted, Record, map_items, to_plain
+from steadfit._estimator import KIND_KEY, Fitted, map_items
 from steadfit._storage.old import crowd, format1, tables
 from steadfit._storage.old.paths import OLD_NAMES, answer_to_old_paths
 
@@ -56,8 +56,6 @@ def _without_dropped(cls: type, values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _upgrade(value: Any) -> Any:
-    if isinstance(value, Record):  # a member of an ensemble, which was opened before it
-        return to_plain(value)
     value = map_items(_upgrade, value)
     if type(value) is dict and value.get(KIND_KEY) in _UPGRADES:
         return _UPGRADES[value[KIND_KEY]](value)

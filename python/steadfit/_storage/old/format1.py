@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
@@ -74,7 +73,7 @@ def _member(estimator: Any) -> Plain:
     if type(estimator).__name__ != "LDL4C":
         raise ValueError(f"its estimators_ hold a {type(estimator).__name__}, not one of LDL4C")
     parameters = {
-        name: dict(value) if isinstance(value, Mapping) else value
+        name: value
         for name, value in estimator.get_params(deep=False).items()
         if name not in ("n_threads", "backend", "verbose")
         and (name != "random_state" or isinstance(value, Integral))
