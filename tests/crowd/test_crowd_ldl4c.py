@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.datasets import make_circles
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -158,6 +159,37 @@ def test_labels_are_taken_as_the_truth():
     peer = LogisticRegression(C=0.5, tol=1e-10).fit(X, TRUTH)
     assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=1e-5)
     assert_array_equal(model.consensus_, np.eye(3)[TRUTH])
+    assert model.item_report()["n_votes"].isna().all()
+    wrong = np.where(np.arange(240) < 50, 0, TRUTH)
+    corrected = clone(model).fit(X, wrong, gold=dict(enumerate(TRUTH[:50])))
+    assert_allclose(corrected.coef_, model.coef_)
+
+
+def test_gold_on_every_row_leaves_the_votes_no_say():
+    gold = (TRUTH + 1) % 3 * (np.arange(240) % 4 > 0)
+    model, plain = CrowdLDL4C(2.0).fit(X, VOTES, gold=gold), CrowdLDL4C(2.0).fit(X, gold)
+    assert_allclose(model.coef_, plain.coef_, atol=1e-6)
+
+
+def test_too_many_voters_and_labels_are_refused_before_the_fit():
+    ids = np.arange(100_000)
+    votes = Votes.from_table(ids % 2, ids, ids % 2, classes=ids)
+    with pytest.raises(MemoryError, match="A consensus of 100,000 voters"):
+        CrowdLDL4C().fit(X[:2], votes)
+
+
+def test_many_rows_keep_a_linear_model_and_give_one_result_on_any_threads():
+    X, truth = make_circles(17_000, noise=0.1, random_state=0)
+    one, two = (CrowdLDL4C(n_threads=n).fit(X, truth) for n in (1, 2))
+    assert one.kernel_ == "linear"
+    assert_array_equal(one.predict_proba(X), two.predict_proba(X))
+
+
+def test_a_fine_tol_is_reached_on_a_table_that_would_be_float32():
+    X, _, truth, _ = make_votes(3000, 100, random_state=0)
+    model = CrowdLDL4C(alpha=2.0, standardize=False, tol=1e-14).fit(X, truth)
+    peer = LogisticRegression(C=0.5, tol=1e-12, solver="newton-cholesky").fit(X, truth)
+    assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=2e-6)
 
 
 @pytest.mark.parametrize("kernel", ["auto", "rbf", "laplacian"])

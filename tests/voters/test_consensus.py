@@ -157,6 +157,22 @@ def test_rules_keep_up_with_the_majority(seed):
     model = Consensus().fit(votes)
     assert accuracy(model.consensus_, truth) > accuracy(votes.counts, truth) - 0.01
     assert set(model.voter_report()["verdict"]) == {"rule"}
+    # Rules are plain votes too, so those that are outvoted still cast their doubt.
+    assert (model.consensus_ >= 0.25 * votes.counts / (votes.n_votes[:, None] + 1)).all()
+
+
+def test_among_rules_a_narrow_one_is_a_rule_too_and_nothing_vouches_for_any():
+    table, truth = rules()
+    narrow = pd.DataFrame({"item": np.flatnonzero(truth == 0)[:12], "voter": 12, "label": 0})
+    report = Consensus().fit(read(pd.concat([table, narrow]))).voter_report()
+    assert report.loc[12, "verdict"] == "rule"
+    assert (report["accuracy_high"] - report["accuracy_low"] > 0.3).all()
+
+
+def test_gold_teaches_the_voters_where_each_item_has_one_vote():
+    table, truth = simulate([0.95, 0.6], 2, n_votes=1)
+    model = Consensus().fit(read(table), gold=dict(enumerate(truth[:500])))
+    assert_allclose(model.voter_accuracy_, [0.95, 0.6], atol=0.06)
 
 
 @pytest.mark.parametrize(("n_people", "their_accuracy"), [(1, 0.9), (3, 0.8)])
@@ -324,6 +340,7 @@ def test_the_smallest_jobs_follow_their_votes(votes, backend):
     found = model.consensus_.argmax(axis=1)
     assert_array_equal(found[is_clear], votes.counts.argmax(axis=1)[is_clear])
     assert len(model.voter_report()) == len(votes.voters)
+    assert model.item_report()["item"].tolist() == list(range(len(votes)))
 
 
 def test_bad_input_names_its_cause_and_leaves_the_model():

@@ -105,10 +105,8 @@ def fit_classifier(
     factors = class_weights(class_weight, classes, weights @ posterior)
     D, tilted = apply_class_weights(posterior, weights, factors)
     tilted = tilted * (weights.sum() / tilted.sum())
-    start = choice.theta if factors is None else None
-    solution = fit_logistic(
-        search.problem(choice.mapped, D, tilted), choice.alpha, start, stopping, stopping.progress
-    )
+    problem = search.problem(choice.mapped, D, tilted)
+    solution = fit_logistic(problem, choice.alpha, choice.theta, stopping, stopping.progress)
     theta = solution.theta / choice.temperature
     if choice.temperature != 1:
         theta[:, -1] += intercept_shift(

@@ -38,9 +38,8 @@ def read_crowd_targets(X: Any, n_rows: int, y: Any, gold: Any, sample_weight: An
         require_memory_for_consensus(votes)
     targets, _ = read_training_targets(X, n_rows, y, sample_weight)
     known = read_gold(gold, targets.classes, n_rows, X=X, y=y)
-    shares, is_known = targets.distributions, known != EMPTY
-    if is_known.any():
-        shares = np.where(is_known[:, None], known[:, None] == np.arange(shares.shape[1]), shares)
+    is_known, is_true = known != EMPTY, known[:, None] == np.arange(len(targets.classes))
+    shares = np.where(is_known[:, None], is_true, targets.distributions)
     is_voted = np.ones(n_rows, bool) if targets.n_votes is None else targets.n_votes > 0
     weights = _as_counts(given_weights(sample_weight, n_rows) * (is_voted | is_known))
     return CrowdTargets(targets.classes.copy(), votes, shares, known, weights)

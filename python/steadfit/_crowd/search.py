@@ -71,11 +71,11 @@ class ModelSearch:
         likelihood_of: Callable[[Array], Likelihood],
     ) -> Choice:
         """The model under which held-out rows are most likely. Each fold has its own targets."""
-        if self.alpha != "auto" or self.summary.weight < constants.LEAST_ROWS_TO_SEARCH:
+        is_small = self.summary.weight < constants.LEAST_ROWS_TO_SEARCH
+        if self.alpha != "auto" or is_small or not self.folds:
             return usual
-        folds = self._enough_folds()
-        if not folds:
-            return usual
+        n_enough = math.ceil(constants.ENOUGH_HELD_OUT / len(self.folds[0].held_out))
+        folds = self.folds[:n_enough]
         likelihood = likelihood_of(np.concatenate([fold.held_out for fold in folds]))
         targets, progress = [targets_of(fold) for fold in folds], self.stopping.progress
         threads, backend = self.share_threads(len(folds))
@@ -91,18 +91,6 @@ class ModelSearch:
         """Not stratified: tied votes would make them depend on the order of the labels."""
         rows = InMemory(self.rows._replace(top=np.zeros_like(self.rows.top)))
         return make_folds(rows, self.summary, constants.FOLDS, self.options.seed)
-
-    def _enough_folds(self) -> list[Fold]:
-        """The first few, or a part of the first, to hold out about `ENOUGH_HELD_OUT` rows."""
-        if not self.folds:
-            return []
-        train, test = self.folds[0]
-        held_out, enough = np.flatnonzero(test), constants.ENOUGH_HELD_OUT
-        if len(held_out) < 2 * enough:
-            return self.folds[: math.ceil(enough / len(held_out))]
-        kept, fewer = held_out[:: len(held_out) // enough], np.zeros_like(test)
-        fewer[kept] = test[kept]
-        return [Fold(train, fewer)]
 
     def share_threads(self, n_folds: int) -> tuple[int, Backend]:
         """How many folds to fit side by side, and the backend that each of them is to use.
