@@ -205,8 +205,8 @@ def test_alarms_on_levels_and_on_an_empty_row(mixed):
     assert "Also" not in rows[0]
 
 
-def test_a_level_that_is_expected_but_rare_is_called_so():
-    assert _in_words(_cause("rooms", 1234, 1234.0, "integer")) == "“rooms” is 1234, which is rare"
+def test_a_value_that_was_expected_is_not_set_against_itself():
+    assert _in_words(_cause("rooms", 1234, 1234.0, "integer")) == "“rooms” is 1234, as expected"
 
 
 def test_the_scores_get_ticks_whatever_the_cutoff(detector):

@@ -108,7 +108,7 @@ def _in_words(cause: _Cause) -> str:
     seen, expected = (
         writing.number(value) if writing.is_number(value) else quoted(value) for value in cause[1:]
     )
-    compared = "which is rare" if seen == expected else f"against an expected {expected}"
+    compared = "as expected" if seen == expected else f"against an expected {expected}"
     return f"{column_name(cause.column)} is {seen}, {compared}"
 
 
