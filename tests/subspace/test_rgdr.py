@@ -170,12 +170,25 @@ def test_the_graph_feeds_spectral_clustering():
     assert adjusted_rand_score(y, labels) > 0.95
 
 
-def test_the_affinity_is_the_graph_and_weak_edges_to_plain_neighbours():
-    model = RGDR(3, graph_weight=0).fit(X)
+@pytest.mark.parametrize("neighbors", ["exact", "approximate"])  # exact too, on so few rows
+def test_the_affinity_is_the_graph_and_weak_edges_to_the_nearest_neighbours(neighbors):
+    model = RGDR(3, graph_weight=0, neighbors=neighbors).fit(X)
+    assert_allclose(model.embed(X), model.transform(X), atol=1e-12)
     directed = model.graph_ + 0.1 * kneighbors_graph(model.transform(X), 10)
     affinity = model.affinity_matrix()
     assert sp.issparse(affinity)
     assert_allclose(affinity.toarray(), (directed + directed.T).toarray() / 2)
+    # The first release did not store the neighbours.
+    model._model = replace_field(model._model, ["graph", "plain_neighbors"], None)
+    assert_allclose(model.affinity_matrix().toarray(), affinity.toarray())
+
+
+def test_a_search_that_no_narrow_beam_can_serve_is_exact():
+    rows = np.random.default_rng(0).normal(size=(1200, 30))
+    exact, asked = (
+        RGDR(30, graph_weight=0, neighbors=how).fit(rows) for how in ("exact", "approximate")
+    )
+    assert ((exact.graph_ > 0) != (asked.graph_ > 0)).nnz == 0
 
 
 @pytest.mark.heavy

@@ -1,7 +1,7 @@
 """The numbers that change RGDR's graph or its embedding."""
 
 SCALE_ROWS = 20_000  # they give a median or a mean within about half a percent
-PLAIN_EDGE = 0.1  # in the affinities; weak beside a row's learned shares, which add up to 1
+KNN_EDGE_WEIGHT = 0.1  # in the affinities; weak beside a row's learned shares, which add up to 1
 
 # The search for neighbours.
 APPROXIMATE_FROM_ROWS = 5000  # near here the exact and the approximate search take equally long
@@ -17,10 +17,11 @@ SOLVE_TOLERANCE = 0.05
 SOLVE_STEPS = 200
 # Up to this graph_weight a row's own data outweigh its edges, so it stays near its first neighbours
 # and one Jacobi step takes it most of the way, at a fraction of the cost of conjugate gradients.
+# With those, a fit of 20,000 rows takes 2.6 times as long.
 WEAK_GRAPH = 0.25
 # But such steps move a large group of distrusted rows only slowly. A fit that has not converged
 # after this many has such a group.
-MOST_QUICK_ITERATIONS = 40
+MOST_JACOBI_ITERATIONS = 40
 SETTLING_STEPS = 4  # so many more for the loose rows halve the iterations, and more save few
 
 # New rows.

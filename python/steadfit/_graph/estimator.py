@@ -44,7 +44,7 @@ class RGDR(SubspaceEstimator):
         exact problem, at quadratic cost.
     scale : "auto" or float, default="auto"
         The scales a and g of the robust losses. "auto" takes each from the data, 1.0 is the
-        paper's, and ``numpy.inf`` gives plain squared losses.
+        paper's, and ``numpy.inf`` gives least squares.
     init : {"robust", "pca"}, default="robust"
         "robust" starts from the least outlying rows. From "pca", outliers can keep a component.
     neighbors : {"auto", "exact", "approximate"}, default="auto"

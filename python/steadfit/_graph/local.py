@@ -58,7 +58,7 @@ class LocalGraph(NamedTuple):
     order: Array | None  # row i of everything below is the caller's row order[i]
     beam: int | None  # None for an exact search
     located: Located  # before smoothing
-    plain_neighbors: Array  # the nearest rows before smoothing
+    initial_neighbors: Array  # the nearest rows before smoothing
     Z: Array
     residuals: Array  # |x - mean - z W|^2
     candidates: Array  # the neighbours at the last search
@@ -89,10 +89,10 @@ def begin(matrix: Matrix, subspace: Subspace, settings: GraphSettings) -> LocalG
     Z, n = located.scores, len(located.squared)
     count = candidate_count(settings.max_neighbors, n - 1)
     candidates = backend.nearest_neighbors(Z, count, beam=narrowed(beam)).ids
-    plain = candidates[:, : settings.n_neighbors].copy()
+    initial = candidates[:, : settings.n_neighbors].copy()
     no_edges = Edges(*np.empty((2, n, 0)))
     return LocalGraph(
-        matrix, order, beam, located, plain, Z, located.squared, candidates, no_edges, np.ones(n)
+        matrix, order, beam, located, initial, Z, located.squared, candidates, no_edges, np.ones(n)
     )
 
 
@@ -127,7 +127,7 @@ def smooth(graph: LocalGraph, graph_weight: float) -> LocalGraph:
     return graph._replace(Z=Z, residuals=squared + shifts)
 
 
-def smooth_quickly(graph: LocalGraph, losses: Losses, graph_weight: float) -> LocalGraph:
+def smooth_by_jacobi(graph: LocalGraph, losses: Losses, graph_weight: float) -> LocalGraph:
     """Update Z by one Jacobi step, and by a few more for the rows that their edges outweigh."""
     target, squared = graph.located
     system = graph.edges, graph.weights, graph_weight, target

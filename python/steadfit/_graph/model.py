@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from steadfit._backend import Backend, as_adjacency
 from steadfit._backend.types.subspace import RobustLoss
 from steadfit._estimator import Axes, Record
-from steadfit._graph.constants import EMBEDDING_STEPS, PLAIN_EDGE, SEARCHING_STEPS
+from steadfit._graph.constants import EMBEDDING_STEPS, KNN_EDGE_WEIGHT, SEARCHING_STEPS
 from steadfit._graph.local import GraphSettings, LocalGraph, Losses
 from steadfit._graph.search import candidate_count
 from steadfit._robust import Located, squared_norms
@@ -55,7 +55,7 @@ class Graph(Record, kind="graph"):
     edge_weights: Annotated[Any, Axes("rows", "rows")] = None
     # Each row's nearest rows before smoothing. Release 1 did not keep them.
     plain_neighbors: Annotated[Array | None, Axes("rows", "neighbors", holds="integers")] = None
-    # How the fit searched, if not exactly.
+    # The order in which the fit searched its rows, and its beam; None for an exact search.
     tree_order: Annotated[Array | None, Axes("rows", holds="integers")] = None
     beam: int | None = None
 
@@ -71,27 +71,27 @@ class Graph(Record, kind="graph"):
         shares, edge_weights, _ = backend.update_graph(
             distances, scales.graph_scale**2, scales.ridge
         )
-        plain = local.plain_neighbors if local.order is None else local.order[local.plain_neighbors]
+        initial = local.initial_neighbors
+        if local.order is not None:
+            initial = local.order[initial]
         return cls(
             embedding(local, rotation),
             *_as_csr(local, ids, shares, edge_weights),
-            local.in_callers_order(plain),
-            None if local.beam is None else local.order,
+            local.in_callers_order(initial),
+            local.order,
             local.beam,
         )
 
     def affinity(self, scales: GraphScales, backend: Backend) -> Any:
-        """The learned shares plus weak edges to plain neighbours, made symmetric."""
+        """The learned shares plus weak edges to the neighbours before smoothing, made symmetric."""
         ids = self.plain_neighbors
         if ids is None:
             ids = backend.nearest_neighbors(self.embedding, scales.n_neighbors).ids
-        directed = self.shares + as_adjacency(ids, np.full(ids.shape, PLAIN_EDGE), len(ids))
+        directed = self.shares + as_adjacency(ids, np.full(ids.shape, KNN_EDGE_WEIGHT), len(ids))
         return sp.csr_matrix((directed + directed.T) / 2)
 
     def embed(self, located: Located, scales: GraphScales, backend: Backend) -> Array:
         """Minimise each new row's own terms of J, with the fitted embedding held still."""
-        if scales.graph_weight == 0:
-            return located.scores
         if self.tree_order is None:
             return _attach(located, self.embedding, None, scales, backend)
         # Queries that follow each other then read the same points.

@@ -39,6 +39,7 @@ def choose_beam(points: Array, k: int, backend: Backend) -> int | None:
     too_narrow = beam = max(NARROWEST_BEAM, 4 * k // GROUP_SIZE)
     while beam <= widest and not is_enough(beam):
         too_narrow, beam = beam, 2 * beam
+    # Doubling overshoots, and bisecting back saves up to a fifth of a fit.
     while too_narrow < widest and beam - too_narrow > beam // 6:
         middle = (too_narrow + beam) // 2
         too_narrow, beam = (too_narrow, middle) if is_enough(middle) else (middle, beam)

@@ -13,7 +13,7 @@ import numpy as np
 
 from steadfit._backend.types.subspace import RobustLoss
 from steadfit._graph import local
-from steadfit._graph.constants import MOST_QUICK_ITERATIONS, WEAK_GRAPH
+from steadfit._graph.constants import MOST_JACOBI_ITERATIONS, WEAK_GRAPH
 from steadfit._graph.local import GraphSettings, LocalGraph, Losses
 from steadfit._graph.scales import choose_losses
 from steadfit._optim import Descent, Stopping
@@ -28,18 +28,18 @@ class GraphSolution(NamedTuple):
     converged: bool
 
 
-class _Effort(NamedTuple):
+class _Updates(NamedTuple):
     """What one iteration does."""
 
-    solves_thoroughly: bool
+    uses_conjugate_gradients: bool  # for Z, or else Jacobi steps
     searches: bool
     may_be_last: bool
 
     @classmethod
-    def of(cls, iteration: int, may_be_last: bool, settings: GraphSettings) -> _Effort:
+    def of(cls, iteration: int, may_be_last: bool, settings: GraphSettings) -> _Updates:
         if settings.has_few_rows:
             return cls(True, may_be_last or iteration % 2 == 0, may_be_last)
-        if settings.graph_weight <= WEAK_GRAPH and iteration <= MOST_QUICK_ITERATIONS:
+        if settings.graph_weight <= WEAK_GRAPH and iteration <= MOST_JACOBI_ITERATIONS:
             # By the fourth iteration the distrusted rows have left their first neighbours.
             return cls(False, may_be_last or iteration == 4, may_be_last)
         # Rows move most at first, so searches come ever more rarely.
@@ -83,16 +83,17 @@ def descend(
         had_converged = descent.converged
         # The graph must be that of the final Z, so the last iteration always searches.
         may_be_last = had_converged or descent.iterations_left == 1
-        effort = _Effort.of(len(descent.history), may_be_last, settings)
+        updates = _Updates.of(len(descent.history), may_be_last, settings)
         trial, moved = graphs, subspace
         if moves_subspace and (is_moving or may_be_last):
             trial, moved, gain = _move_subspace(graphs, subspace)
             is_moving = not descent.is_negligible(gain)
-        trial = trial.map(_iterate, losses, settings, effort)
+        trial = trial.map(_iterate, losses, settings, updates)
         if descent.accepts(*trial.total(local.objective)):
             graphs, subspace = trial, moved
         # On many rows each search finds a few more neighbours, which change next to nothing.
-        is_settled = descent.converged and effort.searches
+        # Waiting for them to stop takes three times as long, and lowers J by 0.4%.
+        is_settled = descent.converged and updates.searches
         if is_settled if settings.is_strict else had_converged and not descent.has_failed:
             return GraphSolution(subspace, graphs, descent.history, True)
     return GraphSolution(subspace, graphs, descent.history, descent.converged)
@@ -112,12 +113,12 @@ def _move_subspace(
 
 
 def _iterate(
-    part: LocalGraph, losses: Losses, settings: GraphSettings, effort: _Effort
+    part: LocalGraph, losses: Losses, settings: GraphSettings, updates: _Updates
 ) -> LocalGraph:
-    if effort.solves_thoroughly:
+    if updates.uses_conjugate_gradients:
         part = local.smooth(part, settings.graph_weight)
     else:
-        part = local.smooth_quickly(part, losses, settings.graph_weight)
-    if effort.searches:
-        part = local.search(part, effort.may_be_last)
+        part = local.smooth_by_jacobi(part, losses, settings.graph_weight)
+    if updates.searches:
+        part = local.search(part, updates.may_be_last)
     return local.connect(part, losses, settings)
