@@ -113,3 +113,17 @@ def test_the_order_of_rows_and_of_levels_does_not_matter(detector, tmp_path):
 def test_infinity_beside_categories_is_named(detector):
     with pytest.raises(ValueError, match="infinity, first in row 0, column 'price'"):
         detector.predict(NEW.assign(price=np.inf))
+
+
+def test_reasons_name_booleans_expected_levels_and_columns_without_names():
+    x, noise = np.random.default_rng(0).normal(size=(2, 600))
+    table = pd.DataFrame({"x": x, "y": x + 0.1 * noise, "positive": x > 0})
+    row = pd.DataFrame({"x": [2.0], "y": [2.0], "positive": [False]})
+    (reason,) = RGDRDetector().fit(table).alarms(row)["reason"]
+    assert reason == "positive is False, where True was expected"
+
+    model = RGDRDetector().fit(TRAIN.set_axis(range(8), axis=1))
+    assert not hasattr(model, "feature_names_in_")
+    reasons = model.calibrate(contamination=0.5).alarms(CLEAN.set_axis(range(8), axis=1))["reason"]
+    assert reasons.str.contains("column 5 is [a-z]+, as expected").any()
+    assert not reasons.str.contains("north, where north|south, where south").any()

@@ -104,9 +104,12 @@ def test_scores_ignore_units_and_threads_and_backends(make):
     assert_array_equal(one, two)
 
 
-@pytest.mark.parametrize("n", [300, 6000])
+@pytest.mark.parametrize("n", [300, 1500])
 @pytest.mark.parametrize("missing", [0, 0.05])
-def test_the_same_rows_give_the_same_flags_in_any_order_and_units(make, n, missing):
+def test_the_same_rows_give_the_same_flags_in_any_order_and_units(make, n, missing, monkeypatch):
+    # So that the longer table is sampled.
+    monkeypatch.setattr("steadfit._detector.novelty.NOVELTY_REFERENCES", 1000)
+    monkeypatch.setattr("steadfit._cells.sampling.rows_to_sample", lambda n_columns: 1000)
     rng = np.random.default_rng(n)
     rows = np.column_stack([rng.poisson(0.4, (n, 3)), np.round(rng.standard_t(3, (n, 3)), 1)])
     rows[rng.random(rows.shape) < missing] = np.nan
@@ -155,6 +158,18 @@ def test_the_cutoff_moves_without_a_refit(detector):
     assert flagged(detector.calibrate(contamination=0.01).predict(NEW[:999])) == 9 / 999
     assert detector.contamination_ == 9 / 999
     assert_array_equal(detector.score_samples(NEW), scores)
+
+
+def test_the_cutoff_is_set_on_the_scores_of_rows_with_their_holes():
+    rows = np.where(np.random.default_rng(0).random(TRAIN.shape) < 0.3, np.nan, TRAIN)
+    model = RGDRDetector().fit(rows).calibrate(contamination=0.1)
+    assert model.offset_ == pytest.approx(np.sort(model.score_samples(rows))[40])
+
+
+def test_few_rows_for_their_columns_keep_only_the_components_above_the_noise(make):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(100, 3)) @ rng.choice([-1, 1], (3, 40)) + rng.normal(size=(100, 40))
+    assert 3 <= make().fit(rows).n_components_ <= 4
 
 
 def test_a_share_is_exact_on_a_table_longer_than_the_sample():

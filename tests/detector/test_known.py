@@ -40,6 +40,22 @@ def test_a_fault_of_another_kind_stays_an_alarm_and_p_values_hold(novelty):
     assert 0.02 < np.mean(model.p_values(normal) <= 0.05) < 0.065
 
 
+@pytest.mark.parametrize("contamination", ["auto", 0.02])
+def test_the_cutoff_is_set_on_the_scores_that_known_rows_have_changed(contamination):
+    model = RGDRDetector(contamination).fit(X, known=KNOWN)
+    counted = X[5:] if contamination == "auto" else X  # the sample has no known outlier
+    assert model.contamination_ == np.mean(model.predict(counted) == -1)
+    # The scores that p-values compare with have risen too, so only the highest are the rarest.
+    assert np.mean(model.p_values(X[5:]) <= 0.01) < 0.015
+
+
+def test_known_outliers_leave_the_groups_with_their_rows():
+    days, model = np.arange(300) // 30, RGDRDetector(novelty=True)
+    rows = np.vstack([np.full((5, 10), 1e3), X[100:395]])
+    without = model.fit(rows[5:], groups=days[5:]).offset_
+    assert model.fit(rows, known=KNOWN[:300], groups=days).offset_ == pytest.approx(without)
+
+
 def test_known_outliers_add_few_false_alarms_among_many_columns():
     rows = np.random.default_rng(0).normal(size=(1500, 50))
     rows[:30, :4] += 3

@@ -139,3 +139,27 @@ def test_groups_that_drift_are_held_out_whole():
             model.fit(past, groups=groups)
     with pytest.raises(ValueError, match="groups needs novelty=True"):
         RGDRDetector().fit(past, groups=days[:800])
+
+
+def test_holes_in_the_training_rows_do_not_hide_a_relation_among_the_columns():
+    x, noise, draws = np.random.default_rng(0).normal(size=(3, 400, 6))
+    rows = x[:, :1] + 0.05 * noise
+    model = RGDRDetector(novelty=True).fit(np.where(draws > 1, np.nan, rows)[:300])
+    faults = rows[300:] + 0.5 * np.eye(6)[0]
+    assert flagged(model.calibrate(rows[300:], contamination=0.05).predict(faults)) > 0.9
+
+
+def test_a_value_that_the_sample_missed_still_gives_its_column_a_unit(monkeypatch):
+    monkeypatch.setattr("steadfit._detector.novelty.NOVELTY_REFERENCES", 20)
+    rows = np.column_stack([TRAIN[:, :2], np.zeros(400), np.full(400, np.nan)])
+    rows[:2, 2], rows[2, 3] = 6.0, 1.0  # one fold has no value at all in the last column
+    model = RGDRDetector(novelty=True).fit(rows)
+    assert model.scale_[2] == 3  # half of its one step
+
+
+def test_rows_that_are_all_repeated_leave_the_metric_euclidean():
+    distinct = TRAIN[:6]
+    model = RGDRDetector(novelty=True).fit(np.repeat(distinct, 20, axis=0))
+    nearest = cdist(NEW[:20] / model.scale_, distinct / model.scale_, "sqeuclidean").min(axis=1)
+    ratios = -model.score_samples(NEW[:20]) / nearest
+    assert_allclose(ratios, ratios[0], rtol=1e-4)

@@ -92,16 +92,16 @@ def _reason(names: Array, observed: Array, expected: Array) -> str:
 
 
 def _compared(seen: Any, usual: Any) -> str:
+    if isinstance(seen, bool | np.bool_) and isinstance(usual, float):
+        usual = bool(usual > 0.5)
+    if seen == usual:  # it differs from its neighbours', though the rest of the row predicts it
+        return f"{seen}, as expected"
     if not isinstance(usual, float):
-        if seen == usual:
-            return f"{seen}, which is rare"
         return f"{seen}, where {usual} was expected"
-    if isinstance(seen, bool | np.bool_):
-        return _compared(bool(seen), usual > 0.5)
     # Two digits of their difference, so that a large offset does not hide it.
     seen = float(seen)
-    ratio = max(abs(seen), abs(usual)) / abs(seen - usual) if seen != usual else 1
-    digits = int(np.log10(max(ratio, 1))) + 3
+    size = max(abs(seen), abs(usual))
+    digits = int(np.log10(size / max(abs(seen - usual), np.spacing(size)))) + 3
     return f"{_number(seen, max(digits, 6))}, where {_number(usual, digits)} was expected"
 
 

@@ -22,8 +22,8 @@ LARGEST_OUTLYING_GROUP = 0.25
 # A row's density is judged by this share of the rows, so a smaller group cannot vouch for itself.
 DENSITY_SHARE = 0.15
 # The trusted rows come from so many of the sample, which leaves their Gaussian 33 for each column.
-JUDGED_ROWS = 1500
-JUDGED_ROWS_PER_COLUMN = 60
+CANDIDATE_ROWS = 1500
+CANDIDATE_ROWS_PER_COLUMN = 60
 SURVEY_ROWS = 300  # enough to place each row within a few percent of the others
 START_ROWS = 1000  # for the robust subspace and the regular rows' fence; both need only be rough
 MOST_START_COMPONENTS = 10  # with more, a cluster of outliers gets a component to itself
@@ -41,7 +41,7 @@ NOVELTY_NEIGHBORS = 3
 NOVELTY_REFERENCES = 5000  # time grows with them, and a mode of one row in 500 still has ten
 MOST_REFERENCE_CELLS = 2_000_000  # for the same reason a wide table keeps fewer, down to 1,000
 MOST_UNITS = 10  # that one cell adds to its column's scale: a rare mode counts, a wild cell not
-WHITENED_WEIGHT = 2  # beside the plain distance; 1 detects less in the study "monitoring"
+WHITENED_WEIGHT = 2  # beside the Euclidean one; 1 detects less in the study "monitoring"
 LEAST_RIDGE = 0.01  # over the rows, so that an exact relation among columns has a finite weight
 FILLING_ROUNDS = 4  # of EM; each shrinks a column's error by its missing share
 CANDIDATES = 12  # a row with holes chooses its neighbours among four times as many as it needs

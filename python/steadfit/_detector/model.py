@@ -102,30 +102,30 @@ def fit_model(
         scorer, sample, null = fit_novelty_score(rows, groups, d, k, table.rng(), backend, progress)
     else:
         scorer, sample, scores, null, automatic = fit_outlier_score(table, d, k, backend)
-    judged = None
+    known_rows = None
     outliers, normal = X[is_counted & (known == -1)], X[is_counted & (known == 1)]
     if len(outliers) or len(normal):
-        judged = KnownRows.of(outliers, normal, sample, scorer, backend)
+        known_rows = KnownRows.of(outliers, normal, sample, scorer, backend)
         # A row that is known to be normal scores 0, as no new row would.
-        judge = judged.without_normal_rows()
-        null = judge.adjusted(null, rows if novelty else sample, scorer, backend)
+        known_outliers = known_rows.without_normal_rows()
+        null = known_outliers.adjusted(null, rows if novelty else sample, scorer, backend)
 
     def model_at(cutoff: Cutoff) -> DetectorModel:
-        return DetectorModel(columns, scorer, cutoff.at(contamination), None, judged, True)
+        return DetectorModel(columns, scorer, cutoff.at(contamination), None, known_rows, True)
 
     if novelty:
         return model_at(Cutoff.of_clean_rows(null)), None
     if isinstance(contamination, str):  # the sample is enough
-        if judged is not None:
-            scores = judged.adjusted(scores, sample, scorer, backend)
+        if known_rows is not None:
+            scores = known_rows.adjusted(scores, sample, scorer, backend)
         progress.advance(len(X))
         return model_at(Cutoff(np.sort(scores), 0.0, automatic, np.sort(null))), None
     scores = np.empty(len(X))
     for block in row_blocks(len(X), X.shape[1], entries=1 << 24):
         scores[block] = scorer.scores(X[block], backend)
         progress.advance(len(scores[block]))
-    if judged is not None:
-        scores = judged.adjusted(scores, X, scorer, backend)
+    if known_rows is not None:
+        scores = known_rows.adjusted(scores, X, scorer, backend)
     model = model_at(Cutoff(np.sort(scores[is_counted]), 0.0, automatic, np.sort(null)))
     scores[~is_counted] = model.cutoff.beyond_all
     return model, scores
@@ -138,5 +138,4 @@ def has_values(X: Array) -> Array:
 
 def require_two_rows(has_values: Array) -> None:
     if has_values.sum() < 2:
-        found = "only one row" if has_values.any() else "no row"
-        raise ValueError(f"X has values in {found}, and a cutoff needs at least two.")
+        raise ValueError("X has values in only one row or none, and a cutoff needs at least two.")

@@ -164,16 +164,16 @@ def _completed(Z: Array, n_components: int | None) -> tuple[Array, Gaussian]:
 
 
 def _local_metric(Z: Array, k: int, ridge: float, backend: Backend) -> Gaussian:
-    """The plain distance, plus that whitened by the gaps between neighbouring rows.
+    """The Euclidean distance, plus that whitened by the gaps between neighbouring rows.
 
     A direction in which neighbours hardly differ then counts for more: it is a relation among the
     columns, which holds within every mode.
     """
-    n, p = Z.shape
+    p = Z.shape[1]
     points = Z.astype(np.float32)
     ids, _ = backend.nearest_references(points, points, k + 1)
-    basis = np.linalg.qr(Z.T)[0].T if p > n else np.eye(p)  # of a space that holds the gaps
-    within = Z @ basis.T if p > n else Z
+    basis = np.linalg.qr(Z[:p].T)[0].T  # spans the gaps, in at most as many directions as rows
+    within = Z @ basis.T
     scatter = np.zeros((len(basis), len(basis)))
     for neighbors in ids.T[1:]:
         gaps = within - within[neighbors]

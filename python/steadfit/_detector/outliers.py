@@ -22,6 +22,8 @@ from steadfit._backend.types.detector import (
 )
 from steadfit._cells import CellModel, PendingCells, describe_cells, draw_sample, learn_cells
 from steadfit._detector.constants import (
+    CANDIDATE_ROWS,
+    CANDIDATE_ROWS_PER_COLUMN,
     CELL_FLAG_RATE,
     CONSTANT_LIMIT,
     DENSITY_SHARE,
@@ -30,8 +32,6 @@ from steadfit._detector.constants import (
     FOLDS,
     GAP_FACTOR,
     GRAPH_NEIGHBORS,
-    JUDGED_ROWS,
-    JUDGED_ROWS_PER_COLUMN,
     LARGEST_OUTLYING_GROUP,
     MOST_FRINGE,
     MOST_START_COMPONENTS,
@@ -173,7 +173,8 @@ def fit_outlier_score(
     complete = rows if learnt is None else learnt.model.fill(rows, backend)
     Z = unit_free(complete, units)
     points = soften(Z)
-    is_trusted, m = np.zeros(len(Z), bool), max(JUDGED_ROWS, JUDGED_ROWS_PER_COLUMN * len(centre))
+    m = max(CANDIDATE_ROWS, CANDIDATE_ROWS_PER_COLUMN * len(centre))
+    is_trusted = np.zeros(len(Z), bool)
     is_trusted[:m] = _is_trusted(Z[:m], points[:m], rng, backend)
     # The trusted rows may all share one level of a discrete column. Its others are not far off.
     half_steps = (steps / units.scale / 2).astype(np.float32)
@@ -208,7 +209,7 @@ def fit_outlier_score(
         blurred[np.flatnonzero(is_regular)[:SURVEY_ROWS]], terms_of, rng
     ):
         # A Gaussian would explain the rows in those gaps, so the rule of a box plot serves too.
-        floor = min(floor, _joint_fence(terms_of(blurred) if steps.any() else terms, weights))
+        floor = min(floor, _joint_fence(terms, weights))
     if np.mean(scores > apart) > MOST_FRINGE and _falls_apart(points, backend):
         # So many rows, and separate from the rest, are a second kind of normal row.
         floor = max(floor, min(_joint_fence(terms, weights), above_a_gap(scores)))

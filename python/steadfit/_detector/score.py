@@ -100,8 +100,6 @@ def by_blocks(
     compute: Callable[[Array, Backend], Array], X: Array, rows: Array, out: Array, backend: Backend
 ) -> Array:
     """Set out[rows] to compute(X[rows]), in threads."""
-    if not len(rows):
-        return out
     # At least a few hundred rows, or preparing the neighbour search would cost more than using it.
     blocks = row_blocks(len(rows), X.shape[1], entries=max(_BLOCK_CELLS, 256 * X.shape[1]))
     serial, threads = backend.serial(), min(backend.thread_count(), len(blocks))
