@@ -6,6 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_breast_cancer
 from sklearn.decomposition import PCA
 
 from bench.papers.reducers import largest_angle
@@ -70,6 +71,21 @@ def test_new_rows_are_cleaned_and_no_other_cell_changes(p, cellwise, backend):
     assert np.argwhere(cleaned != rows).tolist() == [[1, 3], [2, 5]]
     assert np.abs((cleaned - truth) / noise).max() < 6
     assert np.abs((expected - truth) / noise).max() < 6
+
+
+def test_one_hole_does_not_make_a_fit_of_whole_rows_repair_its_cells():
+    whole = load_breast_cancer().data
+    holed = whole.copy()
+    holed[0, 5] = np.nan
+    first, second = (RobustPCA(4, cellwise=False).fit(rows) for rows in (whole, holed))
+    assert largest_angle(first.components_, second.components_) < 1.5
+
+
+def test_a_fit_of_whole_rows_knows_more_relations_than_it_has_factors():
+    x, noise = np.random.default_rng(0).normal(size=(2, 400, 2))
+    pairs = np.hstack([x, x + 0.05 * noise])
+    expected = RobustPCA(2, cellwise=False).fit(pairs).cell_map(pairs).expected
+    assert np.abs(expected - pairs).mean(axis=0).max() < 0.1
 
 
 def test_backends_agree(native):

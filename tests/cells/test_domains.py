@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 
 import steadfit
 from steadfit import RobustPCA
+from steadfit._estimator.records import replace_field
 
 RNG = np.random.default_rng(0)
 SIGNALS = RNG.normal(size=(400, 1)) + 0.2 * RNG.normal(size=(400, 8))
@@ -63,6 +64,18 @@ def test_clean_writes_levels_where_expected_has_means(tmp_path):
     assert cleaned["yes"].tolist() == [0, 0, 1, 1]
     assert cleaned["cylinders"].tolist() == [3, 4, 6, 8]
     assert 0 < expected["yes"][1] < expected["yes"][2] < 1
+
+
+def test_a_model_of_an_early_release_fills_with_levels_and_whole_numbers():
+    table = TABLE.assign(kelvin=pd.array(np.rint(10 * TABLE["kelvin"]), "Int64"))
+    model = RobustPCA().fit(table)
+    model._model = replace_field(model._model, ["repairs"], None)  # which those did not store
+    rows = rows_at(-2, -0.5, 0.5, 2).astype({"kelvin": "Int64"})
+    with pytest.warns(UserWarning, match="only fills its holes"):
+        cleaned = model.clean(rows)
+    assert cleaned["cylinders"].tolist() == [3, 4, 6, 8]
+    assert cleaned["kelvin"].dtype == "Int64"
+    assert cleaned["kelvin"].tolist() == np.rint(model.cell_map(rows).expected["kelvin"]).tolist()
 
 
 TYPED = pd.DataFrame(

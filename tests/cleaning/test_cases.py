@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal, assert_series_equal
@@ -112,6 +113,31 @@ def test_a_row_of_codes_gets_plausible_values(fit, is_seen):
     assert_frame_equal(cleaned.drop(index=5), wine.drop(index=5))
 
 
+def test_a_code_across_a_new_row_is_no_unusual_row():
+    table = measurements(200)[0]
+    cleaner, row = TableCleaner().fit(table), table[:1].assign(a=-99.0, b=-99.0, c=-99.0)
+    assert_array_equal(cleaner.error_probability(row)[["a", "b", "c"]], 1)
+    assert_allclose(cleaner.transform(row), table[:1], atol=8)
+
+
+def test_a_code_of_some_columns_stays_a_value_where_it_lies_among_the_others():
+    table, rng = measurements(300)
+    table["balance"] = rng.normal(-150, 60, 300).round()
+    table.loc[:4, "a"] = table.loc[5:9, "b"] = table.loc[10:14, "balance"] = -200
+    cleaned = TableCleaner().fit_transform(table)
+    assert cleaned[["a", "b"]].min(axis=None) > 0
+    assert_series_equal(cleaned["balance"], table["balance"])
+
+
+def test_no_code_is_suspected_among_few_values_or_none():
+    table, rng = measurements(200)
+    table["months"], table["empty"] = rng.choice([0, 12, 15, 18, 21], 200), np.nan
+    cleaner = TableCleaner(kinds={"months": "number", "empty": "number"}).fit(table)
+    report = cleaner.column_report(table)
+    assert report["code"].isna().all()
+    assert not report["note"].str.contains("missing_values").any()
+
+
 def test_a_far_off_code_that_several_columns_repeat_is_a_hole(data_dir):
     air = pd.read_csv(data_dir / "tables/airquality.csv")[:3000]
     coded = air.fillna(-200)
@@ -193,6 +219,7 @@ def test_columns_named_by_year_are_matched_by_name():
     table.iloc[0, 0] = np.nan
     cleaner, order = TableCleaner().fit(table), [2022, 2019, 2021, 2020]
     assert_frame_equal(cleaner.transform(table[order]), cleaner.transform(table)[order])
+    assert not hasattr(cleaner, "feature_names_in_")
 
 
 def test_robust_pca_matches_columns_named_by_year():
@@ -230,6 +257,38 @@ def test_holes_among_whole_numbers_are_filled_with_whole_numbers(fit):
     filled = fit(holed)(holed)
     assert (filled % 1 == 0).all(axis=None)
     assert set(filled["doors"]) == {2, 4, 7}
+
+
+def test_robust_pca_cleans_more_flags_than_table_cleaner_takes():
+    X = np.repeat([[0.0], [1.0]], 10, axis=0).repeat(257, axis=1)
+    table = pd.DataFrame(X).add_prefix("flag").astype("boolean")
+    holed = table.copy()
+    holed.iloc[0, 0] = holed.iloc[-1, 1] = None
+    assert_frame_equal(RobustPCA(1).fit(holed).clean(holed), table)
+
+
+def test_robust_pca_cleans_a_column_of_vectors_entry_by_entry():
+    X = measurements(200)[0].to_numpy()
+    dirty = X.copy()
+    dirty[4, 2] *= 100
+    table = pl.DataFrame({"a": dirty[:, 0], "v": dirty[:, 1:]})
+    cleaned = RobustPCA().fit(table).clean(table)
+    assert cleaned.columns == ["a", "v[0]", "v[1]", "v[2]"]
+    assert_array_equal(cleaned, X)
+
+
+def test_float32_is_filled_to_the_digits_that_it_shows(fit):
+    table = measurements(200)[0].astype(np.float32)
+    table.loc[:19, "a"] = np.nan
+    filled = fit(table)(table)["a"]
+    assert_allclose(filled, filled.round(1), atol=1e-5)
+
+
+def test_a_column_named_as_an_id_passes_through(fit):
+    table, rng = measurements(200)
+    table["shop_id"] = rng.choice(np.arange(1000, 3000), 200, replace=False)
+    table.loc[3, "shop_id"] *= 1000
+    assert_frame_equal(fit(table)(table), table)
 
 
 def test_rgdr_cleans_as_robust_pca_does():

@@ -83,6 +83,7 @@ def test_each_mistake_is_named_and_its_original_restored(cleaner):
         [6, "metres", "swapped digits"],
         [8, "total", "a wrong sign"],
     ]
+    assert cleaner.suspects(damaged().loc[[6]])["suggestion"].dtype.kind == "i"
     cleaned, expected = cleaner.transform(damaged()), TRUTH.copy()
     expected.loc[4, "degrees"] = round(TRUTH["degrees"][4])
     assert abs(cleaned["degrees"][2] - 20) < 1
@@ -109,6 +110,14 @@ def test_the_methods_agree_with_each_other(cleaner):
     assert_array_equal(report["repairs"], (chances > 0.9).sum())
     moves = (cleaned[NUMBERS] - table[NUMBERS]).sum() / table[NUMBERS].abs().sum()
     assert_allclose(report["sum_change"][NUMBERS], moves, atol=1e-12)
+
+
+def test_the_methods_agree_on_rows_with_several_mistakes(cleaner):
+    table, rng = rides(2000, seed=1), np.random.default_rng(0)
+    for name in "km", "fare", "tip", "total":
+        table[name] = table[name].mask(rng.random(2000) < 0.3, rng.permutation(table[name]))
+    chances = cleaner.error_probability(table).to_numpy().ravel()
+    assert_array_equal(cleaner.suspects(table)["probability"], -np.sort(-chances[chances > 0.2]))
 
 
 @pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas], ids=["polars", "arrow"])
@@ -144,6 +153,11 @@ def test_repair_and_keep_limit_what_changes():
         assert_frame_equal(result[["total", "kind"]], table[["total", "kind"]])
         assert result["fare"][0] == TRUTH["fare"][0]
     assert keeper.error_probability(table)["total"][8] > 0.9
+    report = keeper.column_report(table)
+    assert report["column"][report["note"].str.contains("kept")].tolist() == ["kind", "total"]
+    found = keeper.set_params(repair=None).suspects(table, above=0.9)
+    assert sorted(found["row"]) == [0, 2, 4, 4, 6, 8]
+    assert not found["repaired"].any()
 
 
 def test_kinds_and_missing_values_override_the_guesses():
@@ -165,6 +179,14 @@ def test_two_columns_that_only_follow_each_other_share_the_blame():
     assert_allclose(cleaner.error_probability(X)[0], 0.5, atol=0.2)
     assert_array_equal(cleaner.transform(X), X)
     assert_allclose(sorted(cleaner.suspects(X[:1])["suggestion"]), [58.6, 82.4], atol=0.5)
+
+
+def test_a_repair_follows_the_cells_that_are_trusted_in_the_end(cleaner):
+    # The search first blames other cells, which a second look at the row clears.
+    truth = TRUTH[:2].assign(kind=["cab", "van"], cash=False, fare=[15.34, 16.59], tip=[2.76, 1.89])
+    truth = truth.assign(km=[5.6, 1.8], total=[18.1, 18.48])
+    table = truth.assign(fare=[15.34, 44.55], total=[5.25, 18.48])
+    assert_frame_equal(cleaner.transform(table), truth, atol=0.03)
 
 
 def test_a_pattern_is_reported_and_left_alone():
@@ -208,7 +230,36 @@ def test_intervals_hold_their_share_of_new_cells(coverage, p):
 def test_intervals_have_every_numeric_column_and_ignore_a_cell_s_own_value(cleaner):
     low, high = cleaner.intervals(damaged())
     assert low.columns.tolist() == high.columns.tolist() == ["ride_id", *NUMBERS]
+    assert_array_equal([low["ride_id"], high["ride_id"]], [TRUTH["ride_id"].astype(float)] * 2)
     assert low["fare"][0] <= TRUTH["fare"][0] <= high["fare"][0] < 1.1 * TRUTH["fare"][0]
+
+
+def test_a_wrong_cell_does_not_mislead_the_intervals_of_its_row(cleaner):
+    table = TRUTH[:40].copy()
+    table.iloc[::4, table.columns.get_loc("total")] += 9
+    low, high = (bound["fare"][::4] for bound in cleaner.intervals(table))
+    assert TRUTH["fare"][:40:4].between(low, high).mean() >= 0.8
+
+
+def test_dummy_columns_are_reported_by_name_and_their_holes_bounded():
+    table = pd.get_dummies(TRUTH[["kind", "km", "fare"]], dtype=float)
+    cleaner, rows = TableCleaner().fit(table), table[table["kind_van"] == 1][:2].copy()
+    rows[["kind_cab", "kind_van"]] = [[1, 0], [np.nan, np.nan]]
+    found = cleaner.suspects(rows, above=0.01).set_index("column").filter(like="kind", axis=0)
+    assert found[["value", "suggestion"]].to_numpy().tolist() == [["kind_cab", "kind_van"]]
+    low, high = cleaner.intervals(rows)
+    assert (low["kind_cab"].tolist(), high["kind_cab"].tolist()) == ([1, 0], [1, 1])
+
+
+def test_columns_with_few_values_beyond_the_sample_are_still_learnt(monkeypatch):
+    monkeypatch.setattr(constants, "SAMPLE_ROWS", 100)
+    x = np.random.default_rng(0).normal(size=4000)
+    truth = pd.DataFrame({"x": x, "twice": 2 * x, "sign": np.where(x > 0, "plus", "minus")})
+    table = truth.copy()
+    table.loc[40:, "twice"], table.loc[:3959, "sign"] = np.nan, None
+    filled = TableCleaner().fit(table).transform(table[100:300])
+    assert (filled["twice"] - truth["twice"]).abs().median() < 0.05
+    assert (filled["sign"] == truth["sign"][100:300]).mean() > 0.85
 
 
 def test_draws_have_the_spread_and_the_ties_of_the_truth():
@@ -228,7 +279,7 @@ def test_draws_have_the_spread_and_the_ties_of_the_truth():
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize(("n", "p", "share"), [(1000, 30, 0.05), (100, 210, 0.05), (1500, 6, 0.05)])
+@pytest.mark.parametrize(("n", "p", "share"), [(600, 30, 0.08), (100, 210, 0.05), (1500, 6, 0.05)])
 def test_crowded_mistakes_are_repaired_and_spoil_no_fill(n, p, share):
     rng = np.random.default_rng(0)
     truth = rng.normal(size=(n, 2)) @ rng.choice([-1, 1, 2], (2, p)) + 0.2 * rng.normal(size=(n, p))
@@ -239,6 +290,18 @@ def test_crowded_mistakes_are_repaired_and_spoil_no_fill(n, p, share):
     assert (cleaned != X)[draw < share].mean() > 0.8
     assert (cleaned != X)[(share <= draw) & (draw <= 0.9)].mean() < 0.001
     assert np.median(np.abs(cleaned - truth)[draw > 0.9]) < 0.22
+
+
+def test_the_doubtful_cells_of_a_wide_table_get_suggestions_from_their_own_rows():
+    rng = np.random.default_rng(0)
+    signal = 10 * rng.normal(size=(100, 1))
+    X = signal + rng.normal(size=(100, 20))
+    cleaner, rows = TableCleaner().fit(X), X[:10].copy()
+    rows[:, :2] = signal[:10] + np.array([5.5, -5.5])
+    found = cleaner.suspects(rows, above=0.02)
+    doubtful = found[found["probability"] < 0.9]
+    assert len(doubtful) > len(set(doubtful["row"])) > 3
+    assert_allclose(doubtful["suggestion"].astype(float), signal[doubtful["row"], 0], atol=1.5)
 
 
 def test_the_categories_of_a_wide_table_are_filled_from_the_numbers_that_tell():
@@ -321,9 +384,18 @@ def test_backends_agree(native):
     assert_allclose(ours.error_probability(table), reference.error_probability(table), atol=1e-5)
 
 
+def test_backends_agree_on_the_intervals_of_several_blocks(native, monkeypatch):
+    monkeypatch.setattr("steadfit._backend.reference.cleaning._LANES", 1 << 20)  # of 16 rows
+    X = TRUTH[["km", "fare"]].to_numpy()
+    cleaner = TableCleaner(backend="native").fit(X)
+    expected = cleaner.intervals(X[:40])
+    assert_allclose(cleaner.set_params(backend="numpy").intervals(X[:40]), expected, atol=0.011)
+
+
 @pytest.mark.heavy
-def test_results_ignore_the_thread_count(native):
-    table = with_holes(rides(18_000))  # several blocks
+def test_results_ignore_the_thread_count(native, monkeypatch):
+    monkeypatch.setattr("steadfit._cleaning.model._BLOCK_CELLS", 1 << 14)
+    table = with_holes(rides(5000))  # several blocks
     one, three = (TableCleaner(n_threads=count).fit(table) for count in (1, 3))
     assert_array_equal(one.error_probability(table), three.error_probability(table))
     assert_frame_equal(one.sample(table, 1)[0], three.sample(table, 1)[0], check_exact=True)

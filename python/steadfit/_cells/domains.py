@@ -60,10 +60,8 @@ class Domains(Record, kind="column domains"):
     def snap(self, values: Array, where: Array) -> None:
         """Move the chosen cells of columns with few levels to their nearest level, in place."""
         rows, columns = np.nonzero(where & ~np.isnan(self.levels[:, 0]))
-        if len(rows):
-            levels = self.levels[columns]
-            nearest = np.nanargmin(np.abs(levels - values[rows, columns, None]), axis=1)
-            values[rows, columns] = levels[np.arange(len(rows)), nearest]
+        distances = np.abs(self.levels[columns] - values[rows, columns, None])
+        values[rows, columns] = self.levels[columns, np.nanargmin(distances, axis=1)]
 
     @functools.cached_property
     def _has_bounds(self) -> bool:

@@ -100,15 +100,15 @@ class CellModel(Record, kind="cells"):
 
     def fill_with_levels(self, X: Array, backend: Backend) -> Array:
         """A copy of X with its missing cells replaced by values that their columns can take."""
-        return self._replace(X, backend, flagged=False, snapped=True)
+        filled = self._replace(X, backend, flagged=False)
+        self.domains.snap(filled, np.isnan(X))
+        return filled
 
     def fill(self, X: Array, backend: Backend) -> Array:
         """X with its missing cells replaced; X itself if it has none."""
         holed = np.flatnonzero(np.isnan(X).any(axis=1))
         if not len(holed):
             return X
-        if len(holed) == len(X):
-            return self._replace(X, backend, flagged=False)
         filled = X.copy()
         for block in row_blocks(len(holed), X.shape[1]):
             filled[holed[block]] = self._replace(X[holed[block]], backend, flagged=False)
@@ -122,15 +122,13 @@ class CellModel(Record, kind="cells"):
 
     def fill_and_repair(self, X: Array, backend: Backend) -> tuple[Array, Array]:
         repaired = self.repair(X, backend)
-        return np.where(np.isnan(X), repaired, X) if self.is_cellwise else repaired, repaired
+        return np.where(np.isnan(X), repaired, X), repaired
 
-    def _replace(self, X: Array, backend: Backend, flagged: bool, snapped: bool = False) -> Array:
+    def _replace(self, X: Array, backend: Backend, flagged: bool) -> Array:
         result = np.empty_like(X)
 
         def store(rows: slice, block: CellMap) -> None:
             is_replaced = np.isnan(X[rows]) | (flagged & block.flags)
-            if snapped:
-                self.domains.snap(block.expected, is_replaced)
             result[rows] = np.where(is_replaced, block.expected, X[rows])
 
         self.for_each_block(X, backend, store)

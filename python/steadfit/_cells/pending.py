@@ -13,7 +13,7 @@ _FIELDS = [field.name for field in dataclasses.fields(CellModel)]
 
 
 class PendingCells(CellModel):
-    """Is learnt when it is first used or stored, and comes back as a plain `CellModel`.
+    """Is learnt when it is first used or stored, and comes back as a `CellModel`.
 
     After a fit of complete rows, only holes and questions about cells need it, and it would take a
     quarter of a small fit's time.
@@ -27,9 +27,10 @@ class PendingCells(CellModel):
     def __getattr__(self, name: str) -> Any:
         if name not in _FIELDS:
             raise AttributeError(name)
-        if describe := vars(self).get("_describe"):  # unless another thread has just finished
-            with single_threaded_blas:
-                vars(self).update(vars(describe()), _describe=None)
+        with single_threaded_blas:
+            model = vars(self)["_describe"]()
+        # This lets the rows go, and still serves a thread that is already on its way here.
+        vars(self).update(vars(model), _describe=lambda: model)
         return vars(self)[name]
 
     def __reduce__(self) -> tuple[Any, ...]:

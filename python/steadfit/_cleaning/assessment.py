@@ -43,5 +43,9 @@ class Assessment(NamedTuple):
     evidence: Evidence  # given the others
 
 
+def take_rows(rows: MixedRows, at: Array) -> MixedRows:
+    return MixedRows(*(part[at] for part in rows))
+
+
 def with_numbers_out(X: Array, terms: Array, out: Array) -> MixedRows:
     return MixedRows(X, terms, np.hstack([out, np.zeros(terms.shape, bool)]))

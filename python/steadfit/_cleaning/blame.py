@@ -11,6 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from steadfit._backend.types.cleaning import Evidence, MixedRows, Request
+from steadfit._cleaning.assessment import take_rows
 from steadfit._typing import Array
 
 Weigh = Callable[[MixedRows, Request], Evidence]
@@ -42,7 +43,7 @@ def weigh_again(
     """Replace the evidence of the `changed` rows."""
     if request.quantile_levels is not None:
         request = request._replace(quantile_levels=request.quantile_levels[changed])
-    new = weigh(MixedRows(*(part[changed] for part in rows)), request)
+    new = weigh(take_rows(rows, changed), request)
     for whole, part in zip(evidence[:-1], new[:-1], strict=True):
         whole[changed] = part
     if request.parts:
@@ -71,7 +72,7 @@ def probabilities(weigh: Weigh, rows: MixedRows, odds: Array, is_far: Array) -> 
     at, columns = at[n_less_certain < _MOST_RETRIALS], columns[n_less_certain < _MOST_RETRIALS]
     if not len(at):
         return result
-    retrial, own = MixedRows(*(part[at] for part in rows)), (np.arange(len(at)), columns)
+    retrial, own = take_rows(rows, at), (np.arange(len(at)), columns)
     retrial.out[own] = False
     if_wrong, if_true = odds[at], weigh(retrial, Request()).odds
     if_wrong[own] = if_true[own] = 0

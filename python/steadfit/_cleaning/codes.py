@@ -21,7 +21,7 @@ def shared_codes(X: Array) -> Array:
     0 is never one. It is the commonest true value of all, and no gap tells it from a code.
     """
     found = np.full((X.shape[1], 0), np.nan)
-    for _ in range(_MOST_CODES if len(X) >= _LEAST_REPEATS else 0):
+    for _ in range(_MOST_CODES):
         columns, counts = sorted_columns(X)
         new = [_columns_with_code(code, columns, counts) for code in _far_in_several(columns)]
         if not new:
@@ -57,10 +57,9 @@ def is_code(X: Array, codes: Array) -> Array:
 def is_row_code(X: Array, is_far: Array) -> Array:
     """The far-off cells that hold a customary code, where several of one row do."""
     found = np.zeros(X.shape, bool)
-    rows = np.flatnonzero(np.count_nonzero(is_far, axis=1) >= _LEAST_REPEATS)
-    for code in CODES if len(rows) else ():
-        holds = (X[rows] == code) & is_far[rows]
-        found[rows] |= holds & (holds.sum(axis=1, keepdims=True) >= _LEAST_REPEATS) & (code != 0)
+    for code in set(X[is_far].tolist()).intersection(CODES) - {0}:
+        holds = is_far & (code == X)
+        found |= holds & (holds.sum(axis=1, keepdims=True) >= _LEAST_REPEATS)
     return found
 
 

@@ -88,14 +88,11 @@ def _learn_rows(
     n = np.count_nonzero(~np.isnan(X).all(axis=1))
     most = min(n / constants.LEAST_ROWS_PER_NUMBER, constants.MOST_MIXED_NUMBERS)
     crowded = max(constants.CROWDED_RATE, 1 / (3 * p)) if p > constants.FEW_NUMBERS else 1
-    narrow = None
     if p <= max(most, constants.FEW_NUMBERS):
         narrow = _settled(learn_narrow(sample, rng, backend, progress), most_rate=crowded)
         if _rate(narrow[0]) < crowded:
             return narrow
     wide, odds = _settled(learn_wide(sample, backend, progress))
-    if narrow and _rate(wide) < crowded:
-        return narrow
     if not sample.terms.shape[1]:
         return wide, odds
     at = choose_anchors(sample, wide.mistakes.margins, backend)
@@ -133,6 +130,7 @@ def _steps_evenly(X: Array) -> Array:
 
 
 def _sample_size(n_numbers: int) -> int:
+    """The factor model needs fewer rows than a mixture, and takes five times as long on as many."""
     is_mixed = n_numbers <= constants.MOST_MIXED_NUMBERS
     return constants.SAMPLE_ROWS if is_mixed else rows_to_sample(n_numbers)
 
@@ -145,11 +143,9 @@ def _draw_rows(cells: Cells, rng: np.random.Generator) -> Array:
     drawn = shuffled_rows(np.hstack(cells), _sample_size(p), rng)
     if len(drawn) == n:
         return drawn
-    is_scarce = len(drawn) - cells.take(drawn).holes().sum(axis=0) < _LEAST_VALUES
-    found = [np.zeros(0, np.intp)]
-    for j in np.flatnonzero(is_scarce):
-        has_value = ~np.isnan(cells.numbers[:, j]) if j < p else cells.codes[:, j - p] >= 0
-        found.append(rng.permutation(np.flatnonzero(has_value))[:_LEAST_VALUES])
+    has_value, found = ~cells.holes(), [np.zeros(0, np.intp)]
+    for j in np.flatnonzero(has_value[drawn].sum(axis=0) < _LEAST_VALUES):
+        found.append(rng.permutation(np.flatnonzero(has_value[:, j]))[:_LEAST_VALUES])
     more = rng.permutation(np.setdiff1d(np.concatenate(found), drawn))
     return np.append(drawn, more[: len(drawn)])
 

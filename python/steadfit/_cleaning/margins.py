@@ -83,7 +83,7 @@ class Margins(Record, kind="column margins"):
         return self._is_outside(X, self.within(reach))
 
     def is_outlying(self, X: Array) -> Array:
-        """The cells that the quartiles put beyond 2.5 deviations, plain and on the logarithm."""
+        """The cells that the quartiles put beyond 2.5 deviations, logarithmic and linear."""
         quartiles, outlying = self.within(0.6745), np.ones(X.shape, bool)
         for scale in LOGARITHM, LINEAR:
             heights = self.heights[..., scale]

@@ -68,6 +68,8 @@ class Mixture(Record, kind="row mixture"):
             common_rows=0.3,
             effect_rows=10,
             covariance_rows=len(self.precision) / 2 + 2,
+            # A lone component is the whole table. At a half, a fit of 15 rows overwrites 0.25% of
+            # new true cells instead of none.
             covariance_share=0.5 if count > 1 else 1,
             level_rows=2,
         )

@@ -12,7 +12,7 @@ import numpy as np
 
 from steadfit._backend import Backend
 from steadfit._backend.types.cleaning import CODE, FACTOR, SWAP, Evidence, MixedRows, Request
-from steadfit._cleaning.assessment import Assessment
+from steadfit._cleaning.assessment import Assessment, take_rows
 from steadfit._cleaning.codes import is_code, is_row_code
 from steadfit._cleaning.constants import (
     DRIFTED_SHARE,
@@ -115,6 +115,7 @@ class CleaningModel(Record, kind="table cleaning"):
         """Call `use` with each block of rows, from several threads."""
         blocks = row_blocks(n_rows, len(self.is_kept), entries=_BLOCK_CELLS)
         threads = max(min(backend.thread_count(), len(blocks)), 1)
+        # A lone block keeps the threads for its kernels.
         inner = backend.serial() if threads > 1 else backend
         with single_threaded_blas:
             return list(map_in_threads(lambda rows: use(rows, inner), blocks, threads))
@@ -191,7 +192,7 @@ class CleaningModel(Record, kind="table cleaning"):
             is_due = turns[at] == turn
             levels = np.where(is_due[:, :p], rng.uniform(1e-3, 1 - 1e-3, (len(at), p)), np.nan)
             request = Request(quantile_levels=levels[..., None])
-            evidence = self.rows.weigh(_take(rows, at), request, backend)
+            evidence = self.rows.weigh(take_rows(rows, at), request, backend)
             i, j = np.nonzero(is_due[:, :p])
             drawn = self._margins.as_written(evidence.quantiles[i, j, 0], j)
             rows.numbers[at[i], j] = cells.numbers[at[i], j] = drawn
@@ -233,14 +234,12 @@ class CleaningModel(Record, kind="table cleaning"):
         is_odd = found.rows.out[:, :p] & (found.rows.numbers == cells.numbers)
         is_odd &= found.evidence.reasons != SWAP
         rows, columns = np.nonzero(is_odd)
-        if not len(rows):
-            return
         chances = np.zeros(is_odd.shape)
         in_group = self.groups.explain(as_levels(*cells.take(rows), is_odd[rows]), columns)
         alone = chance_of_group(1, 1, self.rows.rates[columns], UNUSUAL_LEVELS)
         chances[rows, columns] = np.maximum(in_group, is_novel[rows] * alone)
         if len(at := np.flatnonzero(np.count_nonzero(is_odd, axis=1) > 1)):
-            parts = self.rows.weigh(_take(found.rows, at), Request(parts=True), backend).parts
+            parts = self.rows.weigh(take_rows(found.rows, at), Request(parts=True), backend).parts
             blind = mistakes.blind_shares(parts), mean_rate(mistakes.rates[:, :CODE])
             chances[at] = np.maximum(chances[at], chance_of_unusual_row(is_odd[at], *blind))
         found.probabilities[:, :p] *= 1 - (1 - GARBAGE_SHARE) * chances
@@ -274,10 +273,6 @@ class CleaningModel(Record, kind="table cleaning"):
                 "on rows like them, or use TableCleaner's keep or repair=None.",
                 stacklevel=4,
             )
-
-
-def _take(rows: MixedRows, at: Array) -> MixedRows:
-    return MixedRows(*(part[at] for part in rows))
 
 
 def term_tables(level_codes: Array, first_terms: Array, n_levels: Array) -> list[Array]:

@@ -52,7 +52,7 @@ class NarrowModel(Record, kind="narrow table"):
         probabilities = blame.probabilities(weigh, rows, evidence.odds, is_far)
         changed = np.flatnonzero((rows.out != (probabilities > 0.5)).any(axis=1))
         rows = rows._replace(out=probabilities > 0.5)
-        if len(changed) and (request.suggestions or request.quantile_levels is not None):
+        if len(changed):
             blame.weigh_again(weigh, rows, request, changed, evidence)
         _allow_for_misleading_numbers(weigh, rows, probabilities[:, X.shape[1] :])
         return Assessment(probabilities, rows, evidence)

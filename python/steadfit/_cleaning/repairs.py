@@ -50,7 +50,7 @@ class Repairs(Record, kind="repairs"):
 
 
 class _PendingRepairs(Repairs):
-    """Is stored, and so comes back, as plain `Repairs`."""
+    """Is stored, and so comes back, as `Repairs`."""
 
     def __init__(self, learn_model: Callable[[], CleaningModel]) -> None:
         vars(self)["_learn_model"] = learn_model
@@ -106,9 +106,7 @@ def clean_numbers(
     """
     require_memory(2.0 * X.nbytes, f"A cleaned copy of {len(X):,} rows", "Pass fewer at a time.")
     is_whole = isinstance(table, np.ndarray) and table.dtype.kind in "iu"  # floats would round ids
-    if frames.is_frame(table) and len(Table.of(table).names) != X.shape[1]:
-        table = frames.spread_vectors(frames.unwrapped(table))
-    given = Table.of(table if frames.is_frame(table) or is_whole else X)
+    given = Table.of(frames.spread_vectors(table) if frames.is_frame(table) or is_whole else X)
     if repairs is None:
         filled, holes = cell_model.fill_with_levels(X, backend), np.isnan(X)
         changed = {}
