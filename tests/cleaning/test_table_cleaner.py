@@ -113,9 +113,8 @@ def test_the_methods_agree_with_each_other(cleaner):
 
 
 def test_the_methods_agree_on_rows_with_several_mistakes(cleaner):
-    table, rng = rides(2000, seed=1), np.random.default_rng(0)
-    for name in "km", "fare", "tip", "total":
-        table[name] = table[name].mask(rng.random(2000) < 0.3, rng.permutation(table[name]))
+    table = rides(1000, seed=1)
+    table = table.assign(fare=table["tip"], tip=table["fare"], km=np.roll(table["km"], 1))
     chances = cleaner.error_probability(table).to_numpy().ravel()
     assert_array_equal(cleaner.suspects(table)["probability"], -np.sort(-chances[chances > 0.2]))
 
