@@ -183,6 +183,12 @@ def test_the_affinity_is_the_graph_and_weak_edges_to_the_nearest_neighbours(neig
     assert_allclose(model.affinity_matrix().toarray(), affinity.toarray())
 
 
+def test_with_exact_neighbours_the_last_search_meets_the_tolerance_too():
+    rows = make_subspace_outliers(1200, 10, 3, random_state=0)[0]
+    before, last = RGDR(3, neighbors="exact").fit(rows).objective_history_[-2:]
+    assert before - last < 1e-5 * before
+
+
 def test_a_search_that_no_narrow_beam_can_serve_is_exact():
     rows = np.random.default_rng(0).normal(size=(1200, 30))
     exact, asked = (

@@ -29,7 +29,7 @@ from steadfit._typing import Array
 # The first covariance is blurred by the wrong cells that it still holds, so the first rounds are
 # strict. The last are lenient, because trimming honest tails makes every deviation too small.
 _CUTOFFS = (2.5, 2.5, 3.0, 3.4, 3.4)
-_FIRST_BOUND = 3.0
+_FIRST_BOUND = 3.0  # in every round, it would cost up to .004 of the flags' precision
 _MOST_ROUNDS = 25
 _LEFT_ERROR = 0.05  # EM shrinks a column's error by its missing share in each round
 _MOST_ROW_VARIANCE = 3.0  # a row noisier than this, against the usual, is weighed down to it

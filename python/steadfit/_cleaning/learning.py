@@ -137,16 +137,16 @@ def _sample_size(n_numbers: int) -> int:
 
 def _draw_rows(cells: Cells, rng: np.random.Generator) -> Array:
     """Rows in an order of their own, with enough values of the columns that are mostly holes."""
-    n, p = cells.numbers.shape
+    p = cells.numbers.shape[1]
     if not (p or cells.codes.shape[1]):
         return np.arange(1)
     drawn = shuffled_rows(np.hstack(cells), _sample_size(p), rng)
-    if len(drawn) == n:
-        return drawn
     has_value, found = ~cells.holes(), [np.zeros(0, np.intp)]
-    for j in np.flatnonzero(has_value[drawn].sum(axis=0) < _LEAST_VALUES):
+    is_scarce = has_value[drawn].sum(axis=0) < _LEAST_VALUES
+    has_value[drawn] = False
+    for j in np.flatnonzero(is_scarce):
         found.append(rng.permutation(np.flatnonzero(has_value[:, j]))[:_LEAST_VALUES])
-    more = rng.permutation(np.setdiff1d(np.concatenate(found), drawn))
+    more = rng.permutation(np.unique(np.concatenate(found)))
     return np.append(drawn, more[: len(drawn)])
 
 

@@ -78,8 +78,6 @@ class Mixture(Record, kind="row mixture"):
     def lifts(self, terms: Array) -> Array:
         """How much more often two levels meet than the components explain, on a Chow-Liu tree."""
         n_terms, starts = self.first_terms[-1], np.append(0, self.first_terms[:-1])
-        if terms.shape[1] < 2:
-            return np.ones((n_terms, n_terms))
         dummies = np.zeros((len(terms), n_terms), np.float32)
         dummies[np.arange(len(terms))[:, None], np.maximum(terms, 0)] = 1
         dummies[:, 0] = 0
