@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import dask.array as da
 import numpy as np
@@ -22,6 +23,7 @@ from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 
 from steadfit import LDL4C, RGDR, RobustPCA
+from steadfit._optim import Descent
 from steadfit._runtime.progress import Progress
 from steadfit.dask import DaskLDL4C, DaskRGDR, DaskRobustPCA
 from steadfit.datasets import make_subspace_outliers
@@ -66,26 +68,43 @@ def cluster(threads: int = 1) -> Iterator[Client]:
 
 
 class Marks(Progress):
-    """Notes the clock and the loopback interface's byte count at each iteration."""
+    """Notes the clock and the loopback interface's byte count around each iteration."""
 
     def __init__(self) -> None:
         super().__init__("", 0, "")
-        self.marks: list[tuple[float, int]] = []
+        self.runs: list[list[tuple[float, int]]] = [[]]  # one for each solver of the fit
+
+    def begin_run(self) -> None:
+        self.runs.append([])
+        self.advance()
 
     def advance(self, steps: int = 1, **figures: float) -> None:
         sent = psutil.net_io_counters(pernic=True)["lo"].bytes_sent
-        self.marks.append((time.perf_counter(), sent))
+        self.runs[-1].append((time.perf_counter(), sent))
+
+    def iterations(self) -> list[np.ndarray]:
+        """The seconds and bytes of each. A solver's last is left out: it may read no data."""
+        return [step for run in self.runs for step in np.diff(run[:-1], axis=0)]
 
 
 def timed_fit(model: Any, read: Any) -> dict[str, Any]:
     warnings.simplefilter("ignore", ConvergenceWarning)
     progress = Marks()
     model._progress = lambda *_, **__: progress
+    begin = Descent.__init__
+
+    def begin_with_a_mark(descent: Descent, *args: Any) -> None:
+        """So that the first iteration counts too: RobustPCA often needs only two."""
+        begin(descent, *args)
+        if descent.stopping.progress is progress:
+            progress.begin_run()
+
     start = time.perf_counter()
-    model.fit(read("X"), read("D"))
+    with mock.patch.object(Descent, "__init__", begin_with_a_mark):
+        model.fit(read("X"), read("D"))
     total = time.perf_counter() - start
     del model._progress
-    steps = np.diff(progress.marks, axis=0)
+    steps = progress.iterations()
     seconds, sent = np.median(steps, axis=0) if len(steps) else (np.nan, np.nan)
     return {"total": total, "iteration": seconds, "sent": sent, "peak": resident_bytes("VmHWM")}
 
