@@ -57,6 +57,19 @@ def load_real(folder: Path, name: str) -> Crowd:
     return _numbered(X, votes[votes["item"].isin(train.index)], train["gold"], X_test, test["gold"])
 
 
+def load_rules(folder: Path, half: int) -> Crowd:
+    """Texts on which labelling rules voted. Every second one is for training, from `half` on."""
+    votes, items, truth = (
+        pd.read_csv(folder / f"{part}.csv", keep_default_na=False)
+        for part in ("votes", "items", "truth")
+    )
+    gold, texts = truth.set_index("item")["label"], items.set_index("item")["text"]
+    train, test = gold.iloc[half::2], gold.iloc[1 - half :: 2]
+    words = TfidfVectorizer(min_df=2, sublinear_tf=True)
+    X, X_test = words.fit_transform(texts[train.index]), words.transform(texts[test.index])
+    return _numbered(X, votes[votes["item"].isin(train.index)], train, X_test, test)
+
+
 def _numbered(X: Any, votes: pd.DataFrame, gold: pd.Series, X_test: Any, gold_test: Any) -> Crowd:
     labels = pd.Index(sorted(votes["label"].unique()))
     table = pd.DataFrame(

@@ -4,9 +4,13 @@ import time
 from collections.abc import Callable
 
 import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
+
+from steadfit import CrowdLDL4C
 
 from ..runner.study import Figures, Run, Study
-from .data import BAD_VOTERS, REAL_SETS, Crowd, load_real, simulate
+from .data import BAD_VOTERS, REAL_SETS, Crowd, load_real, load_rules, simulate
 from .methods import METHODS, Answer
 from .vote_sets import accuracy, log_loss
 
@@ -48,6 +52,27 @@ def _bad_voters(method: Method, name: str, run: Run) -> Figures:
     }
 
 
+def _rules(n_known: int, name: str, run: Run) -> Figures:
+    """Each half in turn is for training. `n_known` of its true labels calibrate the model."""
+    figures = []
+    for half in (0, 1):
+        crowd = (
+            simulate("guess", 0, 0, 120)
+            if run.tiny
+            else load_rules(run.data / "votes" / name, half)
+        )
+        model = CrowdLDL4C().fit(crowd.X, crowd.votes())
+        if n_known:
+            known = np.random.default_rng(0).permutation(len(crowd.gold))[:n_known]
+            model = CalibratedClassifierCV(FrozenEstimator(model))
+            model.fit(crowd.X[known], crowd.gold[known])
+        P = model.predict_proba(crowd.X_test)
+        figures.append(
+            [accuracy(P, crowd.gold_test), log_loss(P, crowd.gold_test), P.max(axis=1).mean()]
+        )
+    return dict(zip(("accuracy", "log loss", "sureness"), np.mean(figures, axis=0), strict=True))
+
+
 _ON_SIMULATED = ("CrowdLDL4C", "Dawid-Skene", "CROWDLAB", "Soft labels", "Majority")
 
 STUDIES = [
@@ -64,6 +89,18 @@ STUDIES = [
             "review": f"Wrong majorities among the first {REVIEWED} to review",
             "seconds": "CPU seconds, tuning included",
         },
+    ),
+    Study(
+        "rules",
+        ("sms_rules", "trec_rules"),
+        {"CrowdLDL4C": 0, "CrowdLDL4C, calibrated": 100},
+        _rules,
+        {
+            "accuracy": "Test accuracy, trained on rules",
+            "log loss": "Test log loss, trained on rules",
+            "sureness": "The mean probability of the predicted label",
+        },
+        shows_mean=False,
     ),
     Study(
         "bad_voters",

@@ -6,8 +6,8 @@ They were chosen by cross-validation on the training items of five real crowds.
 FOLDS = 4
 # With fewer rows, held-out scores are mostly noise, and the usual penalty is safer.
 LEAST_ROWS_TO_SEARCH = 40
-# This many rows tell candidates apart well enough, and this many fix a temperature or a mean. More
-# would only cost time.
+# The search takes only as many folds as hold out the first number of rows, and the second fixes a
+# temperature or a mean. More would only cost time.
 ENOUGH_HELD_OUT, ENOUGH_FOR_A_MEAN = 4000, 5000
 # Beyond this many rows a second feature map costs much time and memory, so it must be asked for.
 MOST_ROWS_FOR_RIVALS = 10_000
@@ -20,7 +20,8 @@ LEAST_ACTIVATIONS, DENSITY_OF_ACTIVATIONS = 32, (0.25, 0.8)
 # The most turns of the voters with the usual linear model, which are cheap and can undo a mistake
 # that most voters make; and the turns that give each fold of the search a posterior of its own.
 MOST_TURNS, TURNS_IN_A_FOLD = 16, 2
-# The turns end early when one moves less than this share of the probability.
+# The turns end early when one moves less than this share of the probability. That saves about a
+# quarter of a fit on the crowds with texts.
 TURN_TOL = 5e-3
 # In a turn: the iterations of L-BFGS, and then of EM.
 MODEL_STEPS, VOTER_STEPS = 4, 3
