@@ -14,7 +14,7 @@ MOST_ROWS_FOR_RIVALS = 10_000
 # Below this share of non-zero values, as in text, all rows are about equally far apart.
 LEAST_DENSITY_FOR_A_KERNEL = 0.25
 # Many non-negative features with many zeros are often a network's activations or counts, in one
-# unit, where a large variance marks a useful feature.
+# unit, where a large variance marks a useful feature. Scaled, `labelme` falls from .892 to .888.
 LEAST_ACTIVATIONS, DENSITY_OF_ACTIVATIONS = 32, (0.25, 0.8)
 
 # The most turns of the voters with the usual linear model, which are cheap and can undo a mistake
