@@ -218,7 +218,8 @@ def test_spellings_of_a_level_are_one_level():
 
 
 def test_case_parts_short_codes():
-    assert Schema.of(pd.DataFrame({"gene": some("AA", "Aa", "aa")})).n_levels.tolist() == [3]
+    genes = pd.DataFrame({"gene": ["AA", "Aa", "aa"] * 2})
+    assert Schema.of(genes).read(genes)[1][:3, 0].tolist() == [0, 1, 2]
     assert Schema.of(pd.DataFrame({"sex": some("M", "m", "F")})).n_levels.tolist() == [2]
 
 

@@ -198,6 +198,11 @@ def test_a_number_is_written_as_text_in_a_column_of_text():
     assert_same(cleaner.transform(make(["7", None, "7", "7", "7"])), make(["7", "1.5", *"777"]))
 
 
+def test_times_keep_their_zone():
+    frame = pd.DataFrame({"at": pd.date_range("2020", periods=3, tz="Asia/Tokyo"), "n": 1.5})
+    assert_same(TableCleaner().fit_transform(frame), frame)
+
+
 def test_a_hole_stays_one_where_the_type_gives_way():
     batch, none = pa.table({"a": [np.nan, np.nan]}), np.empty((2, 0))
     schema, first = Schema.of(pa.table({"a": ["red"] * 2})), np.array([[True], [False]])

@@ -158,8 +158,8 @@ def test_a_refusal_says_what_would_do(estimator, rows, message):
         estimator.fit(rows, D)
 
 
-@pytest.mark.parametrize("generator", [np.random.RandomState, np.random.default_rng])
-def test_a_generator_decides_the_landmarks(generator):
+@pytest.mark.parametrize("generator", [int, np.random.RandomState, np.random.default_rng])
+def test_a_seed_or_a_generator_decides_the_landmarks(generator):
     first, again, other = (
         LDL4C(kernel="rbf", alpha=1.0, n_landmarks=5, random_state=generator(seed)).fit(X, D)
         for seed in (0, 0, 1)

@@ -178,3 +178,10 @@ def test_what_is_no_table_of_numbers_gets_scikit_learns_message():
 def test_rows_of_arrow_are_taken_without_scikit_learn_which_cannot_before_1_7(monkeypatch):
     monkeypatch.delattr(frames, "_safe_indexing")
     assert frames.take_rows(pa.table({"a": [5, 6]}), np.array([1]))["a"].to_pylist() == [6]
+
+
+def test_names_are_checked_where_scikit_learn_does_not_know_the_frame(monkeypatch):
+    model = LDL4C(alpha=1.0).fit(table("polars", X), D)
+    monkeypatch.setattr("steadfit._estimator.base.validate_data", lambda *_, **__: None)
+    with pytest.raises(ValueError, match="Select them with feature_names_in_"):
+        model.predict(table("polars", X, NAMES[::-1]))

@@ -27,6 +27,7 @@ class Bundle(Record, kind="test bundle"):
     inputs: Annotated[int, Axes("inputs")]
     layers: tuple[Layer, ...]
     first: Layer | None = None
+    scale: float | Annotated[np.ndarray, Axes("inputs")] = 1.0
 
 
 SOUND = Bundle(3, (Layer(np.ones((2, 3)), np.ones(2)), Layer(np.ones((5, 3)))))
@@ -59,6 +60,7 @@ def test_an_unknown_kind_asks_for_an_upgrade():
         (Bundle(3, (Layer(np.full((1, 3), np.nan)),)), "not finite"),
         (Bundle(3, (Layer(np.full((1, 3), "a")),)), "not finite"),
         (Bundle(3, ("text",)), "layers is a str"),
+        (Bundle(3, (), scale=np.ones(2)), r"scale has the shape \(2,\)"),
         (Bundle(3.0, ()), "inputs is a float"),
     ],
 )

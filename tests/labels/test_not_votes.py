@@ -400,6 +400,11 @@ def test_a_few_zeros_among_words():
         read(WORDS.assign(label=[0, *WORDS["label"][1:]]))
 
 
+def test_a_word_among_numbers():
+    with pytest.raises(ValueError, match="abstain='unsure'"):
+        read(LONG.assign(label=["unsure", *LONG["label"][1:]]))
+
+
 def test_a_filler_is_suspected_only_in_a_full_table_of_many_items():
     def table(n_items):
         """Each item has two votes that agree, and three for 0, on which voters seem not to."""

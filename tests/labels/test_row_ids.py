@@ -118,6 +118,12 @@ def test_shuffled_row_numbers_are_ambiguous(call):
             call(pd.DataFrame(X, x_index), pd.Series(TRUTH, y_index))
 
 
+def test_shuffled_row_numbers_of_votes_are_ambiguous_beside_weights():
+    votes = Votes.from_counts(pd.DataFrame(VOTES.counts, SHUFFLE))
+    with pytest.raises(ValueError, match="old row numbers"):
+        MODEL.score(X, votes, pd.Series(np.ones(N)))
+
+
 def test_rows_that_cannot_share_ids_go_by_position():
     expected, gaps = MODEL.score(X, TRUTH), np.delete(np.arange(N + 2), [3, 9])
     twice = np.arange(N) % 30

@@ -222,6 +222,7 @@ def test_an_x_with_a_row_a_vote_is_named():
     ("y", "message"),
     [
         (np.ma.masked_equal([0, 1, 9], 9), "None in row 2"),
+        (pd.DataFrame([[1, 0], [0.5, 0.5], [None, 1]]).convert_dtypes(), "NaN, first in row 2"),
         ([0, 1, np.nan], "NaN, first in row 2"),
         ([0, 1, np.inf], "infinity, first in row 2"),
     ],

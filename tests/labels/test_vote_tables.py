@@ -176,6 +176,11 @@ def test_the_labels_keep_their_type_and_spelling(table, options, classes):
     assert repr(Votes.from_wide(table, **options).classes.tolist()) == repr(classes)
 
 
+def test_a_file_in_utf_16_that_was_read_as_bytes_keeps_its_labels():
+    labels = pd.Series(["\0c\0a\0t", "\0d\0o\0g"], dtype=object)
+    assert Votes.from_table([0, 0], None, labels).classes.tolist() == ["cat", "dog"]
+
+
 def test_ids_in_nanoseconds_stay_times():
     days = np.array(["2020-01-01", "2020-01-02"], "M8[ns]")
     votes = Votes.from_table([0, 0], days, ["a", "b"])

@@ -63,7 +63,7 @@ def guess(table: Table, position: int, missing_values: list[Any], choice: str | 
     passed = Column(position, choice or "other", "", missing_values)
     if choice in ("id", "date", "text"):
         return passed
-    if _is_empty(table, passed):
+    if passed.holes(table).all():
         return passed.of_kind("empty", "It had no value in the fit.")
     if choice == "number":
         read_numbers(table, position, missing_values)
@@ -82,7 +82,7 @@ def guess_feature(table: Table, position: int) -> Column | None:
     passed = Column(position, "other", "", [])
     if table.series(position).holds in NUMERIC:
         return None
-    if _is_empty(table, passed):
+    if passed.holes(table).all():
         return passed.of_kind("empty")
     column = _guess_text(table, passed, protects=False)
     return None if isinstance(column, Number) else column
@@ -96,13 +96,6 @@ def numeric_ids(table: Table, positions: Array) -> list[Column]:
             columns[at] = _guess_numbers(table, columns[at])
     keep_axes(table, columns)
     return [one for one in columns if type(one) is Column and one.kind_name != "other"]
-
-
-def _is_empty(table: Table, column: Column) -> bool:
-    series = table.series(column.position)
-    if series.holds in NUMERIC and not column.missing_values and np.isfinite(series.floats()[0]):
-        return False  # a glance spares a pass over the column
-    return bool(column.holes(table).all())
 
 
 def _guess_numbers(table: Table, passed: Column) -> Column:
@@ -272,7 +265,7 @@ def _dummy_group(cells: dict[int, Array], first: int, names: list[Any]) -> tuple
 def keep_axes(table: Table, columns: list[Column]) -> None:
     """Let a running column predict, in place, if a measurement follows it: x in y = 2 x."""
     running = [column for column in columns if column.note == _RUNS]
-    if not running:
+    if not running:  # which spares a copy of a table of integers
         return
     rows = slice(None, None, table.n_rows // _SAMPLE + 1)
     cells = {
@@ -309,8 +302,6 @@ def _follows(one: Array, other: Array) -> bool:
 
 
 def _is_binary(numbers: Array) -> bool:
-    if any(number > 1 or number % 1 > 0 for number in numbers[:FEWEST_ROWS].tolist()):
-        return False  # a glance rules out most columns
     return bool(((numbers == 0) | (numbers == 1) | np.isnan(numbers)).all())
 
 

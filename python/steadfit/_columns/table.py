@@ -23,7 +23,7 @@ from steadfit._columns.series import (
 )
 from steadfit._columns.text import as_plain, as_text
 from steadfit._estimator import Record
-from steadfit._input import frames, take_rows
+from steadfit._input import frames
 from steadfit._typing import Array
 
 
@@ -90,9 +90,6 @@ class Table:
 
     def reordered(self, positions: Any) -> Table:
         return Table(self.native, [self._order[at] for at in positions], self._rewrap)
-
-    def take(self, rows: Array) -> Table:
-        return Table(take_rows(self.native, rows), self._order, self._rewrap)
 
     def row_labels(self, rows: Array) -> Array:
         """The labels of these rows in a pandas index, and otherwise their positions."""

@@ -56,8 +56,6 @@ def first_cell(values: Any, is_wanted: Callable[[Array], Array]) -> Cell | None:
 
 def require_finite(values: Any, name: str, first_row: int = 0) -> None:
     """Raise if a dense or CSR array holds NaN or infinity. Rows are counted from `first_row`."""
-    if np.isfinite(values.data if sp.issparse(values) else values).all():
-        return
     if cell := first_cell(values, lambda block: ~np.isfinite(block)):
         raise ValueError(
             f"{name} contains {'NaN' if np.isnan(cell.value) else 'infinity'}, first in row "

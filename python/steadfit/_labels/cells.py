@@ -39,15 +39,11 @@ class Cells(NamedTuple):
     def renamed(self, names: list[Any]) -> Cells:
         """Give each value a new name. Equal names merge, and None empties the cell."""
         distinct = [name for name in dict.fromkeys(names) if name is not None]
-        if len(distinct) == len(names):
-            return Cells(distinct, self.codes)
         new_codes = positions([*names, None], [None, *distinct]) - 1
         return Cells(distinct, new_codes[self.codes])
 
     def merged(self, keys: list[Any]) -> Cells:
         """Values with equal keys become one, under its most common spelling."""
-        if len(set(keys)) == len(keys):
-            return self
         counts = np.bincount(self.codes[self.codes != EMPTY], minlength=len(keys))
         names: dict[Any, Any] = {}
         for j in sorted(sorting_order(self.values), key=lambda j: -counts[j]):

@@ -45,12 +45,9 @@ def find_labels(labels: Any, among: Any, merge: bool = True) -> Array:
 
 def drop_abstentions(votes: Cells, abstain: Any, merge: bool) -> Cells:
     """Empty the cells that abstain, and give the others one type: all text, or none."""
-    has_numbers = any(isinstance(value, int | float) for value in votes.values)
-    if has_numbers:  # pandas reads "2.50" as a number in one column and as text in the next
-        numbers = {value: value for value in votes.values if isinstance(value, int | float)}
-        spelled = [numbers.get(as_number(value), value) for value in votes.values]
-    else:
-        spelled = votes.values
+    # pandas reads "2.50" as a number in one column and as text in the next.
+    numbers = {value: value for value in votes.values if isinstance(value, int | float)}
+    spelled = [numbers.get(as_number(value), value) for value in votes.values]
     was_text = votes.has_text
     if abstain is not None:
         is_one = isinstance(abstain, str | bytes) or not isinstance(abstain, Iterable)
@@ -58,7 +55,7 @@ def drop_abstentions(votes: Cells, abstain: Any, merge: bool) -> Cells:
         skipped = {label_key(mark, merge) for mark in marks}
         kept = [None if label_key(value, merge) in skipped else value for value in spelled]
         # It may be only the abstentions that made text of some columns.
-        if has_numbers and kept != spelled:
+        if numbers and kept != spelled:
             parsed = [as_number(value) for value in kept]
             if not any(isinstance(value, str) for value in parsed):
                 return votes.renamed(parsed)
