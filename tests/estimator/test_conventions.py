@@ -148,6 +148,7 @@ def test_each_bad_parameter_is_named(value):
     [
         (LDL4C(gamma=0), X, "gamma must be a number > 0 or 'auto'; got 0"),
         (LDL4C(max_iter=1.5), X, "max_iter must be an integer >= 1; got 1.5"),
+        (RobustPCA(flag_rate=0.6), X, "flag_rate must be a number above 0 and at most 0.5; got"),
         (RobustPCA(2), with_entry(X, 3, np.inf), "row 3, column 1. Replace it by NaN"),
         (RGDR(2), with_entry(X, 3, np.inf), "row 3, column 1. Drop or impute"),
         (RGDR(2), sp.csr_matrix(with_entry(X, 3, 1e200)), "row 3, column 1, whose square"),

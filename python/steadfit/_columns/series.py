@@ -249,8 +249,6 @@ class PolarsSeries(Series):
             return texts.cast(dtype)
         if dtype == polars.Null:
             raise TypeError("it can hold no value")
-        if self.holds == "decimal":
-            values = [round(value, dtype.scale) for value in values]
         try:
             new = polars.Series(values, dtype=dtype)
         except (polars.exceptions.PolarsError, RuntimeError) as error:

@@ -230,7 +230,7 @@ def extension_series(column: Any) -> Series | None:
     column, library = frames.unwrapped(column), frames.kind_of(column)
     if not frames.is_series(column) or library not in _SERIES:
         return None
-    if library == "pandas":
+    if library == "pandas":  # pandas 2 would factorize a column of objects only up to a NUL
         return None if isinstance(column.dtype, np.dtype) else PandasSeries(column.array)
     return _SERIES[library](column)
 
