@@ -1,9 +1,11 @@
 """LDL4C on inputs that take a path of their own."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_blobs
 
 from steadfit import LDL4C, Votes
 from steadfit._backend import get_backend
@@ -72,3 +74,21 @@ def test_rows_that_are_equal_by_chance_keep_their_whole_weight():
     summary = summarise(shards, get_backend())
     *_, weights = find_repeats(shards, summary, 0).merge(summary, 0)
     assert weights.sum() == pytest.approx(len(X))
+
+
+def test_rare_classes_with_clear_winners_are_all_learnt():
+    X, y = make_blobs(400 // np.arange(1, 21), 5, random_state=0)
+    assert LDL4C(calibrate=False).fit(X, y).score(X, y) > 0.99
+
+
+def test_a_rare_departure_from_one_value_is_not_wild():
+    X, D = make_label_distributions(20_000, 3, 3, random_state=0)
+    X[:, 0], X[[7, 11], 0] = 5, 6
+    assert LDL4C(calibrate=False).fit(X, D)._model.encoding.limits is None
+
+
+def test_many_levels_have_one_size_and_are_no_vocabulary():
+    amounts = np.maximum(X[:, 0], -0.5) + 0.5
+    table = pd.DataFrame({"amount": amounts, "level": pd.Categorical(np.arange(len(X)) % 40)})
+    factors = LDL4C(kernel="rbf", calibrate=False).fit(table, D).feature_factors_
+    assert_allclose(factors, [1 / amounts.std()] + [2] * (len(factors) - 1))

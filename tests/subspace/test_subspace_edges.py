@@ -82,3 +82,57 @@ def test_the_detector_takes_unaligned_rows_and_a_lone_row_with_a_hole(backend):
     holed = X[:2].copy()
     holed[0, 0] = np.nan
     assert_allclose(detector.score_samples(holed[:1]), detector.score_samples(holed)[:1])
+
+
+def two_factors(rng, n_columns):
+    rows = rng.normal(size=(600, 2)) @ rng.normal(size=(2, n_columns))
+    return rows + 0.2 * rng.normal(size=rows.shape)
+
+
+def test_groups_beside_the_trusted_clump_are_not_flagged():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.random((600, 2)) < [0.25, 0.15], rng.normal(0, 0.01, (600, 3))])
+    scores = RobustPCA(2, cellwise=False, standardize=False).fit(X).score_samples(X)
+    assert np.mean(scores < -1) < 0.1
+
+
+def test_a_tied_column_does_not_excuse_far_rows():
+    rng = np.random.default_rng(0)
+    X = two_factors(rng, 8)
+    X[:, 0] = rng.random(len(X)) < 0.4
+    X[:90, 1:] += rng.normal(0, 15, (90, 7))
+    assert (RobustPCA(2, cellwise=False).fit(X).score_samples(X[:90]) < -1).all()
+
+
+def test_wrong_cells_are_no_part_of_the_variance():
+    rng = np.random.default_rng(0)
+    X = two_factors(rng, 20)
+    clean, damaged = (
+        RobustPCA(2, standardize=False).fit(rows).explained_variance_ratio_.sum()
+        for rows in (X, X + 15 * (rng.random(X.shape) < 0.08))
+    )
+    assert damaged == pytest.approx(clean, abs=0.01)
+
+
+def test_float32_rows_far_from_the_origin_keep_their_differences():
+    rows = np.float32(X + 1e5)
+    model = RobustPCA(2, cellwise=False).fit(rows)
+    expected = (np.float64(rows) - rows[0]) / model.scale_ @ model.components_.T
+    assert_allclose(model.transform(rows) - model.transform(rows[:1]), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("container", "shape", "n_components", "request_"),
+    [
+        (np.asarray, (300, 3000), 2, "A model of the cells"),
+        (np.asarray, (200, 120), 110, "Weighing the cells"),
+        (sp.csr_matrix, (200_000, 30), 2, "Judging each cell of a sparse X"),
+    ],
+)
+def test_too_large_a_fit_of_cells_is_refused_before_it_starts(
+    monkeypatch, container, shape, n_components, request_
+):
+    monkeypatch.setattr("steadfit._runtime.memory.memory_limit", lambda: 20_000_000)
+    monkeypatch.delattr("steadfit._subspace.fitting.draw_sample")
+    with pytest.raises(ValueError, match=request_):
+        RobustPCA(n_components).fit(container(np.eye(*shape)))

@@ -78,9 +78,7 @@ class LBFGS:
             length, better = _line_search(function, point, self._whiten(direction))
             if better is not None:
                 previous, gradient = gradient, self._whiten(better.gradient, transpose=True)
-                self._remember(
-                    direction if length == 1 else length * direction, gradient - previous
-                )
+                self._remember(length * direction, gradient - previous)
                 point = better
                 yield point
             elif self._first < self._last:
@@ -111,7 +109,7 @@ def _line_search(function: Function, start: Point, direction: Array) -> tuple[fl
     for _ in range(_MAX_TRIALS):
         if not -slope * length > 1e-15 * abs(start.value):  # no gain that rounding would show
             break
-        trial = function(start.x + (direction if length == 1 else length * direction))
+        trial = function(start.x + length * direction)
         rise = trial.value - start.value
         if rise < _SUFFICIENT_DECREASE * length * slope and (
             best is None or trial.value < best.value

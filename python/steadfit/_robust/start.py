@@ -97,12 +97,9 @@ def trusted_rows(
         pool, points = spread_out, points[spread_out]
         rows = _lowest(outlyingness(points[:count], rng, backend), d)
         located = locate(points, principal_axes(points[rows], d), backend)
-    for step in range(CONCENTRATION_STEPS):
-        if step:
-            located = locate(points, principal_axes(points[rows], d), backend)
-        previous, rows = rows, _lowest(located.squared, d)
-        if np.array_equal(rows, previous):
-            break
+    rows = _lowest(located.squared, d)
+    for _ in range(CONCENTRATION_STEPS - 1):
+        rows = _lowest(locate(points, principal_axes(points[rows], d), backend).squared, d)
     return pool[rows]
 
 

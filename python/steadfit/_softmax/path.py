@@ -57,9 +57,7 @@ def fit_path(
         if problem.is_in_search and objective.margin.weight > 0:
             # Rows whose margin has opened have no curvature. If the solver counted theirs, it would
             # lengthen all its steps, and amplify rounding wherever only the penalty acts.
-            unfitted = unfitted or (
-                descent.history[0] if is_cold else functions[0](problem.start().ravel()).exact
-            )
+            unfitted = unfitted or functions[0](problem.start().ravel()).exact
             share = min(max(point.exact / (unfitted or 1), _LEAST_CURVATURE_SHARE), 1)
         converged = descent.run(problem.optimiser(objective, share), functions, point)
         if not np.isfinite(descent.best.exact):
