@@ -53,7 +53,10 @@ def native(request):
     return NativeBackend(request.param)
 
 
-@pytest.fixture(params=["numpy", *loader.USABLE_ISAS], scope="session")
+@pytest.fixture(
+    params=[pytest.param("numpy", marks=pytest.mark.numpy_only), *loader.USABLE_ISAS],
+    scope="session",
+)
 def kernels(request):
     """Every implementation of the kernels."""
     return Backend() if request.param == "numpy" else NativeBackend(request.param)

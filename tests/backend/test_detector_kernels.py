@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
+from steadfit import RGDRDetector
 from steadfit._backend import get_backend, loader
 from steadfit._backend.types.detector import NoveltyPlan, OutlierPlan, Symmetric, Units
 
@@ -140,3 +141,11 @@ def test_shapes_that_do_not_agree_are_refused():
     ):
         with pytest.raises(ValueError, match=r"references|range|wrong"):
             call()
+
+
+def test_unaligned_rows_are_scored_alike():
+    """Only the sanitizers would see an unaligned read on x86."""
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    detector = RGDRDetector().fit(X)
+    unaligned = np.frombuffer(b"\0" + X.tobytes(), offset=1).reshape(X.shape)
+    assert detector.score_samples(unaligned).tolist() == detector.score_samples(X).tolist()

@@ -113,7 +113,7 @@ def test_scikit_learn_check(estimator, check):
 
 
 def test_a_kernel_that_float32_cannot_factor_is_factored_in_float64(monkeypatch):
-    X, D = make_label_distributions(400, 4, 3, random_state=0)
+    X, D = make_label_distributions(530, 4, 3, random_state=0)
     model = KernelRidgeLDL(n_landmarks=260, backend="numpy")
     expected, cholesky = model.fit(X, D).predict_proba(X), Backend.cholesky
 

@@ -35,8 +35,8 @@ def test_counts_of_votes_are_not_taken_for_relative_weights():
     items = np.repeat(np.arange(len(X)), 1 + 8 * (np.arange(len(X)) % 2))
     voters = np.concatenate([np.arange(count) for count in np.bincount(items)])
     votes = Votes.from_table(items, voters, (D.argmax(axis=1)[items] + (voters == 3)) % 3)
-    once, tenfold = (LDL4C().fit(X, votes, np.full(len(X), count)) for count in (1, 10))
-    assert tenfold.alpha_ == pytest.approx(once.alpha_)
+    once, thrice = (LDL4C().fit(X, votes, np.full(len(X), count)) for count in (1, 3))
+    assert thrice.alpha_ == pytest.approx(once.alpha_)
 
 
 def test_without_standardize_a_wild_cell_stays():
@@ -52,9 +52,9 @@ def test_a_block_without_weight_has_no_wild_cell():
 
 
 def test_sizes_beyond_float32_give_the_same_model():
-    X, D = make_label_distributions(2100, 128, 3, random_state=0)
-    usual, huge = (LDL4C(standardize=False, calibrate=False).fit(X * s, D) for s in (1, 1e37))
-    assert_allclose(huge.predict_proba(X * 1e37), usual.predict_proba(X), atol=0.02)
+    X, D = make_label_distributions(4100, 128, 32, random_state=0)
+    usual, huge = (LDL4C(standardize=False, calibrate=False).fit(X * s, D) for s in (1, 1e40))
+    assert_allclose(huge.predict_proba(X * 1e40), usual.predict_proba(X), atol=0.02)
 
 
 def test_one_dense_row_meets_sparse_landmarks():

@@ -19,8 +19,6 @@ def squared_distances(A: Array, B: Array) -> Array:
 
 
 def _pairwise(metric: str, A: Array, B: Array) -> Array:
-    if not A.size or not B.size:
-        return np.zeros((len(A), len(B)))
     # SciPy's cdist is faster, but aborts the process if it exits while a daemon thread is in there.
     with config_context(assume_finite=True):
         return DistanceMetric.get_metric(metric).pairwise(A, B)
