@@ -1,4 +1,5 @@
 #include "check.hpp"
+#include "steadfit/ldl/calibration.hpp"
 #include "steadfit/ldl/distances.hpp"
 #include "steadfit/ldl/expansion.hpp"
 #include "steadfit/ldl/head.hpp"
@@ -184,6 +185,38 @@ TEST(cholesky_of_the_least_of_two_indices_is_a_triangle_of_ones) {
   for (Index i = 0; i < n; ++i) {
     for (Index j = 0; j < n; ++j) CHECK(a[i][j] == float(j <= i));
   }
+}
+
+TEST(division_by_a_triangle_of_ones_takes_differences) {
+  const Index n = 29;
+  Table<double> ones{n, n};
+  for (Index i = 0; i < n; ++i) std::fill_n(ones[i], i + 1, 1.0);
+  const Table<double> swap{2, 2, {0, 1, 1, 0}}, given = gaussian(31, n, 1);
+  Table<double> found = given;
+  ldl::divide_by_transpose(found.writable(), ones.view(), swap.view());
+  for (Index i = 0; i < given.rows; ++i) {
+    CHECK_CLOSE(found[i][0], given[i][1] - given[i][0], 1e-14);
+    CHECK_CLOSE(found[i][1], given[i][0], 1e-14);
+    for (Index j = 2; j < n; ++j) CHECK_CLOSE(found[i][j], given[i][j] - given[i][j - 1], 1e-13);
+  }
+}
+
+TEST(calibration_of_two_labels_is_logistic_regression) {
+  const Index n = 141;
+  const auto logits = gaussian(2, n, 1);
+  Table<double> targets{2, n};
+  std::fill_n(targets[0], n, 1.0);
+  const double parameters[] = {1.5, 0.25, 0};
+  const auto sums =
+      ldl::newton_sums({logits.view(), targets.view(), false, targets[0], true}, parameters);
+  double score = 0, slope = 0, curvature = 0;
+  for (Index i = 0; i < n; ++i) {
+    const double lead = logits[0][i] - logits[1][i], h = 1 / (1 + std::exp(-1.5 * lead - 0.25));
+    score += std::log(h), slope += (1 - h) * lead, curvature += h * (1 - h);
+  }
+  CHECK_CLOSE(sums.score, score, 1e-12);
+  CHECK_CLOSE(sums.gradient[0], slope, 1e-12);
+  CHECK_CLOSE(sums.curvature(1, 2), -curvature, 1e-12);
 }
 
 TEST(one_row_expands_under_both_distances) {

@@ -33,13 +33,17 @@ TEST(each_lane_is_the_scalar_operation) {
   check_lanes<float>(1e-6);
 }
 
+template <class T>
+void check_bits(unsigned pattern) {
+  using V = Line<T>;
+  T lanes[V::kLanes];
+  for (int i = 0; i < V::kLanes; ++i) lanes[i] = pattern >> i & 1 ? -1 : 1;
+  CHECK(bits(V::load(lanes) < V(0)) == pattern);
+}
+
 TEST(a_mask_has_a_bit_for_each_lane) {
-  using V = Line<float>;
-  for (const unsigned pattern : {0u, 1u, 0x8000u, 0x5a3cu, 0xffffu}) {
-    float lanes[V::kLanes];
-    for (int i = 0; i < V::kLanes; ++i) lanes[i] = pattern >> i & 1 ? -1.f : 1.f;
-    CHECK(bits(V::load(lanes) < V(0.f)) == pattern);
-  }
+  for (const unsigned pattern : {0u, 1u, 0x8000u, 0x5a3cu, 0xffffu}) check_bits<float>(pattern);
+  for (const unsigned pattern : {0u, 1u, 0x80u, 0x5cu, 0xffu}) check_bits<double>(pattern);
 }
 
 }  // namespace steadfit::tests::simd

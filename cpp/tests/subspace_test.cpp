@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "check.hpp"
+#include "steadfit/linear/bulk.hpp"
 #include "steadfit/linear/robust_loss.hpp"
 #include "steadfit/linear/spreads.hpp"
 
@@ -95,6 +96,21 @@ TEST(the_tightest_majorities_match_a_sort) {
                   1e-4);
     }
   }
+}
+
+TEST(squared_lengths_about_the_mean_add_up_to_the_trace_of_the_products) {
+  const Index n = 141, d = 5;
+  const auto points = gaussian(d, n, 1);
+  std::vector<std::int64_t> kept(n);
+  std::iota(kept.begin(), kept.end(), 0);
+  Table<double> mean{1, d}, products{d, d}, identity{d, d}, squared{1, n};
+  for (Index k = 0; k < d; ++k) identity[k][k] = 1;
+  linear::kept_moments(points.view(), kept.data(), n, mean[0], products.writable(), {});
+  linear::squared_mahalanobis(points.view(), mean[0], identity.view(), squared[0], {});
+  double trace = 0;
+  for (Index k = 0; k < d; ++k) trace += products[k][k];
+  CHECK_CLOSE(mean[0][d - 1], std::accumulate(points[d - 1], points[d], 0.0) / n, 1e-14);
+  CHECK_CLOSE(std::accumulate(squared[0], squared[1], 0.0), trace, 1e-13);
 }
 
 }  // namespace steadfit::tests::subspace

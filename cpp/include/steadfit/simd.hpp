@@ -8,7 +8,12 @@
 
 #include "steadfit/views.hpp"
 
-#if defined(__GNUC__)
+#if defined(__SANITIZE_ADDRESS__) || (defined(__GNUC__) && !defined(__OPTIMIZE__))
+// These builds are not timed, and forced inlining would take most of their compilation.
+#define STEADFIT_INLINE inline
+#define STEADFIT_INLINED
+#define STEADFIT_UNROLL
+#elif defined(__GNUC__)
 #define STEADFIT_INLINE inline __attribute__((always_inline))
 #define STEADFIT_INLINED __attribute__((always_inline))  // for a lambda
 #define STEADFIT_UNROLL _Pragma("GCC unroll 32")

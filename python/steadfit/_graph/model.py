@@ -92,6 +92,8 @@ class Graph(Record, kind="graph"):
 
     def embed(self, located: Located, scales: GraphScales, backend: Backend) -> Array:
         """Minimise each new row's own terms of J, with the fitted embedding held still."""
+        if scales.graph_weight == 0:  # an earlier release then stored no ridge to divide by
+            return located.scores
         if self.tree_order is None:
             return _attach(located, self.embedding, None, scales, backend)
         # Queries that follow each other then read the same points.
