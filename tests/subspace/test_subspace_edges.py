@@ -136,3 +136,12 @@ def test_too_large_a_fit_of_cells_is_refused_before_it_starts(
     monkeypatch.delattr("steadfit._subspace.fitting.draw_sample")
     with pytest.raises(ValueError, match=request_):
         RobustPCA(n_components).fit(container(np.eye(*shape)))
+
+
+def test_a_step_on_a_sample_starts_a_long_table_nearer_the_same_end(monkeypatch):
+    X = make_subspace_outliers(40_000, 24, 2, random_state=0)[0]
+    warmed = RobustPCA(2, cellwise=False).fit(X)
+    monkeypatch.setattr("steadfit._subspace.fitting.WARM_UP_FROM_ROWS", np.inf)
+    cold = RobustPCA(2, cellwise=False).fit(X)
+    assert warmed.objective_history_[0] < cold.objective_history_[0]
+    assert warmed.objective_history_[-1] == pytest.approx(cold.objective_history_[-1], rel=1e-4)

@@ -15,6 +15,8 @@ FEW_FEATURES = 128
 # Where the variance falls by this factor after the last component, a step that measures the scatter
 # only along the basis gains within a tenth of what the exact one would.
 STEEP_DROP = 10
+# From so many rows on, a first step on a sample of at most so many cells repays its time.
+WARM_UP_FROM_ROWS, WARM_UP_CELLS = 40_000, 1_000_000
 
 # The fit of cells.
 SAMPLE_STOPPING = Stopping(max_iter=10, tol=1e-3, progress=SILENT)  # it only weighs the rows

@@ -35,10 +35,16 @@ from steadfit._robust import (
     summarise_columns,
     trusted_rows,
 )
-from steadfit._runtime import RowBlock, Shards
+from steadfit._runtime import InMemory, RowBlock, Shards
 from steadfit._subspace.calibration import gather_evidence
 from steadfit._subspace.cellwise import fit_subspace
-from steadfit._subspace.constants import CUTOFF_ROWS, DESCRIBED_CELLS, LEAST_DESCRIBED_ROWS
+from steadfit._subspace.constants import (
+    CUTOFF_ROWS,
+    DESCRIBED_CELLS,
+    LEAST_DESCRIBED_ROWS,
+    WARM_UP_CELLS,
+    WARM_UP_FROM_ROWS,
+)
 from steadfit._subspace.footprint import require_cell_memory, require_subspace_memory
 from steadfit._subspace.fraction import fewest_components, next_count, robust_spectrum
 from steadfit._subspace.model import SubspaceModel
@@ -195,9 +201,20 @@ class SubspaceFitter:
             loss = choose_loss(squared, first)
         else:
             loss = RobustLoss(settings.loss_scale**2)
+        if settings.robust_start and self.table.n_rows >= WARM_UP_FROM_ROWS:
+            first = self._warm_up(first, loss)
         found = solve(self._matrices(), first, loss, stopping, self.table.rng())
         last = first._replace(subspace=found.subspace)
         return Draft(last, loss, found.row_weights, found.history, found.converged)
+
+    def _warm_up(self, start: Start, loss: RobustLoss) -> Start:
+        """A step on a larger sample, which spares a long table one of its three reads."""
+        size = min(CUTOFF_ROWS, WARM_UP_CELLS // len(self.divisors))
+        if size <= self.sample.n_drawn:
+            return start
+        sample = InMemory(as_matrix(self.sampler.rows(size), self.divisors, self.backend))
+        found = solve(sample, start, loss, Stopping(max_iter=1, tol=0), self.table.rng())
+        return start._replace(subspace=found.subspace)
 
     def _matrices(self) -> Shards[Matrix]:
         return self.table.blocks.map(_matrix, self.cell_model, self.divisors, self.backend)

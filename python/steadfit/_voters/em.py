@@ -110,7 +110,8 @@ class VoterLearner:
 
         It stops when a step moves less than `tol` of what is `movable`.
         """
-        crowd, gold, weights = self.crowd, self.crowd.gold, self.weights
+        crowd, weights = self.crowd, self.weights
+        gold = crowd.gold if crowd.gold.max() > EMPTY else None  # then a step is a third faster
         posterior = np.empty((len(weights), crowd.n_labels))
         negligible = stopping.tol * self.movable * weights.sum()
         history: list[float] = []
