@@ -136,13 +136,13 @@ def _angle(a: Any, b: Any) -> str:
     return f"{largest_angle(a.components_, b.components_):.2f}°"
 
 
-def scaling_rows(n_rows: int, allowed: int) -> Iterator[list[str]]:
+def scaling_rows(n_rows: int, allowed: int, models: list[str]) -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_files(folder, n_rows)
         size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
         sample = zarr.open_array(folder / "X")[:10_000]
-        for model in MODELS:
+        for model in models:
             one = in_new_process(in_one_process, model, folder)
             many = in_new_process(on_workers, model, folder, allowed)
             a, b = one["model"], many["model"]
@@ -194,15 +194,15 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", type=int, default=[2_000_000])
     parser.add_argument("--driver-mib", type=int, default=900, help="the driver's memory limit")
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
-    parser.add_argument("--tiny", action="store_true", help="only the first table, on 2,000 rows")
+    parser.add_argument("--tiny", action="store_true", help="only RobustPCA's fit, on 2,000 rows")
     args = parser.parse_args()
     sizes, allowed = ([2000], 1 << 40) if args.tiny else (args.rows, args.driver_mib * MIB)
     header = ["Model, rows", "Files, MiB", "Driver", "Largest worker", "One process"]
     header += ["Fit, s", "Iteration, ms", "KiB an iteration", "Difference"]
     if "scaling" in args.tables:
-        print(
-            markdown(header, [row for n in sizes for row in scaling_rows(n, allowed)]), end="\n\n"
-        )
+        models = ["RobustPCA"] if args.tiny else list(MODELS)
+        rows = [row for n in sizes for row in scaling_rows(n, allowed, models)]
+        print(markdown(header, rows), end="\n\n")
     if "partition" in args.tables and not args.tiny:
         print(markdown(["Rows", "Angle", "Same flag"], partition_rows()), end="\n\n")
     if "scheduling" in args.tables and not args.tiny:
