@@ -25,7 +25,7 @@ class Columns(Record, kind="columns"):
     @classmethod
     def of(cls, X: Any) -> Columns:
         """Describe X as the user passed it, by scikit-learn's rules."""
-        if type(X) is np.ndarray and X.ndim == 2:  # asking takes a tenth of a small fit
+        if type(X) is np.ndarray and X.ndim == 2:  # which has no names to look for
             return cls(X.shape[1])
         probe, X = BaseEstimator(), frames.spread_vectors(frames.unwrapped(X))
         validate_data(probe, X, skip_check_array=True)

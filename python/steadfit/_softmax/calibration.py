@@ -133,7 +133,7 @@ def _bounded_step(
     scales: Array, gradient: Array, curvature: Array, bounds: tuple[float, float]
 ) -> Array:
     """Newton's step. A scale that would leave its bounds stops there, and the rest adjusts."""
-    step, k = dgesv(curvature, gradient)[2], len(scales)  # in a tenth of numpy's time
+    step, k = dgesv(curvature, gradient)[2], len(scales)  # numpy's solve is mostly overhead
     least, most, is_free = bounds[0] - scales, bounds[1] - scales, np.ones(len(step), bool)
     while len(leaving := ((step[:k] < least) | (step[:k] > most)).nonzero()[0]):
         step[leaving], is_free[leaving] = np.clip(step[:k], least, most)[leaving], False
