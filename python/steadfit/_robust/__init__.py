@@ -1,7 +1,7 @@
 """Robust statistics of plain arrays: scale, scatter, cutoffs and the number of components."""
 
 from steadfit._robust.components import choose_components, count_above_noise
-from steadfit._robust.constants import CLEAR_GAP, MOST_TIED_RATE, PLAIN_DEVIATIONS, TRUSTED_SHARE
+from steadfit._robust.constants import MOST_TIED_RATE, PLAIN_DEVIATIONS, TRUSTED_SHARE
 from steadfit._robust.matrix import (
     Located,
     Matrix,

@@ -13,6 +13,7 @@ from sklearn.utils.extmath import randomized_svd
 from steadfit._backend import Backend
 from steadfit._robust.constants import (
     CHANCE_TIGHT_RATE,
+    CLEAR_GAP,
     CONCENTRATION_STEPS,
     SURVEYED_ROWS,
     TRUSTED_SHARE,
@@ -33,6 +34,10 @@ class Start(NamedTuple):
     subspace: Subspace
     spread: float  # the total variance of the trusted rows; it sets every floor
     drop: float  # the factor by which their variance falls after the last component, or 1
+
+    @property
+    def is_decisive(self) -> bool:
+        return self.drop > CLEAR_GAP
 
 
 class StartSample:

@@ -11,7 +11,7 @@ import numpy as np
 
 from steadfit._backend.types.subspace import Reweighted, RobustLoss
 from steadfit._optim import Descent, Stopping
-from steadfit._robust import CLEAR_GAP, Matrix, Start, Subspace, distance_cutoff, median
+from steadfit._robust import Matrix, Start, Subspace, distance_cutoff, median
 from steadfit._runtime import Shards
 from steadfit._subspace.constants import (
     FEW_FEATURES,
@@ -52,7 +52,7 @@ def choose_loss(squared: Array, start: Start, least_squared_scale: float = 0) ->
     """From the squared residuals of distinct rows at the start."""
     rounding = 1e-12 * start.spread
     scale = max(SQUARED_SCALE_PER_MEDIAN * float(median(squared)), least_squared_scale, rounding)
-    if start.drop <= CLEAR_GAP:
+    if not start.is_decisive:
         return RobustLoss(scale)
     # Geman-McClure's tail lets many moderate outliers tilt the subspace. Cut it off, but only if
     # the majority fills every component: a spare one may belong to a minority.
